@@ -1,0 +1,1 @@
+//! Ruleplan as an optimizer pass of Apache DataFusion.

@@ -1,0 +1,1 @@
+//! Catalogs, CSV and SQLite sources and an iterator executor for Ruleplan.

@@ -1,0 +1,1 @@
+//! SQL to Ruleplan plans, and plans to SQL.

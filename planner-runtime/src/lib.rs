@@ -1,0 +1,1 @@
+//! Ruleplan's rule-based and cost-based planners, for any algebra.

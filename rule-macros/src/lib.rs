@@ -1,0 +1,1 @@
+//! Macros that compile Ruleplan's .rules files to Rust.

@@ -1,0 +1,1 @@
+//! Ruleplan's standard relational algebra, metadata, cost models and rule library.

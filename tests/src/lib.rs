@@ -1,0 +1,1 @@
+//! Compile-fail, downstream and end-to-end tests of Ruleplan.
