@@ -1,0 +1,175 @@
+//! Tables, views and statistics, and the trait through which they are found by name.
+
+mod statistics;
+mod table;
+
+use std::sync::Arc;
+
+pub use statistics::{ColumnStatistics, TableStatistics};
+pub use table::{ForeignKey, Index, Partitioning, Table, TableBuilder, TableColumn};
+
+/// Finds tables and views by name.
+pub trait Catalog: Send + Sync {
+    /// The table or view with this name, which is `[table]` or `[schema, table]`.
+    fn relation(&self, name: &[&str]) -> Result<Option<Relation>, CatalogError>;
+
+    /// The names of all tables and views, for suggestions.
+    fn relation_names(&self) -> Vec<String>;
+}
+
+/// What a name in a catalog stands for.
+#[derive(Clone, Debug)]
+pub enum Relation {
+    /// Stored rows.
+    Table(Table),
+    /// A named query.
+    View(View),
+}
+
+impl Relation {
+    /// Its name, without a schema.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Table(table) => table.name(),
+            Self::View(view) => &view.name,
+        }
+    }
+}
+
+/// A named query, which is bound anew wherever it is used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct View {
+    /// Its name.
+    pub name: Arc<str>,
+    /// The query's text.
+    pub sql: Arc<str>,
+    /// New names for the query's first columns.
+    pub columns: Vec<String>,
+    /// The schema in which the query's unqualified names are looked for first.
+    pub schema: Option<Arc<str>>,
+}
+
+impl View {
+    /// A view whose columns are named by its query.
+    pub fn new(name: &str, sql: &str) -> Self {
+        Self {
+            name: name.into(),
+            sql: sql.into(),
+            columns: Vec::new(),
+            schema: None,
+        }
+    }
+}
+
+/// A catalog, or a table or statistics for one, is wrong or cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct CatalogError(String);
+
+impl CatalogError {
+    /// An error whose message names the place and the cause.
+    pub fn new(message: impl ToString) -> Self {
+        Self(message.to_string())
+    }
+}
+
+/// The item with exactly this name, or else the first that differs only in letter case.
+pub fn find_named<T>(items: &[T], name: &str, name_of: impl Fn(&T) -> &str) -> Option<usize> {
+    let exact = items.iter().position(|item| name_of(item) == name);
+    exact.or_else(|| {
+        let folded = |name: &'_ str| name.to_lowercase();
+        let wanted = folded(name);
+        items
+            .iter()
+            .position(|item| folded(name_of(item)) == wanted)
+    })
+}
+
+/// A catalog that is a plain list of tables and views.
+///
+/// ```
+/// use rules::catalog::{Schema, Table};
+/// use rules::scalar::DataType;
+///
+/// let users = Table::builder("users")
+///     .column("id", DataType::Integer)
+///     .column("name", DataType::TEXT)
+///     .primary_key([0])
+///     .build()?;
+/// let schema = Schema::default().with_table(users);
+/// assert!(!schema.table("users").unwrap().columns()[0].nullable);
+/// # Ok::<(), rules::catalog::CatalogError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Schema {
+    relations: Vec<Relation>,
+}
+
+impl Schema {
+    /// Adds a table or a view, in place of any with the same name.
+    pub fn add(&mut self, relation: Relation) {
+        match self
+            .relations
+            .iter_mut()
+            .find(|known| known.name() == relation.name())
+        {
+            Some(known) => *known = relation,
+            None => self.relations.push(relation),
+        }
+    }
+
+    /// [Adds](Self::add) a table.
+    pub fn with_table(mut self, table: Table) -> Self {
+        self.add(Relation::Table(table));
+        self
+    }
+
+    /// [Adds](Self::add) a view.
+    pub fn with_view(mut self, view: View) -> Self {
+        self.add(Relation::View(view));
+        self
+    }
+
+    /// The tables and views, in the order in which they were added.
+    pub fn relations(&self) -> &[Relation] {
+        &self.relations
+    }
+
+    /// The tables, in the order in which they were added.
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.relations.iter().filter_map(|relation| match relation {
+            Relation::Table(table) => Some(table),
+            Relation::View(_) => None,
+        })
+    }
+
+    /// The table with this name, [in any letter case](find_named).
+    pub fn table(&self, name: &str) -> Option<&Table> {
+        match self.find(name)? {
+            Relation::Table(table) => Some(table),
+            Relation::View(_) => None,
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<&Relation> {
+        Some(&self.relations[find_named(&self.relations, name, Relation::name)?])
+    }
+}
+
+impl Catalog for Schema {
+    fn relation(&self, name: &[&str]) -> Result<Option<Relation>, CatalogError> {
+        Ok(if let [name] = name {
+            self.find(name).cloned()
+        } else {
+            None
+        })
+    }
+
+    fn relation_names(&self) -> Vec<String> {
+        self.relations
+            .iter()
+            .map(|relation| relation.name().to_owned())
+            .collect()
+    }
+}

@@ -1,0 +1,341 @@
+//! Tables, and what is declared of them.
+
+use std::any::Any;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::{CatalogError, TableStatistics, find_named};
+use crate::algebra::Direction;
+use crate::scalar::DataType;
+
+/// A column of a table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TableColumn {
+    /// Its name.
+    pub name: Arc<str>,
+    /// Its type.
+    pub data_type: DataType,
+    /// False if it is declared `NOT NULL`.
+    pub nullable: bool,
+}
+
+/// Each row in which none of `columns` is NULL has a partner in another table of the same schema.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ForeignKey {
+    /// The positions of the referring columns.
+    pub columns: Vec<usize>,
+    /// The name of the table that they refer to.
+    pub table: Arc<str>,
+    /// The positions there of the columns that they refer to, which are a key.
+    pub referenced: Vec<usize>,
+}
+
+/// An index, through which the source can read a range of rows in order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Index {
+    /// Its name.
+    pub name: Arc<str>,
+    /// The positions of its columns, and how each is ordered.
+    pub columns: Vec<(usize, Direction)>,
+}
+
+/// How a table's rows are spread over a cluster. Columns are given by position.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Partitioning {
+    /// In no known way.
+    #[default]
+    Any,
+    /// All on one machine.
+    Single,
+    /// By a hash of these columns.
+    Hash(Vec<usize>),
+    /// By ranges of these columns.
+    Range(Vec<usize>),
+    /// All on every machine.
+    Broadcast,
+}
+
+/// A table. Clones are cheap, and only clones are equal. Columns are given by position.
+#[derive(Clone)]
+pub struct Table(Arc<TableBuilder>);
+
+/// A [`Table`] in the making. Rules trust the constraints, so the data must obey them.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct TableBuilder {
+    name: Arc<str>,
+    schema: Option<Arc<str>>,
+    columns: Vec<TableColumn>,
+    keys: Vec<Vec<usize>>,
+    primary_key: Vec<usize>,
+    foreign_keys: Vec<ForeignKey>,
+    order: Vec<(usize, Direction)>,
+    indexes: Vec<Index>,
+    partitioning: Partitioning,
+    statistics: TableStatistics,
+    source: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Table {
+    /// Starts a table without columns.
+    pub fn builder(name: &str) -> TableBuilder {
+        TableBuilder {
+            name: name.into(),
+            ..TableBuilder::default()
+        }
+    }
+
+    /// Starts a table that is like this one.
+    pub fn to_builder(&self) -> TableBuilder {
+        (*self.0).clone()
+    }
+
+    /// Its name, without a schema.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The schema that it is in, if its catalog has several.
+    pub fn schema(&self) -> Option<&str> {
+        self.0.schema.as_deref()
+    }
+
+    /// Its columns.
+    pub fn columns(&self) -> &[TableColumn] {
+        &self.0.columns
+    }
+
+    /// The position of the column with this name, [in any letter case](find_named).
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.0.position(name)
+    }
+
+    /// The primary and the unique keys. Rows may agree on a key only where part of it is NULL.
+    pub fn keys(&self) -> &[Vec<usize>] {
+        &self.0.keys
+    }
+
+    /// The primary key, if there is one.
+    pub fn primary_key(&self) -> Option<&[usize]> {
+        Some(&self.0.primary_key[..]).filter(|key| !key.is_empty())
+    }
+
+    /// Its foreign keys.
+    pub fn foreign_keys(&self) -> &[ForeignKey] {
+        &self.0.foreign_keys
+    }
+
+    /// The order in which a scan returns the rows; empty if none is promised.
+    pub fn order(&self) -> &[(usize, Direction)] {
+        &self.0.order
+    }
+
+    /// Its indexes.
+    pub fn indexes(&self) -> &[Index] {
+        &self.0.indexes
+    }
+
+    /// How its rows are spread over a cluster.
+    pub fn partitioning(&self) -> &Partitioning {
+        &self.0.partitioning
+    }
+
+    /// What is known of its data.
+    pub fn statistics(&self) -> &TableStatistics {
+        &self.0.statistics
+    }
+
+    /// Where its rows come from, if that is a `T`.
+    pub fn source<T: Any>(&self) -> Option<&T> {
+        self.0.source.as_deref()?.downcast_ref()
+    }
+}
+
+impl TableBuilder {
+    /// Adds a column that may hold NULL.
+    pub fn column(mut self, name: &str, data_type: DataType) -> Self {
+        self.columns.push(TableColumn {
+            name: name.into(),
+            data_type,
+            nullable: true,
+        });
+        self
+    }
+
+    /// Adds a `NOT NULL` column.
+    pub fn required_column(mut self, name: &str, data_type: DataType) -> Self {
+        self.columns.push(TableColumn {
+            name: name.into(),
+            data_type,
+            nullable: false,
+        });
+        self
+    }
+
+    /// The position of a column that has been added, [in any letter case](find_named).
+    pub fn position(&self, name: &str) -> Option<usize> {
+        find_named(&self.columns, name, |column| &column.name)
+    }
+
+    /// Declares a key whose columns are `NOT NULL`.
+    pub fn primary_key(mut self, columns: impl Into<Vec<usize>>) -> Self {
+        self.primary_key = columns.into();
+        self.keys.insert(0, self.primary_key.clone());
+        self
+    }
+
+    /// Declares a `UNIQUE` key.
+    pub fn unique(mut self, columns: impl Into<Vec<usize>>) -> Self {
+        self.keys.push(columns.into());
+        self
+    }
+
+    /// Declares that `columns` refer to the columns `referenced` of `table`.
+    pub fn foreign_key(
+        mut self,
+        columns: impl Into<Vec<usize>>,
+        table: &str,
+        referenced: impl Into<Vec<usize>>,
+    ) -> Self {
+        let (columns, referenced) = (columns.into(), referenced.into());
+        self.foreign_keys.push(ForeignKey {
+            columns,
+            table: table.into(),
+            referenced,
+        });
+        self
+    }
+
+    /// Declares the order in which a scan returns the rows.
+    pub fn order(self, order: impl Into<Vec<(usize, Direction)>>) -> Self {
+        Self {
+            order: order.into(),
+            ..self
+        }
+    }
+
+    /// Declares an index.
+    pub fn index(mut self, name: &str, columns: impl Into<Vec<(usize, Direction)>>) -> Self {
+        self.indexes.push(Index {
+            name: name.into(),
+            columns: columns.into(),
+        });
+        self
+    }
+
+    /// Declares how the rows are spread over a cluster.
+    pub fn partitioning(self, partitioning: Partitioning) -> Self {
+        Self {
+            partitioning,
+            ..self
+        }
+    }
+
+    /// Sets the schema that the table is in.
+    pub fn schema(self, schema: &str) -> Self {
+        Self {
+            schema: Some(schema.into()),
+            ..self
+        }
+    }
+
+    /// Sets the statistics.
+    pub fn statistics(self, statistics: TableStatistics) -> Self {
+        Self { statistics, ..self }
+    }
+
+    /// Sets the estimated number of rows.
+    pub fn rows(mut self, rows: f64) -> Self {
+        self.statistics.rows = Some(rows);
+        self
+    }
+
+    /// Attaches where the rows come from, for an executor or a convention's rules to find.
+    pub fn source(self, source: impl Any + Send + Sync) -> Self {
+        Self {
+            source: Some(Arc::new(source)),
+            ..self
+        }
+    }
+
+    /// The table. Fails if two columns share a name, or a declaration names no column.
+    pub fn build(mut self) -> Result<Table, CatalogError> {
+        if let Some(fault) = self.fault() {
+            return Err(CatalogError::new(format!("table {}: {fault}", self.name)));
+        }
+        for &position in &self.primary_key {
+            self.columns[position].nullable = false;
+        }
+        Ok(Table(Arc::new(self)))
+    }
+
+    fn fault(&self) -> Option<String> {
+        let mut names = FxHashSet::default();
+        if let Some(repeated) = self
+            .columns
+            .iter()
+            .find(|column| !names.insert(&column.name))
+        {
+            return Some(format!("two columns are named {}", repeated.name));
+        }
+        if self
+            .foreign_keys
+            .iter()
+            .any(|key| key.columns.len() != key.referenced.len())
+        {
+            return Some("a foreign key and the key it refers to differ in length".into());
+        }
+        let partitioned_by = match &self.partitioning {
+            Partitioning::Hash(columns) | Partitioning::Range(columns) => &columns[..],
+            _ => &[],
+        };
+        let ordered = self
+            .indexes
+            .iter()
+            .flat_map(|index| &index.columns)
+            .chain(&self.order);
+        let beyond = (self.keys.iter().flatten())
+            .chain(self.foreign_keys.iter().flat_map(|key| &key.columns))
+            .chain(ordered.map(|(position, _)| position))
+            .chain(partitioned_by)
+            .find(|&&position| position >= self.columns.len())?;
+        Some(format!("there is no column at position {beyond}"))
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Table {}
+
+impl Hash for Table {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}
+
+/// `schema.name`, or the name alone.
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(schema) = self.schema() {
+            write!(f, "{schema}.")?;
+        }
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

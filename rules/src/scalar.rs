@@ -1,0 +1,27 @@
+//! Types, values and scalar expressions, with PostgreSQL's semantics.
+
+mod aggregate;
+mod conjuncts;
+mod data_type;
+mod display;
+mod error;
+mod expr;
+mod function;
+mod interval;
+mod kind;
+mod value;
+mod window;
+
+pub use aggregate::{Accumulator, AggregateCall, AggregateFunction, CustomAggregate};
+pub use chrono::{NaiveDate, NaiveDateTime};
+pub use conjuncts::Conjuncts;
+pub use data_type::{DataType, DecimalSize};
+pub use display::ColumnNames;
+pub use error::{EvalError, TypeError};
+pub use expr::Expr;
+pub use function::{Function, Signature, Volatility};
+pub use interval::Interval;
+pub use kind::{ArithmeticOp, CompareOp, ExprKind, IsTest};
+pub use rust_decimal::Decimal;
+pub use value::Value;
+pub use window::{Frame, FrameBound, FrameUnits, WindowCall, WindowFunction};

@@ -1,0 +1,211 @@
+//! Predicates, as lists of conditions that must all hold.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::{Expr, Value};
+use crate::{ColumnId, ColumnSet};
+
+/// Up to this length, searching a list is quicker than hashing it.
+const SHORT: usize = 16;
+
+/// The AND of some conditions; of none, it is `TRUE`. It derefs to a slice.
+///
+/// No item is an AND, is `TRUE`, or occurs twice. Items keep their order, but equality ignores
+/// it. Cloning and hashing take constant time.
+///
+/// ```
+/// use rules::scalar::{Conjuncts, DataType, Expr};
+///
+/// let columns = rules::Columns::default();
+/// let [a, b] = ["a", "b"].map(|name| columns.expr(columns.fresh(name, DataType::Boolean)));
+/// let predicate = Conjuncts::from(Expr::and([a.clone(), b.clone(), a.clone()]));
+/// assert_eq!(predicate, [b, a].into_iter().collect());
+/// ```
+#[derive(Clone, Default)]
+pub struct Conjuncts(Option<Arc<Shared>>);
+
+type Items = SmallVec<[Expr; 4]>;
+
+struct Shared {
+    hash: u64,
+    columns: ColumnSet,
+    items: Items,
+}
+
+impl Conjuncts {
+    /// The predicate that every row passes.
+    pub const fn empty() -> Self {
+        Self(None)
+    }
+
+    /// The columns that the conditions read.
+    #[inline]
+    pub fn columns(&self) -> &ColumnSet {
+        static NONE: ColumnSet = ColumnSet::new();
+        self.0.as_ref().map_or(&NONE, |shared| &shared.columns)
+    }
+
+    /// Whether some condition [is volatile](Expr::is_volatile).
+    pub fn is_volatile(&self) -> bool {
+        self.iter().any(Expr::is_volatile)
+    }
+
+    /// Whether some condition [may fail](Expr::may_fail).
+    pub fn may_fail(&self) -> bool {
+        self.iter().any(Expr::may_fail)
+    }
+
+    /// Whether some condition is the literal `FALSE` or `NULL`, so that no row passes.
+    pub fn is_never_true(&self) -> bool {
+        let mut literals = self.iter().filter_map(Expr::as_literal);
+        literals.any(|value| matches!(value, Value::Null | Value::Boolean(false)))
+    }
+
+    /// The conditions of both, these first.
+    pub fn and(&self, other: &Self) -> Self {
+        match (self.is_empty(), other.is_empty()) {
+            (true, _) => other.clone(),
+            (_, true) => self.clone(),
+            _ => self.iter().chain(other).cloned().collect(),
+        }
+    }
+
+    /// The conditions that pass the test, and those that do not.
+    pub fn partition(&self, mut test: impl FnMut(&Expr) -> bool) -> (Self, Self) {
+        let (passed, failed): (Items, Items) = self.iter().cloned().partition(|item| test(item));
+        (self.subset(passed), self.subset(failed))
+    }
+
+    /// The conditions that pass the test.
+    pub fn filter(&self, mut test: impl FnMut(&Expr) -> bool) -> Self {
+        self.subset(self.iter().filter(|item| test(item)).cloned().collect())
+    }
+
+    /// Replaces each condition.
+    pub fn map(&self, map: impl FnMut(&Expr) -> Expr) -> Self {
+        let items: Items = self.iter().map(map).collect();
+        let unchanged = items.iter().zip(self).all(|(new, old)| new.is_same(old));
+        if unchanged {
+            self.clone()
+        } else {
+            items.into_iter().collect()
+        }
+    }
+
+    /// Replaces the columns for which `replacement` has an expression.
+    pub fn substitute(&self, replacement: &mut impl FnMut(ColumnId) -> Option<Expr>) -> Self {
+        self.map(|item| item.substitute(replacement))
+    }
+
+    /// The predicate as one expression.
+    pub fn to_expr(&self) -> Expr {
+        Expr::and(self.iter().cloned())
+    }
+
+    fn subset(&self, items: Items) -> Self {
+        if items.len() == self.len() {
+            self.clone()
+        } else {
+            Self::of_distinct(items)
+        }
+    }
+
+    fn of_distinct(items: Items) -> Self {
+        if items.is_empty() {
+            return Self::empty();
+        }
+        // A sum ignores the order. Each term is scrambled, or `a = b, c = d` would collide with
+        // `a = d, c = b`: the fingerprints are nearly linear in their inputs.
+        let terms = items.iter().map(|item| {
+            let hash = item.fingerprint();
+            hash.wrapping_mul(hash.rotate_left(32) | 1)
+        });
+        let hash = terms.fold(0, u64::wrapping_add);
+        let columns = ColumnSet::union_of(items.iter().map(Expr::columns));
+        Self(Some(Arc::new(Shared {
+            hash,
+            columns,
+            items,
+        })))
+    }
+
+    fn fingerprint(&self) -> u64 {
+        self.0.as_ref().map_or(0, |shared| shared.hash)
+    }
+}
+
+impl FromIterator<Expr> for Conjuncts {
+    fn from_iter<I: IntoIterator<Item = Expr>>(conditions: I) -> Self {
+        let mut items = Items::new();
+        let mut later = FxHashSet::default();
+        let mut add = |item: Expr| {
+            let is_new = item.as_bool() != Some(true)
+                && !items[..items.len().min(SHORT)].contains(&item)
+                && (items.len() < SHORT || later.insert(item.clone()));
+            if is_new {
+                items.push(item);
+            }
+        };
+        for condition in conditions {
+            match condition.conjuncts() {
+                [_] => add(condition),
+                several => several.iter().cloned().for_each(&mut add),
+            }
+        }
+        Self::of_distinct(items)
+    }
+}
+
+impl From<Expr> for Conjuncts {
+    fn from(condition: Expr) -> Self {
+        std::iter::once(condition).collect()
+    }
+}
+
+impl Deref for Conjuncts {
+    type Target = [Expr];
+
+    #[inline]
+    fn deref(&self) -> &[Expr] {
+        self.0.as_ref().map_or(&[], |shared| &shared.items)
+    }
+}
+
+impl<'a> IntoIterator for &'a Conjuncts {
+    type Item = &'a Expr;
+    type IntoIter = std::slice::Iter<'a, Expr>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl PartialEq for Conjuncts {
+    fn eq(&self, other: &Self) -> bool {
+        if self.fingerprint() != other.fingerprint() || self.len() != other.len() {
+            return false;
+        }
+        if std::ptr::eq::<[Expr]>(&**self, &**other) || **self == **other {
+            return true;
+        }
+        if self.len() <= SHORT {
+            return self.iter().all(|item| other.contains(item));
+        }
+        let others: FxHashSet<&Expr> = other.iter().collect();
+        self.iter().all(|item| others.contains(item))
+    }
+}
+
+impl Eq for Conjuncts {}
+
+impl Hash for Conjuncts {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.fingerprint());
+    }
+}

@@ -1,0 +1,225 @@
+//! Window functions, their frames and their calls.
+
+use super::{AggregateCall, AggregateFunction, DataType, Expr, Value};
+use crate::List;
+
+/// A function of a row and the others of its partition.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WindowFunction {
+    /// `row_number()`
+    RowNumber,
+    /// `rank()`
+    Rank,
+    /// `dense_rank()`
+    DenseRank,
+    /// `percent_rank()`
+    PercentRank,
+    /// `cume_dist()`
+    CumeDist,
+    /// `ntile(buckets)`
+    Ntile,
+    /// `lag(value [, offset [, default]])`
+    Lag,
+    /// `lead(value [, offset [, default]])`
+    Lead,
+    /// `first_value(value)`, in the frame.
+    FirstValue,
+    /// `last_value(value)`, in the frame.
+    LastValue,
+    /// `nth_value(value, n)`, in the frame.
+    NthValue,
+    /// An aggregate over the frame.
+    Aggregate(AggregateFunction),
+}
+
+impl WindowFunction {
+    /// The name in SQL.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::RowNumber => "row_number",
+            Self::Rank => "rank",
+            Self::DenseRank => "dense_rank",
+            Self::PercentRank => "percent_rank",
+            Self::CumeDist => "cume_dist",
+            Self::Ntile => "ntile",
+            Self::Lag => "lag",
+            Self::Lead => "lead",
+            Self::FirstValue => "first_value",
+            Self::LastValue => "last_value",
+            Self::NthValue => "nth_value",
+            Self::Aggregate(function) => function.name(),
+        }
+    }
+
+    /// Whether the result depends on the frame.
+    pub fn uses_frame(&self) -> bool {
+        matches!(
+            self,
+            Self::FirstValue | Self::LastValue | Self::NthValue | Self::Aggregate(_)
+        )
+    }
+}
+
+/// What the offsets of a frame count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FrameUnits {
+    /// Rows.
+    Rows,
+    /// The distance in the one sort key.
+    Range,
+    /// Groups of rows with equal sort keys.
+    Groups,
+}
+
+/// One end of a frame. An offset is an integer for `ROWS` and `GROUPS`; for `RANGE` it is of the
+/// sort key's type, or an interval if that is a time.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FrameBound {
+    /// The partition's first row.
+    UnboundedPreceding,
+    /// So far before the current row.
+    Preceding(Value),
+    /// The current row, and unless the units are rows, those that tie with it.
+    CurrentRow,
+    /// So far after the current row.
+    Following(Value),
+    /// The partition's last row.
+    UnboundedFollowing,
+}
+
+/// The rows of its partition that a window function sees, for each row.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Frame {
+    /// What the offsets count.
+    pub units: FrameUnits,
+    /// The first row.
+    pub start: FrameBound,
+    /// The last row.
+    pub end: FrameBound,
+}
+
+impl Frame {
+    /// `units BETWEEN start AND end`.
+    pub fn new(units: FrameUnits, start: FrameBound, end: FrameBound) -> Self {
+        Self { units, start, end }
+    }
+}
+
+/// SQL's default: `RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW`.
+impl Default for Frame {
+    fn default() -> Self {
+        Self::new(
+            FrameUnits::Range,
+            FrameBound::UnboundedPreceding,
+            FrameBound::CurrentRow,
+        )
+    }
+}
+
+/// A window function's call. Its operator has the partition and the order.
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct WindowCall {
+    /// The function.
+    pub function: WindowFunction,
+    /// Its arguments.
+    pub args: List<Expr>,
+    /// For an aggregate, whether equal arguments count once.
+    pub distinct: bool,
+    /// For an aggregate, which rows count; all, if `None`.
+    pub filter: Option<Expr>,
+    /// The rows that the function sees.
+    pub frame: Frame,
+    /// The type of the result.
+    pub data_type: DataType,
+}
+
+impl WindowCall {
+    /// A call with the default frame, unchecked.
+    pub fn new(
+        function: WindowFunction,
+        args: impl IntoIterator<Item = Expr>,
+        data_type: DataType,
+    ) -> Self {
+        let (args, frame) = (args.into_iter().collect(), Frame::default());
+        Self {
+            function,
+            args,
+            distinct: false,
+            filter: None,
+            frame,
+            data_type,
+        }
+    }
+
+    /// Sets the frame.
+    pub fn with_frame(self, frame: Frame) -> Self {
+        Self { frame, ..self }
+    }
+
+    /// What is computed over each frame, if the function is an aggregate.
+    pub fn as_aggregate(&self) -> Option<AggregateCall> {
+        let WindowFunction::Aggregate(function) = self.function.clone() else {
+            return None;
+        };
+        let Self {
+            args,
+            distinct,
+            filter,
+            data_type,
+            ..
+        } = self.clone();
+        Some(AggregateCall {
+            function,
+            args,
+            distinct,
+            filter,
+            data_type,
+        })
+    }
+
+    /// The arguments, then the filter.
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.args.iter().chain(&self.filter)
+    }
+
+    /// Replaces the arguments and the filter.
+    pub fn map_exprs(&self, mut map: impl FnMut(&Expr) -> Expr) -> Self {
+        let args = self.args.iter().map(&mut map).collect();
+        Self {
+            args,
+            filter: self.filter.as_ref().map(map),
+            ..self.clone()
+        }
+    }
+
+    /// Whether two evaluations over the same rows can differ.
+    pub fn is_volatile(&self) -> bool {
+        self.exprs().any(Expr::is_volatile)
+            || self.as_aggregate().is_some_and(|call| call.is_volatile())
+    }
+}
+
+/// The aggregate over the default frame.
+impl From<AggregateCall> for WindowCall {
+    fn from(call: AggregateCall) -> Self {
+        let AggregateCall {
+            function,
+            args,
+            distinct,
+            filter,
+            data_type,
+        } = call;
+        let function = WindowFunction::Aggregate(function);
+        Self {
+            function,
+            args,
+            distinct,
+            filter,
+            frame: Frame::default(),
+            data_type,
+        }
+    }
+}
