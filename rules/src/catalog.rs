@@ -1,11 +1,15 @@
 //! Tables, views and statistics, and the trait through which they are found by name.
 
 mod statistics;
+mod statistics_file;
 mod table;
 
 use std::sync::Arc;
 
+use crate::scalar::Functions;
+
 pub use statistics::{ColumnStatistics, TableStatistics};
+pub use statistics_file::StatisticsFile;
 pub use table::{ForeignKey, Index, Partitioning, Table, TableBuilder, TableColumn};
 
 /// Finds tables and views by name.
@@ -15,6 +19,11 @@ pub trait Catalog: Send + Sync {
 
     /// The names of all tables and views, for suggestions.
     fn relation_names(&self) -> Vec<String>;
+
+    /// The functions that queries can call.
+    fn functions(&self) -> &Functions {
+        Functions::builtin()
+    }
 }
 
 /// What a name in a catalog stands for.
@@ -104,6 +113,7 @@ pub fn find_named<T>(items: &[T], name: &str, name_of: impl Fn(&T) -> &str) -> O
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
     relations: Vec<Relation>,
+    functions: Option<Functions>,
 }
 
 impl Schema {
@@ -129,6 +139,14 @@ impl Schema {
     pub fn with_view(mut self, view: View) -> Self {
         self.add(Relation::View(view));
         self
+    }
+
+    /// Sets the functions that queries can call.
+    pub fn with_functions(self, functions: Functions) -> Self {
+        Self {
+            functions: Some(functions),
+            ..self
+        }
     }
 
     /// The tables and views, in the order in which they were added.
@@ -158,6 +176,12 @@ impl Schema {
 }
 
 impl Catalog for Schema {
+    fn functions(&self) -> &Functions {
+        self.functions
+            .as_ref()
+            .unwrap_or_else(|| Functions::builtin())
+    }
+
     fn relation(&self, name: &[&str]) -> Result<Option<Relation>, CatalogError> {
         Ok(if let [name] = name {
             self.find(name).cloned()

@@ -1,14 +1,23 @@
 //! Types, values and scalar expressions, with PostgreSQL's semantics.
 
+mod accumulators;
 mod aggregate;
+mod arithmetic;
+mod builtins;
+mod cast;
+pub mod check;
 mod conjuncts;
 mod data_type;
 mod display;
 mod error;
+mod eval;
 mod expr;
 mod function;
 mod interval;
 mod kind;
+mod like;
+mod parse;
+mod registry;
 mod value;
 mod window;
 
@@ -22,6 +31,7 @@ pub use expr::Expr;
 pub use function::{Function, Signature, Volatility};
 pub use interval::Interval;
 pub use kind::{ArithmeticOp, CompareOp, ExprKind, IsTest};
+pub use registry::Functions;
 pub use rust_decimal::Decimal;
 pub use value::Value;
 pub use window::{Frame, FrameBound, FrameUnits, WindowCall, WindowFunction};

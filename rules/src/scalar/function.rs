@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{DataType, EvalError, Value};
+use super::{DataType, EvalError, Expr, Value};
 
 /// When two calls with the same arguments give the same result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,7 +43,7 @@ pub(super) enum Typing {
     /// The first signature that the arguments fit.
     Overloads(Vec<Signature>),
     /// A signature made for the types of the arguments.
-    Generic(fn(&[DataType]) -> Option<Signature>),
+    Generic(fn(&[Expr]) -> Option<Signature>),
 }
 
 #[derive(Clone)]

@@ -1,0 +1,157 @@
+//! The `stats.json` format.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Number, Value as Json};
+
+use super::{CatalogError, ColumnStatistics, Table, TableStatistics};
+use crate::scalar::{DataType, Value};
+
+/// The statistics of some tables, by name, as in a `stats.json`. Anything may be missing.
+///
+/// ```
+/// use rules::catalog::{StatisticsFile, Table};
+/// use rules::scalar::DataType;
+///
+/// let json = r#"{"tables": {"users": {"rows": 3, "columns": {"age": {"max": 70}}}}}"#;
+/// let users = Table::builder("users").column("age", DataType::Integer).build()?;
+/// let statistics = StatisticsFile::parse(json)?.for_table(&users);
+/// assert_eq!(statistics.column(0).max, Some(70.into()));
+/// # Ok::<(), rules::catalog::CatalogError>(())
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StatisticsFile {
+    tables: BTreeMap<String, StoredTable>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct StoredTable {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rows: Option<Count>,
+    #[serde(default)]
+    columns: BTreeMap<String, StoredColumn>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct StoredColumn {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    distinct: Option<Count>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nulls: Option<Count>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    min: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max: Option<Json>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "f64", into = "u64")]
+struct Count(f64);
+
+impl TryFrom<f64> for Count {
+    type Error = String;
+
+    fn try_from(count: f64) -> Result<Self, String> {
+        if count >= 0.0 {
+            Ok(Self(count))
+        } else {
+            Err(format!("the count {count} is negative"))
+        }
+    }
+}
+
+impl From<Count> for u64 {
+    fn from(count: Count) -> Self {
+        count.0.round() as Self
+    }
+}
+
+impl StatisticsFile {
+    /// Reads the JSON text. An error has the line and the column.
+    pub fn parse(json: &str) -> Result<Self, CatalogError> {
+        serde_json::from_str(json).map_err(CatalogError::new)
+    }
+
+    /// The JSON text, with tables and columns in alphabetical order.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("maps with string keys are JSON") + "\n"
+    }
+
+    /// Whether there is an entry for the table.
+    pub fn has_table(&self, name: &str) -> bool {
+        named(&self.tables, name).is_some()
+    }
+
+    /// What is known of the table. A bound that is no value of its column's type is left out.
+    pub fn for_table(&self, table: &Table) -> TableStatistics {
+        let Some(stored) = named(&self.tables, table.name()) else {
+            return TableStatistics::default();
+        };
+        let columns = table.columns().iter().map(|column| {
+            let Some(stored) = named(&stored.columns, &column.name) else {
+                return ColumnStatistics::default();
+            };
+            ColumnStatistics {
+                distinct: stored.distinct.map(|count| count.0),
+                nulls: stored.nulls.map(|count| count.0),
+                min: stored
+                    .min
+                    .as_ref()
+                    .and_then(|json| read_bound(json, column.data_type)),
+                max: stored
+                    .max
+                    .as_ref()
+                    .and_then(|json| read_bound(json, column.data_type)),
+            }
+        });
+        TableStatistics::new(stored.rows.map(|count| count.0), columns.collect())
+    }
+
+    /// Records the statistics of a table, in place of any that it had.
+    pub fn insert(&mut self, table: &Table, statistics: &TableStatistics) {
+        let columns = table
+            .columns()
+            .iter()
+            .zip(&statistics.columns)
+            .map(|(column, known)| {
+                let stored = StoredColumn {
+                    distinct: known.distinct.map(Count),
+                    nulls: known.nulls.map(Count),
+                    min: known.min.as_ref().map(write_bound),
+                    max: known.max.as_ref().map(write_bound),
+                };
+                (column.name.to_string(), stored)
+            });
+        let stored = StoredTable {
+            rows: statistics.rows.map(Count),
+            columns: columns.collect(),
+        };
+        self.tables.insert(table.name().to_owned(), stored);
+    }
+}
+
+fn named<'a, T>(entries: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
+    let in_other_case = || {
+        entries
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+    };
+    entries.get(name).or_else(|| Some(in_other_case()?.1))
+}
+
+fn read_bound(json: &Json, data_type: DataType) -> Option<Value> {
+    match json {
+        Json::String(text) => Value::parse(text, data_type).ok(),
+        Json::Number(_) | Json::Bool(_) => Value::parse(&json.to_string(), data_type).ok(),
+        _ => None,
+    }
+}
+
+fn write_bound(value: &Value) -> Json {
+    let text = value.to_string();
+    match text.parse::<Number>() {
+        Ok(number) if value.data_type().is_numeric() => Json::Number(number),
+        _ => Json::String(text),
+    }
+}

@@ -1,0 +1,245 @@
+//! Computes aggregate calls.
+
+use rust_decimal::{Decimal, MathematicalOps};
+use rustc_hash::FxHashSet;
+
+use super::ArithmeticOp::{Add, Divide};
+use super::{Accumulator, AggregateCall, AggregateFunction, DataType, EvalError, Value};
+
+impl AggregateCall {
+    /// The state for one group. The caller applies the filter, and evaluates the arguments.
+    pub fn accumulator(&self) -> Result<Box<dyn Accumulator>, EvalError> {
+        use AggregateFunction as F;
+        let data_type = self.data_type;
+        let fold = |step| {
+            Box::new(Fold {
+                step,
+                so_far: Value::Null,
+            })
+        };
+        let spread = |sample, root| Box::new(Spread::new(sample, root, data_type));
+        let all: Box<dyn Accumulator> = match &self.function {
+            F::Count => Box::new(Count(0)),
+            F::Sum | F::Avg => {
+                let average = self.function == F::Avg;
+                Box::new(Sum {
+                    average,
+                    data_type,
+                    count: 0,
+                    total: Value::Null,
+                })
+            }
+            F::Min | F::BoolAnd => fold(|a, b| a.min(b).clone()),
+            F::Max | F::BoolOr => fold(|a, b| a.max(b).clone()),
+            // The least, so that the result does not depend on the plan.
+            F::AnyValue => fold(|a, b| a.min(b).clone()),
+            F::BitAnd => fold(|a, b| bits(a, b, |a, b| a & b)),
+            F::BitOr => fold(|a, b| bits(a, b, |a, b| a | b)),
+            F::BitXor => fold(|a, b| bits(a, b, |a, b| a ^ b)),
+            F::VarPop => spread(false, false),
+            F::VarSamp => spread(true, false),
+            F::StddevPop => spread(false, true),
+            F::StddevSamp => spread(true, true),
+            F::Custom(custom) => custom.start.as_ref().ok_or_else(|| {
+                EvalError::other(format!("only the host engine can evaluate {custom:?}"))
+            })?(),
+        };
+        Ok(if self.distinct {
+            Box::new(Distinct {
+                seen: FxHashSet::default(),
+                all,
+            })
+        } else {
+            all
+        })
+    }
+}
+
+fn bits(a: &Value, b: &Value, combine: fn(i64, i64) -> i64) -> Value {
+    a.as_int()
+        .zip(b.as_int())
+        .map(|(a, b)| combine(a, b))
+        .into()
+}
+
+/// The one argument, unless it is NULL.
+fn present(args: &[Value]) -> Option<&Value> {
+    args.first().filter(|value| !value.is_null())
+}
+
+struct Distinct {
+    seen: FxHashSet<Box<[Value]>>,
+    all: Box<dyn Accumulator>,
+}
+
+impl Accumulator for Distinct {
+    fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+        if self.seen.insert(args.into()) {
+            self.all.add(args)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn finish(&self) -> Result<Value, EvalError> {
+        self.all.finish()
+    }
+}
+
+struct Count(i64);
+
+impl Accumulator for Count {
+    fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+        self.0 += i64::from(!args.iter().any(Value::is_null));
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value, EvalError> {
+        Ok(self.0.into())
+    }
+}
+
+struct Fold {
+    step: fn(&Value, &Value) -> Value,
+    so_far: Value,
+}
+
+impl Accumulator for Fold {
+    fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+        if let Some(value) = present(args) {
+            let is_first = self.so_far.is_null();
+            self.so_far = if is_first {
+                value.clone()
+            } else {
+                (self.step)(&self.so_far, value)
+            };
+        }
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value, EvalError> {
+        Ok(self.so_far.clone())
+    }
+}
+
+struct Sum {
+    average: bool,
+    data_type: DataType,
+    count: i64,
+    total: Value,
+}
+
+impl Accumulator for Sum {
+    fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+        let Some(value) = present(args) else {
+            return Ok(());
+        };
+        let value = value.cast(self.data_type.base())?;
+        self.total = if self.count == 0 {
+            value
+        } else {
+            Add.apply(&self.total, &value, self.data_type)?
+        };
+        self.count += 1;
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value, EvalError> {
+        if !self.average {
+            return Ok(self.total.clone());
+        }
+        let is_interval = self.data_type == DataType::Interval;
+        let count_type = if is_interval {
+            DataType::Double
+        } else {
+            self.data_type.base()
+        };
+        Divide.apply(
+            &self.total,
+            &Value::Int(self.count).cast(count_type)?,
+            self.data_type,
+        )
+    }
+}
+
+/// A variance or a standard deviation.
+struct Spread {
+    sample: bool,
+    root: bool,
+    data_type: DataType,
+    count: i64,
+    /// The sum and the sum of squares, while they fit a decimal. Unlike the running doubles, they
+    /// do not depend on the order of the rows.
+    exact: Option<(Decimal, Decimal)>,
+    mean: f64,
+    squared_deviations: f64,
+}
+
+impl Spread {
+    fn new(sample: bool, root: bool, data_type: DataType) -> Self {
+        let exact = (data_type != DataType::Double).then_some((Decimal::ZERO, Decimal::ZERO));
+        Self {
+            sample,
+            root,
+            data_type,
+            count: 0,
+            exact,
+            mean: 0.0,
+            squared_deviations: 0.0,
+        }
+    }
+
+    fn exact_with(&self, value: &Value) -> Option<(Decimal, Decimal)> {
+        let (sum, squares) = self.exact?;
+        let Ok(Value::Decimal(value)) = value.cast(DataType::DECIMAL) else {
+            return None;
+        };
+        Some((
+            sum.checked_add(value)?,
+            squares.checked_add(value.checked_mul(value)?)?,
+        ))
+    }
+
+    fn exact_result(&self, freedom: i64) -> Option<Decimal> {
+        let ((sum, squares), count) = (self.exact?, Decimal::from(self.count));
+        let spread = count
+            .checked_mul(squares)?
+            .checked_sub(sum.checked_mul(sum)?)?;
+        let variance = spread
+            .max(Decimal::ZERO)
+            .checked_div(count.checked_mul(freedom.into())?)?;
+        let result = if self.root {
+            variance.sqrt()?
+        } else {
+            variance
+        };
+        Some(result.round_dp(16).normalize())
+    }
+}
+
+impl Accumulator for Spread {
+    fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+        let Some(value) = present(args) else {
+            return Ok(());
+        };
+        self.exact = self.exact_with(value);
+        self.count += 1;
+        let value = value.to_f64().unwrap_or(f64::NAN);
+        let deviation = value - self.mean;
+        self.mean += deviation / self.count as f64;
+        self.squared_deviations += deviation * (value - self.mean);
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value, EvalError> {
+        let freedom = self.count - i64::from(self.sample);
+        if freedom <= 0 {
+            return Ok(Value::Null);
+        }
+        if let Some(result) = self.exact_result(freedom) {
+            return Ok(result.into());
+        }
+        let variance = self.squared_deviations / freedom as f64;
+        Value::Double(if self.root { variance.sqrt() } else { variance }).cast(self.data_type)
+    }
+}

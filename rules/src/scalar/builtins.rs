@@ -1,0 +1,84 @@
+//! The built-in scalar functions.
+
+mod math;
+mod text;
+mod time;
+
+use std::sync::Arc;
+
+use super::function::Typing;
+use super::{DataType, EvalError, Expr, Function, Signature, Value, check};
+
+type Computed = Result<Value, EvalError>;
+type Body = fn(&[Value], DataType) -> Computed;
+
+pub(super) fn all() -> impl Iterator<Item = Function> {
+    let choices = [
+        generic("greatest", one_type, |args, _| {
+            Ok(args
+                .iter()
+                .filter(|arg| !arg.is_null())
+                .max()
+                .cloned()
+                .into())
+        }),
+        generic("least", one_type, |args, _| {
+            Ok(args.iter().min().cloned().into())
+        }),
+        generic(
+            "nullif",
+            |args| one_type(args).filter(|_| args.len() == 2),
+            |args, _| {
+                Ok(args
+                    .first()
+                    .filter(|first| Some(*first) != args.get(1))
+                    .cloned()
+                    .into())
+            },
+        ),
+    ];
+    let choices = choices.map(|function| function.with_strictness(false).never_failing());
+    choices
+        .into_iter()
+        .chain(math::all())
+        .chain(text::all())
+        .chain(time::all())
+}
+
+/// Each form lists the types of the parameters, and last that of the result.
+fn overloaded(name: &str, forms: &[&[DataType]], body: Body) -> Function {
+    let forms = forms.iter().filter_map(|form| form.split_last());
+    let signatures = forms.map(|(result, parameters)| Signature::new(parameters, *result));
+    Function::define(
+        name,
+        Typing::Overloads(signatures.collect()),
+        Some(Arc::new(body)),
+    )
+}
+
+fn generic(name: &str, signature: fn(&[Expr]) -> Option<Signature>, body: Body) -> Function {
+    Function::define(name, Typing::Generic(signature), Some(Arc::new(body)))
+}
+
+/// One or more arguments, and a result, all of one type.
+fn one_type(args: &[Expr]) -> Option<Signature> {
+    let common = check::common_type(args).ok().filter(|_| !args.is_empty())?;
+    Some(Signature::new(vec![common; args.len()], common))
+}
+
+/// Only an unchecked call can have arguments that fit no signature.
+fn wrong_arguments() -> EvalError {
+    EvalError::other("a function got arguments of the wrong types")
+}
+
+fn int(args: &[Value], at: usize) -> Result<i64, EvalError> {
+    args.get(at)
+        .and_then(Value::as_int)
+        .ok_or_else(wrong_arguments)
+}
+
+fn string(args: &[Value], at: usize) -> Result<&str, EvalError> {
+    args.get(at)
+        .and_then(Value::as_text)
+        .ok_or_else(wrong_arguments)
+}

@@ -1,0 +1,225 @@
+//! Functions of strings. Positions count characters, from one.
+
+use super::{Body, Computed, generic, int, overloaded, string};
+use crate::scalar::DataType::{self, BigInt, Boolean, Integer};
+use crate::scalar::{EvalError, Expr, Function, Signature, Value, like};
+
+const TEXT: DataType = DataType::TEXT;
+const TRIMS: &[&[DataType]] = &[&[TEXT; 2], &[TEXT; 3]];
+const COUNTED: &[&[DataType]] = &[&[TEXT, BigInt, TEXT]];
+const PADS: &[&[DataType]] = &[&[TEXT, BigInt, TEXT], &[TEXT, BigInt, TEXT, TEXT]];
+/// The most characters that `repeat` and the pads make.
+const MAX_LENGTH: usize = 1 << 24;
+
+pub(super) fn all() -> Vec<Function> {
+    let total =
+        |name, forms: &[&[DataType]], body: Body| overloaded(name, forms, body).never_failing();
+    let joining = |name, signature, body: Body| generic(name, signature, body).never_failing();
+    vec![
+        total("upper", &[&[TEXT; 2]], |args, _| {
+            Ok(string(args, 0)?.to_uppercase().into())
+        }),
+        total("lower", &[&[TEXT; 2]], |args, _| {
+            Ok(string(args, 0)?.to_lowercase().into())
+        }),
+        total("reverse", &[&[TEXT; 2]], |args, _| {
+            Ok(collect(string(args, 0)?.chars().rev()))
+        }),
+        total("length", &[&[TEXT, Integer]], |args, _| {
+            Ok(length(string(args, 0)?).into())
+        }),
+        total("octet_length", &[&[TEXT, Integer]], |args, _| {
+            Ok((string(args, 0)?.len() as i64).into())
+        }),
+        total("ascii", &[&[TEXT, Integer]], |args, _| {
+            Ok(string(args, 0)?
+                .chars()
+                .next()
+                .map_or(0, |first| i64::from(u32::from(first)))
+                .into())
+        }),
+        total("trim", TRIMS, |args, _| {
+            Ok(string(args, 0)?.trim_matches(trimmed(args)).into())
+        }),
+        total("ltrim", TRIMS, |args, _| {
+            Ok(string(args, 0)?.trim_start_matches(trimmed(args)).into())
+        }),
+        total("rtrim", TRIMS, |args, _| {
+            Ok(string(args, 0)?.trim_end_matches(trimmed(args)).into())
+        }),
+        total("replace", &[&[TEXT; 4]], |args, _| match string(args, 1)? {
+            "" => Ok(string(args, 0)?.into()),
+            from => Ok(string(args, 0)?.replace(from, string(args, 2)?).into()),
+        }),
+        total("starts_with", &[&[TEXT, TEXT, Boolean]], |args, _| {
+            Ok(string(args, 0)?.starts_with(string(args, 1)?).into())
+        }),
+        total("strpos", &[&[TEXT, TEXT, Integer]], |args, _| {
+            let text = string(args, 0)?;
+            Ok(text
+                .find(string(args, 1)?)
+                .map_or(0, |at| length(&text[..at]) + 1)
+                .into())
+        }),
+        total("left", COUNTED, |args, _| {
+            let (text, count) = (string(args, 0)?, int(args, 1)?);
+            Ok(slice(
+                text,
+                0,
+                if count < 0 {
+                    length(text) + count
+                } else {
+                    count
+                },
+            ))
+        }),
+        total("right", COUNTED, |args, _| {
+            let (text, count) = (string(args, 0)?, int(args, 1)?);
+            Ok(slice(
+                text,
+                if count < 0 {
+                    count.saturating_neg()
+                } else {
+                    length(text) - count
+                },
+                i64::MAX,
+            ))
+        }),
+        overloaded(
+            "substring",
+            &[&[TEXT, BigInt, TEXT], &[TEXT, BigInt, BigInt, TEXT]],
+            substring,
+        ),
+        overloaded("split_part", &[&[TEXT, TEXT, BigInt, TEXT]], split_part),
+        overloaded("repeat", COUNTED, |args, _| {
+            let text = string(args, 0)?;
+            let total = bounded(length(text).saturating_mul(int(args, 1)?))?;
+            Ok(collect(text.chars().cycle().take(total)))
+        }),
+        overloaded("lpad", PADS, |args, _| pad(args, true)),
+        overloaded("rpad", PADS, |args, _| pad(args, false)),
+        overloaded("chr", &[&[BigInt, TEXT]], |args, _| {
+            let code = int(args, 0)?;
+            let found = u32::try_from(code)
+                .ok()
+                .filter(|code| *code != 0)
+                .and_then(char::from_u32);
+            Ok(collect(
+                found
+                    .ok_or_else(|| EvalError::other(format!("{code} is no character")))?
+                    .to_string()
+                    .chars(),
+            ))
+        }),
+        overloaded("like_escape", &[&[TEXT; 3]], |args, _| {
+            like::with_backslashes(string(args, 0)?, string(args, 1)?.chars().next())
+                .map(Value::from)
+        }),
+        joining("||", two_with_a_string, |args, _| Ok(join(args, ""))),
+        joining("concat", any_types, |args, _| Ok(join(args, ""))).with_strictness(false),
+        joining("concat_ws", any_types, |args, _| match args {
+            [separator, rest @ ..] if !separator.is_null() => {
+                Ok(join(rest, &separator.to_string()))
+            }
+            _ => Ok(Value::Null),
+        })
+        .with_strictness(false),
+    ]
+}
+
+fn any_types(args: &[Expr]) -> Option<Signature> {
+    let types: Vec<_> = args.iter().map(Expr::data_type).collect();
+    (!args.is_empty()).then(|| Signature::new(types, TEXT))
+}
+
+fn two_with_a_string(args: &[Expr]) -> Option<Signature> {
+    let has_string = args.iter().any(|arg| TEXT.includes(arg.data_type()));
+    any_types(args).filter(|_| args.len() == 2 && has_string)
+}
+
+fn join(args: &[Value], separator: &str) -> Value {
+    let parts: Vec<_> = args
+        .iter()
+        .filter(|arg| !arg.is_null())
+        .map(Value::to_string)
+        .collect();
+    parts.join(separator).into()
+}
+
+fn collect(chars: impl Iterator<Item = char>) -> Value {
+    chars.collect::<String>().into()
+}
+
+fn length(text: &str) -> i64 {
+    text.chars().count() as i64
+}
+
+fn trimmed(args: &[Value]) -> impl Fn(char) -> bool {
+    let characters = string(args, 1).unwrap_or(" ");
+    move |candidate| characters.contains(candidate)
+}
+
+/// The characters from `start` up to `end`, counted from zero, as far as there are any.
+fn slice(text: &str, start: i64, end: i64) -> Value {
+    let clamp = |at: i64| usize::try_from(at.max(0)).unwrap_or(usize::MAX);
+    collect(text.chars().take(clamp(end)).skip(clamp(start)))
+}
+
+fn substring(args: &[Value], _: DataType) -> Computed {
+    let start = int(args, 1)?.saturating_sub(1);
+    let end = match args.get(2).and_then(Value::as_int) {
+        Some(..0) => {
+            return Err(EvalError::other(
+                "a substring's length must not be negative",
+            ));
+        }
+        Some(count) => start.saturating_add(count),
+        None => i64::MAX,
+    };
+    Ok(slice(string(args, 0)?, start, end))
+}
+
+fn split_part(args: &[Value], _: DataType) -> Computed {
+    let (text, separator, field) = (string(args, 0)?, string(args, 1)?, int(args, 2)?);
+    let parts: Vec<_> = if separator.is_empty() {
+        vec![text]
+    } else {
+        text.split(separator).collect()
+    };
+    let at = match field {
+        0 => {
+            return Err(EvalError::other(
+                "split_part counts fields from 1, or back from -1",
+            ));
+        }
+        1.. => field - 1,
+        _ => field + parts.len() as i64,
+    };
+    Ok(usize::try_from(at)
+        .ok()
+        .and_then(|at| parts.get(at).copied())
+        .unwrap_or_default()
+        .into())
+}
+
+fn bounded(length: i64) -> Result<usize, EvalError> {
+    let length = usize::try_from(length.max(0))
+        .ok()
+        .filter(|length| *length <= MAX_LENGTH);
+    length.ok_or_else(|| EvalError::other(format!("a string would exceed {MAX_LENGTH} characters")))
+}
+
+fn pad(args: &[Value], before: bool) -> Computed {
+    let width = bounded(int(args, 1)?)?;
+    let text = string(args, 0)?.chars().take(width);
+    let fill = string(args, 2)
+        .unwrap_or(" ")
+        .chars()
+        .cycle()
+        .take(width - text.clone().count());
+    Ok(if before {
+        collect(fill.chain(text))
+    } else {
+        collect(text.chain(fill))
+    })
+}

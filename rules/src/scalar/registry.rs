@@ -1,0 +1,139 @@
+//! Finds functions by name.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use super::{AggregateFunction, CustomAggregate, Function, WindowFunction, builtins};
+
+#[derive(Clone, Debug)]
+enum Entry {
+    Scalar(Function),
+    Aggregate(AggregateFunction),
+    Window(WindowFunction),
+}
+
+/// The functions that queries can call, by name in any letter case. The default has the built-in
+/// ones, and one that is added replaces any other of its name.
+///
+/// ```
+/// use rules::scalar::{DataType, Function, Functions, Signature, Volatility};
+///
+/// let mut functions = Functions::default();
+/// let dice = Function::new("dice", [Signature::new([], DataType::Integer)], |_| Ok(4.into()));
+/// functions.add_scalar(dice.with_volatility(Volatility::Volatile));
+/// assert!(functions.scalar("DICE").is_some() && functions.aggregate("sum").is_some());
+/// ```
+#[derive(Clone, Debug)]
+pub struct Functions {
+    entries: BTreeMap<String, Entry>,
+}
+
+impl Default for Functions {
+    fn default() -> Self {
+        Self::builtin().clone()
+    }
+}
+
+impl Functions {
+    /// The built-in functions.
+    pub fn builtin() -> &'static Self {
+        static BUILTIN: LazyLock<Functions> = LazyLock::new(Functions::collect_builtin);
+        &BUILTIN
+    }
+
+    /// Adds a scalar function.
+    pub fn add_scalar(&mut self, function: Function) {
+        self.entries
+            .insert(function.name().to_lowercase(), Entry::Scalar(function));
+    }
+
+    /// Adds an aggregate function, which can be used over windows too.
+    pub fn add_aggregate(&mut self, function: CustomAggregate) {
+        let function = AggregateFunction::Custom(function);
+        self.entries
+            .insert(function.name().to_lowercase(), Entry::Aggregate(function));
+    }
+
+    /// The scalar function of this name.
+    pub fn scalar(&self, name: &str) -> Option<&Function> {
+        if let Entry::Scalar(function) = self.entry(name)? {
+            Some(function)
+        } else {
+            None
+        }
+    }
+
+    /// The aggregate function of this name.
+    pub fn aggregate(&self, name: &str) -> Option<AggregateFunction> {
+        if let Entry::Aggregate(function) = self.entry(name)? {
+            Some(function.clone())
+        } else {
+            None
+        }
+    }
+
+    /// The window or aggregate function of this name.
+    pub fn window(&self, name: &str) -> Option<WindowFunction> {
+        match self.entry(name)? {
+            Entry::Scalar(_) => None,
+            Entry::Aggregate(function) => Some(WindowFunction::Aggregate(function.clone())),
+            Entry::Window(function) => Some(function.clone()),
+        }
+    }
+
+    /// All names, in alphabetical order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.keys().map(String::as_str)
+    }
+
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        self.entries
+            .get(name)
+            .or_else(|| self.entries.get(&name.to_lowercase()))
+    }
+
+    fn collect_builtin() -> Self {
+        use {AggregateFunction as A, WindowFunction as W};
+        let mut entries = BTreeMap::new();
+        for function in builtins::all() {
+            entries.insert(function.name().to_owned(), Entry::Scalar(function));
+        }
+        let basic = [A::Count, A::Sum, A::Avg, A::Min, A::Max, A::AnyValue];
+        let logical = [A::BoolAnd, A::BoolOr, A::BitAnd, A::BitOr, A::BitXor];
+        let spreads = [A::VarPop, A::VarSamp, A::StddevPop, A::StddevSamp];
+        for function in basic.into_iter().chain(logical).chain(spreads) {
+            entries.insert(function.name().to_owned(), Entry::Aggregate(function));
+        }
+        let ranks = [
+            W::RowNumber,
+            W::Rank,
+            W::DenseRank,
+            W::PercentRank,
+            W::CumeDist,
+            W::Ntile,
+        ];
+        let offsets = [W::Lag, W::Lead, W::FirstValue, W::LastValue, W::NthValue];
+        for function in ranks.into_iter().chain(offsets) {
+            entries.insert(function.name().to_owned(), Entry::Window(function));
+        }
+        for (alias, name) in ALIASES {
+            entries.insert((*alias).to_owned(), entries[*name].clone());
+        }
+        Self { entries }
+    }
+}
+
+const ALIASES: &[(&str, &str)] = &[
+    ("btrim", "trim"),
+    ("ceiling", "ceil"),
+    ("char_length", "length"),
+    ("character_length", "length"),
+    ("current_timestamp", "now"),
+    ("every", "bool_and"),
+    ("localtimestamp", "now"),
+    ("log10", "log"),
+    ("pow", "power"),
+    ("stddev", "stddev_samp"),
+    ("substr", "substring"),
+    ("variance", "var_samp"),
+];
