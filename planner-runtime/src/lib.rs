@@ -1,1 +1,66 @@
-//! Ruleplan's rule-based and cost-based planners, for any algebra.
+//! Ruleplan's planners, for any algebra: a rule-based one (Hep) and a cost-based one (Volcano).
+//!
+//! Operators and rules are declared with `rule-macros`. Plans live in a [`Cx`]; a [`Planner`] runs a
+//! [`Program`] on them and asks [`Providers`] for [`Metadata`], costs included.
+
+mod arena;
+mod budget;
+mod call;
+mod class;
+mod context;
+mod cost;
+mod error;
+mod events;
+mod hep;
+mod index;
+mod listeners;
+mod matcher;
+mod memo;
+mod metadata;
+mod outcome;
+mod physical;
+mod plan;
+mod planner;
+mod program;
+mod rule;
+mod run;
+mod scalar;
+mod search;
+mod traits;
+
+pub use budget::{Budget, Cancellation, Stop};
+pub use call::IntoPlans;
+pub use class::{Class, Operator};
+pub use context::Cx;
+pub use cost::Cost;
+pub use error::{Error, RuleError};
+pub use events::{Event, Listener, StepKind};
+pub use listeners::{Derivation, Provenance, RuleCounts, RuleStatistics};
+pub use memo::{MemberView, Memo, SetView, SubsetView};
+pub use metadata::{
+    Ask, CumulativeCost, Describe, Metadata, Mismatch, OwnCost, Provider, Providers, Scope,
+};
+pub use outcome::Outcome;
+pub use physical::{Delivers, Derive, DeriveMode, DeriveTogether, Derives, PassThrough};
+pub use plan::{AnyNode, Node, Plan};
+pub use planner::{Planner, PlannerBuilder, RunOptions};
+pub use program::{Driver, Hep, MatchOrder, Pass, Program, RuleSet, Volcano};
+pub use rule::{Rule, RuleKind};
+pub use scalar::{Scalar, ScalarField, ScalarOperator, ScalarRewriter};
+pub use traits::{Trait, TraitClass, TraitValue, Traits};
+
+use call::Call;
+
+/// What generated code and Ruleplan's own tools build on. It changes with `rule-macros`, and is not
+/// covered by the promise of compatibility.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::call::Call;
+    pub use crate::class::Payload;
+    pub use crate::rule::{Arity, Body, Clause, Operand, Place, PlanFn, ScalarFn};
+    pub use crate::scalar::{FieldProbe, HasNoScalars, HasScalars};
+}
+
+fn hash_of(value: &impl std::hash::Hash) -> u64 {
+    std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, value)
+}

@@ -1,0 +1,179 @@
+//! Hash-consed storage for payloads and nodes. A node's inputs are always older than the node.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+
+use elsa::FrozenVec;
+use hashbrown::HashTable;
+use smallvec::SmallVec;
+
+use crate::class::Payload;
+use crate::{Class, Cx, Operator, Plan, Traits, hash_of};
+
+pub(crate) type Inputs = SmallVec<[Plan; 2]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct PayloadId(u32);
+
+pub(crate) struct PayloadData {
+    payload: Box<dyn Payload>,
+    pub class: &'static Class,
+    pub convention: Traits,
+}
+
+pub(crate) struct NodeData {
+    pub class: &'static Class,
+    pub payload: PayloadId,
+    pub inputs: Inputs,
+    /// The node that answers per-set questions for this one: itself, until it joins a set.
+    pub owner: Cell<u32>,
+}
+
+/// The size of the arena at some moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Watermark {
+    pub nodes: usize,
+    payloads: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Arena {
+    payloads: FrozenVec<Box<PayloadData>>,
+    payload_ids: RefCell<HashTable<(u64, PayloadId)>>,
+    nodes: FrozenVec<Box<NodeData>>,
+    node_ids: RefCell<HashTable<(u64, u32)>>,
+}
+
+impl Arena {
+    #[inline]
+    pub fn node(&self, index: usize) -> &NodeData {
+        &self.nodes[index]
+    }
+
+    #[inline]
+    pub fn payload_data(&self, id: PayloadId) -> &PayloadData {
+        &self.payloads[id.0 as usize]
+    }
+
+    #[inline]
+    pub fn payload(&self, id: PayloadId) -> &dyn Payload {
+        &*self.payload_data(id).payload
+    }
+
+    pub fn watermark(&self) -> Watermark {
+        Watermark {
+            nodes: self.nodes.len(),
+            payloads: self.payloads.len(),
+        }
+    }
+
+    pub fn intern<T: Operator>(&self, cx: &Cx, operator: T) -> PayloadId {
+        let hash = operator.dyn_hash();
+        self.find_payload(hash, |known| {
+            (known as &dyn Any).downcast_ref() == Some(&operator)
+        })
+        .unwrap_or_else(|| self.push_payload(hash, operator.convention(cx), Box::new(operator)))
+    }
+
+    pub fn intern_boxed(&self, cx: &Cx, payload: Box<dyn Payload>) -> PayloadId {
+        let hash = payload.dyn_hash();
+        self.find_payload(hash, |known| payload.dyn_eq(known))
+            .unwrap_or_else(|| self.push_payload(hash, payload.dyn_convention(cx), payload))
+    }
+
+    fn find_payload(&self, hash: u64, same: impl Fn(&dyn Payload) -> bool) -> Option<PayloadId> {
+        let ids = self.payload_ids.borrow();
+        ids.find(hash, |&(known, id)| known == hash && same(self.payload(id)))
+            .map(|entry| entry.1)
+    }
+
+    fn push_payload(&self, hash: u64, convention: Traits, payload: Box<dyn Payload>) -> PayloadId {
+        let id = PayloadId(self.payloads.len() as u32);
+        self.payloads.push(Box::new(PayloadData {
+            class: payload.dyn_class(),
+            payload,
+            convention,
+        }));
+        self.payload_ids
+            .borrow_mut()
+            .insert_unique(hash, (hash, id), |entry| entry.0);
+        id
+    }
+
+    pub fn intern_node(&self, payload: PayloadId, inputs: Inputs) -> Plan {
+        let hash = hash_of(&(payload, &inputs[..]));
+        let mut ids = self.node_ids.borrow_mut();
+        let same = |&(known, index): &(u64, u32)| {
+            known == hash && {
+                let node = self.node(index as usize);
+                node.payload == payload && node.inputs == inputs
+            }
+        };
+        if let Some(&(_, index)) = ids.find(hash, same) {
+            return Plan::of_node(index as usize);
+        }
+        let index = self.nodes.len() as u32;
+        let class = self.payload_data(payload).class;
+        self.nodes.push(Box::new(NodeData {
+            class,
+            payload,
+            inputs,
+            owner: Cell::new(index),
+        }));
+        ids.insert_unique(hash, (hash, index), |entry| entry.0);
+        Plan::of_node(index as usize)
+    }
+
+    /// Frees what was added since `mark` and is not part of `root`, and returns the new handle of
+    /// `root`. No set may have been made since `mark`.
+    pub fn collect(&mut self, mark: Watermark, root: Plan) -> Plan {
+        let nodes = self.nodes.as_mut().split_off(mark.nodes);
+        let payloads = self.payloads.as_mut().split_off(mark.payloads);
+        let mut payloads: Vec<_> = payloads.into_iter().map(Some).collect();
+        self.node_ids
+            .get_mut()
+            .retain(|entry| (entry.1 as usize) < mark.nodes);
+        self.payload_ids
+            .get_mut()
+            .retain(|entry| (entry.1.0 as usize) < mark.payloads);
+
+        let young = |plan: Plan| {
+            plan.index()
+                .checked_sub(mark.nodes)
+                .filter(|_| !plan.is_set())
+        };
+        let mut live = vec![false; nodes.len()];
+        young(root).into_iter().for_each(|at| live[at] = true);
+        for (at, node) in nodes.iter().enumerate().rev() {
+            if live[at] {
+                node.inputs
+                    .iter()
+                    .filter_map(|&input| young(input))
+                    .for_each(|at| live[at] = true);
+            }
+        }
+
+        let mut moved_nodes = vec![root; nodes.len()];
+        let mut moved_payloads = vec![PayloadId(0); payloads.len()];
+        let relocate = |moved: &[Plan], plan: Plan| {
+            young(plan).map_or(plan, |at| moved[at].requiring(plan.request()))
+        };
+        for (at, node) in nodes.iter().enumerate().filter(|&(at, _)| live[at]) {
+            let mut payload = node.payload;
+            if let Some(slot) = (payload.0 as usize).checked_sub(mark.payloads) {
+                if let Some(data) = payloads[slot].take() {
+                    moved_payloads[slot] =
+                        self.push_payload(data.payload.dyn_hash(), data.convention, data.payload);
+                }
+                payload = moved_payloads[slot];
+            }
+            let inputs = node
+                .inputs
+                .iter()
+                .map(|&input| relocate(&moved_nodes, input))
+                .collect();
+            moved_nodes[at] = self.intern_node(payload, inputs);
+        }
+        relocate(&moved_nodes, root)
+    }
+}

@@ -1,0 +1,215 @@
+//! The per-query context that rules, providers and passes receive.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use elsa::FrozenMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::arena::{Arena, Inputs, PayloadId};
+use crate::budget::Alarm;
+use crate::metadata::Caches;
+use crate::traits::TraitTable;
+use crate::{AnyNode, Describe, Error, Node, Operator, Plan, Providers};
+
+/// What a planner lends to the contexts that it runs on.
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub providers: Providers,
+    pub contexts: FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>,
+    pub enabled: FxHashSet<&'static str>,
+}
+
+/// Holds the plans of one query, their cached metadata and users' own state.
+///
+/// Everything is reached through `&Cx`, and what it lends stays valid while more is added. Get one
+/// from [`Planner::context`](crate::Planner::context).
+#[derive(Default)]
+pub struct Cx {
+    pub(crate) arena: Arena,
+    pub(crate) traits: TraitTable,
+    pub(crate) caches: Caches,
+    pub(crate) shared: Arc<Shared>,
+    /// For each set, the first plan that was put in it.
+    pub(crate) sets: RefCell<Vec<Plan>>,
+    pub(crate) equivalences: RefCell<Vec<(Plan, Plan)>>,
+    pub(crate) alarm: Alarm,
+    pub(crate) heuristic: Cell<Option<&'static str>>,
+    /// The first malformed node, which the run reports.
+    pub(crate) fault: RefCell<Option<Error>>,
+    contexts: FrozenMap<TypeId, Box<dyn Any>, FxBuildHasher>,
+}
+
+impl Cx {
+    /// A context without metadata providers. A planner that runs on it brings its own.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A context that answers from `providers`, until a planner that runs on it brings its own.
+    pub fn with_providers(providers: Providers) -> Self {
+        Self {
+            shared: Arc::new(Shared {
+                providers,
+                ..Shared::default()
+            }),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn adopt(&mut self, shared: &Arc<Shared>) {
+        if !Arc::ptr_eq(&self.shared, shared) {
+            self.shared = Arc::clone(shared);
+            self.caches = Caches::default();
+        }
+    }
+
+    /// The plan that applies `operator` to `inputs`. A physical operator asks for its own
+    /// convention wherever an input has no other request.
+    pub fn add<T: Operator>(&self, operator: T, inputs: impl IntoIterator<Item = Plan>) -> Plan {
+        self.add_interned(
+            self.arena.intern(self, operator),
+            inputs.into_iter().collect(),
+        )
+    }
+
+    pub(crate) fn add_interned(&self, payload: PayloadId, mut inputs: Inputs) -> Plan {
+        let data = self.arena.payload_data(payload);
+        if !data.class.takes(inputs.len()) || data.class.is_abstract() {
+            let fault = Error::Malformed {
+                operator: data.class.name(),
+                inputs: inputs.len(),
+            };
+            self.fault.borrow_mut().get_or_insert(fault);
+        }
+        for input in &mut inputs {
+            *input = if data.class.is_physical() {
+                input.requiring(input.request().or_convention(self, data.convention))
+            } else {
+                input.bare()
+            };
+        }
+        self.arena.intern_node(payload, inputs)
+    }
+
+    /// The top node of `plan`. A set has none, because no member speaks for the others.
+    #[inline]
+    pub fn node(&self, plan: Plan) -> Option<AnyNode<'_>> {
+        (!plan.is_set()).then(|| self.view(plan.index()))
+    }
+
+    /// The top node of `plan`, if it is a `T` or belongs to a subclass.
+    #[inline]
+    pub fn get<T: Operator>(&self, plan: Plan) -> Option<Node<'_, T>> {
+        self.node(plan)?.get()
+    }
+
+    /// The top node of `plan` or, for a set, of the first plan that was put in it. Use this only
+    /// for facts that hold of every member.
+    #[inline]
+    pub fn original(&self, plan: Plan) -> AnyNode<'_> {
+        let plan = if plan.is_set() {
+            self.sets.borrow()[plan.index()]
+        } else {
+            plan
+        };
+        self.view(plan.index())
+    }
+
+    #[inline]
+    pub(crate) fn view(&self, index: usize) -> AnyNode<'_> {
+        AnyNode {
+            cx: self,
+            plan: Plan::of_node(index),
+            data: self.arena.node(index),
+        }
+    }
+
+    /// The distinct nodes of `plan`, each after its inputs.
+    pub fn post_order(&self, plan: Plan) -> Vec<AnyNode<'_>> {
+        let mut order = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut stack: Vec<_> = self.node(plan).map(|node| (node, 0)).into_iter().collect();
+        while let Some((node, next)) = stack.last_mut() {
+            match node.inputs().get(*next) {
+                Some(&input) => {
+                    *next += 1;
+                    stack.extend(
+                        self.node(input)
+                            .filter(|n| seen.insert(n.plan()))
+                            .map(|n| (n, 0)),
+                    );
+                }
+                None => order.extend(stack.pop().map(|(node, _)| node)),
+            }
+        }
+        order
+    }
+
+    /// Runs one level of a recursion over a plan, on a new stack segment if this one is nearly
+    /// full. Passes that recurse through it cannot overflow, however deep the plan.
+    #[inline]
+    pub fn descend<R>(&self, level: impl FnOnce() -> R) -> R {
+        stacker::maybe_grow(192 << 10, 4 << 20, level)
+    }
+
+    /// One line that describes the top node of `plan`, from the [`Describe`] metadata.
+    pub fn describe(&self, plan: Plan) -> String {
+        self.ask(plan, Describe)
+    }
+
+    /// Declares that two plans give the same rows. A cost-based search puts them in one set, so
+    /// that a stored result can replace a subplan. A rule may call this for parts of its result.
+    pub fn equate(&self, a: Plan, b: Plan) {
+        self.equivalences.borrow_mut().push((a.bare(), b.bare()));
+    }
+
+    /// Stores `value` for rules and providers to fetch by type, in place of any earlier one.
+    pub fn set_context<T: Any>(&mut self, value: T) {
+        self.contexts
+            .as_mut()
+            .insert(TypeId::of::<T>(), Box::new(value));
+    }
+
+    /// The `T` of this query or, failing that, of the planner.
+    pub fn context<T: Any>(&self) -> Option<&T> {
+        match self.contexts.get(&TypeId::of::<T>()) {
+            Some(own) => own.downcast_ref(),
+            None => self.shared.contexts.get(&TypeId::of::<T>())?.downcast_ref(),
+        }
+    }
+
+    /// Like [`Cx::context`], but stores a default `T` if there is none.
+    pub fn context_or_default<T: Any + Default>(&self) -> &T {
+        self.context().unwrap_or_else(|| {
+            let stored = self
+                .contexts
+                .insert(TypeId::of::<T>(), Box::new(T::default()));
+            stored
+                .downcast_ref()
+                .expect("contexts are stored under their own type")
+        })
+    }
+
+    /// Whether the planner's program has a rule or pass of this name that is not disabled.
+    pub fn is_enabled(&self, rule: &str) -> bool {
+        self.shared.enabled.contains(rule)
+    }
+
+    /// Whether the run is out of budget or cancelled. A rule that takes long should ask now and
+    /// then, and finish the quickest way.
+    pub fn should_hurry(&self) -> bool {
+        self.alarm.should_hurry()
+    }
+
+    /// Records that a rule hit a limit of its own, such as `"join_pairs"`, so that the run does
+    /// not report a complete search.
+    pub fn report_limit(&self, limit: &'static str) {
+        self.heuristic.set(self.heuristic.get().or(Some(limit)));
+    }
+
+    pub(crate) fn take_fault(&self) -> Result<(), Error> {
+        self.fault.borrow_mut().take().map_or(Ok(()), Err)
+    }
+}

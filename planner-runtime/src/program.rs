@@ -1,0 +1,331 @@
+//! Rule sets, and the programs of steps that run them.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::{Cx, Plan, Rule, RuleError};
+
+/// Rules in order, each once. In Hep the earlier rule wins.
+#[derive(Clone, Default, Debug)]
+pub struct RuleSet {
+    rules: Vec<&'static Rule>,
+}
+
+impl RuleSet {
+    /// No rules.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// These rules, then a rule or set.
+    #[must_use]
+    pub fn with(self, more: impl Into<RuleSet>) -> Self {
+        self.rules.into_iter().chain(more.into().rules).collect()
+    }
+
+    /// These rules without those of another set, or without one rule.
+    #[must_use]
+    pub fn without(mut self, unwanted: impl Into<RuleSet>) -> Self {
+        let unwanted = unwanted.into();
+        self.rules.retain(|rule| !unwanted.rules.contains(rule));
+        self
+    }
+
+    /// The rules in order.
+    pub fn iter(&self) -> impl Iterator<Item = &'static Rule> + '_ {
+        self.rules.iter().copied()
+    }
+
+    /// The rule of this name.
+    pub fn get(&self, name: &str) -> Option<&'static Rule> {
+        self.iter().find(|rule| rule.name() == name)
+    }
+}
+
+impl FromIterator<&'static Rule> for RuleSet {
+    fn from_iter<I: IntoIterator<Item = &'static Rule>>(rules: I) -> Self {
+        let mut seen = FxHashSet::default();
+        Self {
+            rules: rules
+                .into_iter()
+                .filter(|&rule| seen.insert(std::ptr::from_ref(rule)))
+                .collect(),
+        }
+    }
+}
+
+impl From<&'static Rule> for RuleSet {
+    fn from(rule: &'static Rule) -> Self {
+        Self { rules: vec![rule] }
+    }
+}
+
+impl<const N: usize> From<[&'static Rule; N]> for RuleSet {
+    fn from(rules: [&'static Rule; N]) -> Self {
+        rules.into_iter().collect()
+    }
+}
+
+/// The order in which Hep visits a plan. Each ends only when no rule changes any node.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
+pub enum MatchOrder {
+    /// A node before its inputs, and again as soon as one of them has settled.
+    Arbitrary,
+    /// A node before its inputs, and again when all of them have settled.
+    #[default]
+    DepthFirst,
+    /// A node before its inputs, and again after each rewrite close enough below it to matter.
+    TopDown,
+    /// A node only when its inputs have settled.
+    BottomUp,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum HepScope {
+    Everywhere,
+    Shared,
+    Converters,
+}
+
+/// A step that applies a group of rules until none changes the plan. A result replaces its match,
+/// without a look at the cost.
+#[derive(Clone, Debug)]
+pub struct Hep {
+    pub(crate) rules: RuleSet,
+    pub(crate) order: MatchOrder,
+    pub(crate) limit: usize,
+    pub(crate) scope: HepScope,
+}
+
+impl Hep {
+    /// Applies `rules` everywhere, depth first.
+    pub fn new(rules: impl Into<RuleSet>) -> Self {
+        Self {
+            rules: rules.into(),
+            order: MatchOrder::default(),
+            limit: usize::MAX,
+            scope: HepScope::Everywhere,
+        }
+    }
+
+    /// Sets the order of the walk.
+    #[must_use]
+    pub fn order(self, order: MatchOrder) -> Self {
+        Self { order, ..self }
+    }
+
+    /// Ends the step after this many rewrites.
+    #[must_use]
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// Applies the rules only to subplans that are used more than once.
+    #[must_use]
+    pub fn shared(self) -> Self {
+        Self {
+            scope: HepScope::Shared,
+            ..self
+        }
+    }
+
+    /// Applies the `enforce` rules, wherever a physical input or the root lacks a requested trait.
+    #[must_use]
+    pub fn converters(self) -> Self {
+        Self {
+            scope: HepScope::Converters,
+            ..self
+        }
+    }
+}
+
+/// How a cost-based search picks its next piece of work. All search the same space.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
+pub enum Driver {
+    /// From the root down, skipping what cost bounds rule out.
+    #[default]
+    TopDown,
+    /// From the root down, without bounds.
+    TopDownUnbounded,
+    /// Matches in order of arrival, rewrites first.
+    Iterative,
+    /// Matches in the sets that weigh most in the best plan first.
+    Importance,
+}
+
+/// A step that keeps all results in a memo, and picks the cheapest plan with the required traits.
+#[derive(Clone, Debug)]
+pub struct Volcano {
+    pub(crate) rules: RuleSet,
+    pub(crate) driver: Driver,
+}
+
+impl Volcano {
+    /// Searches with `rules`, top-down. `scalar` rules have no effect here.
+    pub fn new(rules: impl Into<RuleSet>) -> Self {
+        Self {
+            rules: rules.into(),
+            driver: Driver::default(),
+        }
+    }
+
+    /// Sets the driver.
+    #[must_use]
+    pub fn driver(self, driver: Driver) -> Self {
+        Self { driver, ..self }
+    }
+}
+
+type PassFn = dyn Fn(&Cx, Plan) -> Result<Plan, RuleError> + Send + Sync;
+
+/// A step that is a Rust function over the whole plan.
+#[derive(Clone)]
+pub struct Pass {
+    pub(crate) name: &'static str,
+    pub(crate) required: bool,
+    pub(crate) apply: Arc<PassFn>,
+}
+
+impl Pass {
+    /// A pass that replaces the plan by what `apply` returns, if anything. `name` can be disabled
+    /// like that of a rule.
+    pub fn new<R: crate::IntoPlans>(
+        name: &'static str,
+        apply: impl Fn(&Cx, Plan) -> R + Send + Sync + 'static,
+    ) -> Self {
+        let apply = move |cx: &Cx, mut plan: Plan| {
+            apply(cx, plan).into_plans(&mut |result| plan = result)?;
+            Ok(plan)
+        };
+        Self {
+            name,
+            required: false,
+            apply: Arc::new(apply),
+        }
+    }
+
+    /// Makes the pass one that cannot be disabled, and runs even when the budget has ended.
+    #[must_use]
+    pub fn required(self) -> Self {
+        Self {
+            required: true,
+            ..self
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Step {
+    Hep(Hep),
+    Volcano(Volcano),
+    Pass(Pass),
+    Repeat(Program),
+}
+
+/// Steps that run once each, in order.
+#[derive(Clone, Default)]
+pub struct Program {
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Program {
+    /// No steps.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// This program, then a [`Hep`], [`Volcano`] or [`Pass`] step, or all steps of another program.
+    #[must_use]
+    pub fn then(mut self, next: impl Into<Program>) -> Self {
+        self.steps.extend(next.into().steps);
+        self
+    }
+
+    /// This program, then `body` again and again until a whole run of it changes nothing.
+    #[must_use]
+    pub fn repeat(mut self, body: impl Into<Program>) -> Self {
+        self.steps.push(Step::Repeat(body.into()));
+        self
+    }
+
+    /// This program with some rules left out of every step.
+    #[must_use]
+    pub fn without(mut self, unwanted: impl Into<RuleSet>) -> Self {
+        let unwanted = unwanted.into();
+        self.edit_sets(&mut |rules| *rules = std::mem::take(rules).without(unwanted.clone()));
+        self
+    }
+
+    /// This program with `more` added to every step that has the rule `anchor`, after its own.
+    #[must_use]
+    pub fn beside(mut self, anchor: &Rule, more: impl Into<RuleSet>) -> Self {
+        let more = more.into();
+        self.edit_sets(&mut |rules| {
+            if rules.iter().any(|rule| rule == anchor) {
+                *rules = std::mem::take(rules).with(more.clone());
+            }
+        });
+        self
+    }
+
+    /// This program with `more` added to every cost-based step.
+    #[must_use]
+    pub fn searching(mut self, more: impl Into<RuleSet>) -> Self {
+        let more = more.into();
+        for step in &mut self.steps {
+            match step {
+                Step::Volcano(volcano) => {
+                    volcano.rules = std::mem::take(&mut volcano.rules).with(more.clone())
+                }
+                Step::Repeat(body) => *body = std::mem::take(body).searching(more.clone()),
+                Step::Hep(_) | Step::Pass(_) => {}
+            }
+        }
+        self
+    }
+
+    /// Every rule of every step.
+    pub fn rules(&self) -> RuleSet {
+        let mut all = Vec::new();
+        self.clone()
+            .edit_sets(&mut |rules| all.append(&mut rules.rules));
+        all.into_iter().collect()
+    }
+
+    fn edit_sets(&mut self, edit: &mut dyn FnMut(&mut RuleSet)) {
+        for step in &mut self.steps {
+            match step {
+                Step::Hep(Hep { rules, .. }) | Step::Volcano(Volcano { rules, .. }) => edit(rules),
+                Step::Repeat(body) => body.edit_sets(edit),
+                Step::Pass(_) => {}
+            }
+        }
+    }
+}
+
+impl From<Hep> for Program {
+    fn from(step: Hep) -> Self {
+        Self {
+            steps: vec![Step::Hep(step)],
+        }
+    }
+}
+
+impl From<Volcano> for Program {
+    fn from(step: Volcano) -> Self {
+        Self {
+            steps: vec![Step::Volcano(step)],
+        }
+    }
+}
+
+impl From<Pass> for Program {
+    fn from(step: Pass) -> Self {
+        Self {
+            steps: vec![Step::Pass(step)],
+        }
+    }
+}

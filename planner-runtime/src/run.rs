@@ -1,0 +1,289 @@
+//! The state of one run that all steps share: its budget, its counts and its listener. Every rule
+//! call goes through here.
+
+use std::any::Any;
+
+use smallvec::SmallVec;
+
+use crate::call::Results;
+use crate::index::{RuleIndex, RuleRef};
+use crate::matcher::Bound;
+use crate::rule::Body;
+use crate::traits::ItemId;
+use crate::{
+    Budget, Call, Cx, Error, Event, Listener, Mismatch, Plan, Rule, RuleError, RuleKind, Scalar,
+    Stop, Traits,
+};
+
+/// How many of the latest firings are searched for the rules of a loop.
+const RECENT: usize = 64;
+
+pub(crate) struct Run<'a> {
+    pub budget: &'a Budget,
+    listener: Option<&'a mut dyn Listener>,
+    pub stop: Stop,
+    /// The rules that were firing when the run was stopped.
+    pub culprits: Vec<&'static str>,
+    pub calls: u64,
+    pub fired: Vec<u32>,
+    firings: u64,
+    recent: [Option<&'static Rule>; RECENT],
+    /// Whether only essential rules run.
+    pub curtailed: bool,
+    /// The number of firings at which the current step counts as looping.
+    firing_limit: u64,
+    firing_allowance: u64,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(budget: &'a Budget, rules: usize, listener: Option<&'a mut dyn Listener>) -> Self {
+        Self {
+            budget,
+            listener,
+            stop: Stop::Complete,
+            culprits: Vec::new(),
+            calls: 0,
+            fired: vec![0; rules],
+            firings: 0,
+            recent: [None; RECENT],
+            curtailed: false,
+            firing_limit: u64::MAX,
+            firing_allowance: u64::MAX,
+        }
+    }
+
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.listener.is_some()
+    }
+
+    #[inline]
+    pub fn emit<'e>(&mut self, cx: &Cx, event: impl FnOnce() -> Event<'e>) {
+        if let Some(listener) = &mut self.listener {
+            listener.event(cx, &event());
+        }
+    }
+
+    #[inline]
+    pub fn rebuilt(&mut self, cx: &Cx, before: Plan, after: Plan) {
+        if self.is_watched() && before.bare() != after.bare() {
+            self.emit(cx, || Event::Rebuilt {
+                before: before.bare(),
+                after: after.bare(),
+            });
+        }
+    }
+
+    /// Starts a step in which more than `firings` firings are a loop.
+    pub fn begin_step(&mut self, cx: &Cx, firings: u64) {
+        self.curtailed = cx.alarm.spent.get();
+        self.allow_firings(firings);
+    }
+
+    pub fn allow_firings(&mut self, firings: u64) {
+        self.firing_allowance = firings;
+        self.firing_limit = self.firings.saturating_add(firings);
+    }
+
+    /// Lets only essential rules run, for the rest of the step or, if the reason lasts, of the run.
+    pub fn curtail(&mut self, cx: &Cx, stop: Stop) {
+        self.curtailed = true;
+        if matches!(stop, Stop::Time | Stop::RuleCalls | Stop::Cancelled) {
+            cx.alarm.spent.set(true);
+        }
+        self.note_stop(cx, stop);
+    }
+
+    pub fn note_stop(&mut self, cx: &Cx, stop: Stop) {
+        if self.stop == Stop::Complete {
+            self.stop = stop;
+            self.culprits = self.recent_rules();
+            self.emit(cx, || Event::Stopped { stop });
+        }
+    }
+
+    fn recent_rules(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> = self
+            .recent
+            .iter()
+            .flatten()
+            .map(|rule| rule.name())
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// Curtails the run if a limit on the whole of it has been reached.
+    #[inline]
+    pub fn check_budget(&mut self, cx: &Cx) {
+        if !cx.alarm.spent.get() {
+            let calls = (self.calls >= self.budget.rule_calls).then_some(Stop::RuleCalls);
+            if let Some(stop) = calls.or_else(|| cx.alarm.ringing()) {
+                self.curtail(cx, stop);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn admits(&mut self, cx: &Cx, rule: &Rule) -> bool {
+        self.check_budget(cx);
+        !self.curtailed || rule.is_essential()
+    }
+
+    /// Counts towards a loop one firing, or one reuse of a remembered firing.
+    #[inline]
+    pub fn count_firing(&mut self, cx: &Cx, rule: &'static Rule) -> Result<(), Error> {
+        self.recent[self.firings as usize % RECENT] = Some(rule);
+        self.firings += 1;
+        if self.firings < self.firing_limit {
+            return Ok(());
+        }
+        if self.curtailed {
+            return Err(Error::Loop {
+                rules: self.recent_rules(),
+            });
+        }
+        self.curtail(cx, Stop::Loop);
+        self.allow_firings(self.firing_allowance);
+        Ok(())
+    }
+
+    /// Calls a pattern or `enforce` rule, if the budget allows, and returns its results.
+    pub fn apply(
+        &mut self,
+        cx: &Cx,
+        rule: RuleRef,
+        bound: &[Bound],
+        needed: Traits,
+    ) -> Result<Results, Error> {
+        let RuleRef { rule, number } = rule;
+        let (Body::Pattern { apply, .. } | Body::Enforce { apply, .. }) = rule.body() else {
+            return Ok(Results::new());
+        };
+        if !self.admits(cx, rule) {
+            return Ok(Results::new());
+        }
+        let shown: SmallVec<[Plan; 6]> = match self.is_watched() {
+            true => bound.iter().map(|bound| bound.plan).collect(),
+            false => SmallVec::new(),
+        };
+        let mut call = self.start_call(cx, rule, bound, needed, &shown);
+        let failed = |source: RuleError| Error::Rule { rule, source };
+        apply(&mut call).map_err(failed)?;
+        cx.take_fault().map_err(|fault| failed(fault.into()))?;
+
+        let matched = bound[0].plan;
+        call.results.retain(|result| result.bare() != matched);
+        if call.results.is_empty() {
+            self.report_refusal(cx, rule, &shown, call.refusal);
+            return Ok(call.results);
+        }
+        if matches!(rule.kind(), RuleKind::Rewrite | RuleKind::Explore)
+            && let Some(why) = call
+                .results
+                .iter()
+                .find_map(|&result| cx.ask(matched, Mismatch(result)))
+        {
+            return Err(failed(why.into()));
+        }
+        self.fired[number as usize] += 1;
+        self.emit(cx, || Event::RuleFired {
+            rule,
+            bound: &shown,
+            results: &call.results,
+        });
+        self.count_firing(cx, rule)?;
+        Ok(call.results)
+    }
+
+    /// Calls a `scalar` rule, if the budget allows, and returns what it makes of `before`.
+    pub fn apply_scalar<E: Scalar>(
+        &mut self,
+        cx: &Cx,
+        rule: RuleRef,
+        before: &E,
+    ) -> Result<Option<E>, Error> {
+        let RuleRef { rule, number } = rule;
+        let Body::Scalar { apply, .. } = rule.body() else {
+            return Ok(None);
+        };
+        if !self.admits(cx, rule) {
+            return Ok(None);
+        }
+        let mut call = self.start_call(cx, rule, &[], Traits::NONE, &[]);
+        let result =
+            apply(&mut call, before as &dyn Any).map_err(|source| Error::Rule { rule, source })?;
+        let Some(after) = result
+            .and_then(|after| after.downcast::<E>().ok())
+            .filter(|after| **after != *before)
+        else {
+            self.report_refusal(cx, rule, &[], call.refusal);
+            return Ok(None);
+        };
+        self.fired[number as usize] += 1;
+        self.emit(cx, || Event::ScalarRewritten {
+            rule,
+            before,
+            after: &after,
+        });
+        self.count_firing(cx, rule)?;
+        Ok(Some(*after))
+    }
+
+    /// Plans over `input` that satisfy `required`, from the rules that enforce its trait `item`.
+    pub fn enforce(
+        &mut self,
+        cx: &Cx,
+        index: &RuleIndex,
+        input: Plan,
+        required: Traits,
+        item: ItemId,
+    ) -> Result<Results, Error> {
+        let class = cx.traits.item(item).class();
+        let mut plans = Results::new();
+        for &(_, rule) in index.enforcers.iter().filter(|(needs, _)| needs.is(class)) {
+            for result in self.apply(cx, rule, &[Bound::new(0, input.bare())], required)? {
+                if let Some(adapted) = cx.adapted(result, required) {
+                    self.rebuilt(cx, result, adapted);
+                    plans.push(adapted);
+                }
+            }
+        }
+        Ok(plans)
+    }
+
+    #[inline]
+    fn start_call<'c>(
+        &mut self,
+        cx: &'c Cx,
+        rule: &'static Rule,
+        bound: &'c [Bound],
+        needed: Traits,
+        shown: &[Plan],
+    ) -> Call<'c> {
+        self.calls += 1;
+        self.emit(cx, || Event::MatchTried { rule, bound: shown });
+        Call::new(cx, bound, needed, self.is_watched())
+    }
+
+    #[inline]
+    fn report_refusal(
+        &mut self,
+        cx: &Cx,
+        rule: &'static Rule,
+        bound: &[Plan],
+        refusal: Option<(usize, String)>,
+    ) {
+        self.emit(cx, || {
+            let clause = refusal.as_ref().and_then(|(at, _)| rule.clauses().get(*at));
+            let arguments = refusal.as_ref().map_or("", |(_, arguments)| arguments);
+            Event::RuleRefused {
+                rule,
+                bound,
+                clause: clause.map(|clause| (clause.line, clause.text)),
+                arguments,
+            }
+        });
+    }
+}

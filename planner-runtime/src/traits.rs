@@ -1,0 +1,361 @@
+//! Physical traits, conventions among them, and interned sets of them.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::fmt::Debug;
+use std::hash::Hash;
+
+use elsa::FrozenVec;
+use hashbrown::HashTable;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::{Cx, Plan, hash_of};
+
+/// The identity of a trait or convention. Like classes, these are statics, equal by address.
+#[derive(Debug)]
+pub struct TraitClass {
+    name: &'static str,
+    is_convention: bool,
+}
+
+impl TraitClass {
+    #[doc(hidden)]
+    pub const fn new(name: &'static str, is_convention: bool) -> Self {
+        Self {
+            name,
+            is_convention,
+        }
+    }
+
+    /// The name in the declaration.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Whether this was declared with `convention`. A trait set holds at most one convention.
+    pub fn is_convention(&self) -> bool {
+        self.is_convention
+    }
+
+    pub(crate) fn is(&self, other: &TraitClass) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    /// Whether a set can hold only one of the two.
+    fn excludes(&self, other: &TraitClass) -> bool {
+        self.is(other) || (self.is_convention && other.is_convention)
+    }
+}
+
+/// The type after the colon in `trait Collation: SortOrder`. Every method has a default.
+pub trait TraitValue: Any + Clone + Eq + Hash + Debug {
+    /// Whether rows of `plan` that have this value also have `required`. Equal values always do.
+    fn satisfies(&self, _required: &Self, _cx: &Cx, _plan: Plan) -> bool {
+        false
+    }
+
+    /// Whether `input` can be asked for this value, so that `passes` may hand the request down.
+    fn applies_to(&self, _cx: &Cx, _input: Plan) -> bool {
+        true
+    }
+
+    /// Whether every plan has this value, as with the empty order. Trait sets leave it out.
+    fn is_trivial(&self) -> bool {
+        false
+    }
+
+    /// The value as plans and messages show it.
+    fn describe(&self, _cx: &Cx) -> String {
+        format!("{self:?}")
+    }
+}
+
+/// A declared `trait` or `convention`. `rule-macros` implements this on a unit struct; for a
+/// `trait` it forwards the hidden methods to [`TraitValue`].
+pub trait Trait: 'static {
+    /// What the trait carries; `()` for a plain convention.
+    type Value: Any + Clone + Eq + Hash + Debug;
+
+    /// The trait's identity.
+    fn class() -> &'static TraitClass;
+
+    #[doc(hidden)]
+    fn satisfies(_value: &Self::Value, _required: &Self::Value, _cx: &Cx, _plan: Plan) -> bool {
+        false
+    }
+
+    #[doc(hidden)]
+    fn applies_to(_value: &Self::Value, _cx: &Cx, _input: Plan) -> bool {
+        true
+    }
+
+    #[doc(hidden)]
+    fn is_trivial(_value: &Self::Value) -> bool {
+        false
+    }
+
+    #[doc(hidden)]
+    fn describe(value: &Self::Value, _cx: &Cx) -> String {
+        format!("{value:?}")
+    }
+}
+
+/// One trait with its value. A request may leave the value open.
+struct Valued<T: Trait>(Option<T::Value>);
+
+pub(crate) trait Item: Any {
+    fn class(&self) -> &'static TraitClass;
+    fn satisfies(&self, required: &dyn Item, cx: &Cx, plan: Plan) -> bool;
+    fn applies_to(&self, cx: &Cx, input: Plan) -> bool;
+    fn describe(&self, cx: &Cx) -> String;
+}
+
+impl<T: Trait> Item for Valued<T> {
+    fn class(&self) -> &'static TraitClass {
+        T::class()
+    }
+
+    fn satisfies(&self, required: &dyn Item, cx: &Cx, plan: Plan) -> bool {
+        match (&self.0, (required as &dyn Any).downcast_ref::<Self>()) {
+            (_, Some(Valued(None))) => true,
+            (Some(value), Some(Valued(Some(required)))) => T::satisfies(value, required, cx, plan),
+            _ => false,
+        }
+    }
+
+    fn applies_to(&self, cx: &Cx, input: Plan) -> bool {
+        self.0
+            .as_ref()
+            .is_none_or(|value| T::applies_to(value, cx, input))
+    }
+
+    fn describe(&self, cx: &Cx) -> String {
+        match &self.0 {
+            Some(value) if !(value as &dyn Any).is::<()>() => {
+                format!("{}({})", T::class().name, T::describe(value, cx))
+            }
+            _ => T::class().name.to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ItemId(u32);
+
+type Items = SmallVec<[ItemId; 4]>;
+
+#[derive(Default)]
+pub(crate) struct TraitTable {
+    items: FrozenVec<Box<dyn Item>>,
+    item_ids: RefCell<HashTable<(u64, ItemId)>>,
+    /// Sorted lists; the id of a list is its position plus one.
+    lists: FrozenVec<Box<[ItemId]>>,
+    list_ids: RefCell<FxHashMap<Items, Traits>>,
+}
+
+impl TraitTable {
+    pub fn item(&self, id: ItemId) -> &dyn Item {
+        &self.items[id.0 as usize]
+    }
+
+    fn intern_item<T: Trait>(&self, value: Option<&T::Value>) -> ItemId {
+        let hash = hash_of(&(T::class().name, value));
+        let mut ids = self.item_ids.borrow_mut();
+        let same = |&(_, id): &(u64, ItemId)| {
+            let known = (self.item(id) as &dyn Any).downcast_ref::<Valued<T>>();
+            known.is_some_and(|known| known.0.as_ref() == value)
+        };
+        if let Some(&(_, id)) = ids.find(hash, same) {
+            return id;
+        }
+        let id = ItemId(self.items.len() as u32);
+        self.items.push(Box::new(Valued::<T>(value.cloned())));
+        ids.insert_unique(hash, (hash, id), |entry| entry.0);
+        id
+    }
+
+    fn intern_list(&self, mut items: Items) -> Traits {
+        if items.is_empty() {
+            return Traits::NONE;
+        }
+        items.sort_unstable();
+        *self
+            .list_ids
+            .borrow_mut()
+            .entry(items)
+            .or_insert_with_key(|items| {
+                self.lists.push(items[..].into());
+                Traits(self.lists.len() as u32)
+            })
+    }
+}
+
+/// Marks a request that only takes what the input delivers unasked.
+const UNFORCED: u32 = 1 << 31;
+
+/// A set of physical traits, delivered by a node or asked of an input. It is a handle into a [`Cx`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Traits(u32);
+
+impl Traits {
+    /// No convention and no other trait: what logical nodes have, and what everything satisfies.
+    pub const NONE: Traits = Traits(0);
+
+    /// The set that holds only `T`.
+    pub fn of<T: Trait>(cx: &Cx, value: &T::Value) -> Traits {
+        Traits::NONE.with::<T>(cx, value)
+    }
+
+    /// This set with `T` set to `value`. A convention replaces any other.
+    #[must_use]
+    pub fn with<T: Trait>(self, cx: &Cx, value: &T::Value) -> Traits {
+        if T::is_trivial(value) {
+            return self.without::<T>(cx);
+        }
+        self.with_item(cx, cx.traits.intern_item::<T>(Some(value)))
+    }
+
+    /// This set with a request for `T` that any value satisfies.
+    #[must_use]
+    pub fn with_any<T: Trait>(self, cx: &Cx) -> Traits {
+        match (&() as &dyn Any).downcast_ref::<T::Value>() {
+            Some(only_value) => self.with::<T>(cx, only_value),
+            None => self.with_item(cx, cx.traits.intern_item::<T>(None)),
+        }
+    }
+
+    /// This set without `T`.
+    #[must_use]
+    pub fn without<T: Trait>(self, cx: &Cx) -> Traits {
+        self.retain(cx, |item| !cx.traits.item(item).class().is(T::class()))
+    }
+
+    /// This set with every trait of `other`, which wins where both have one.
+    #[must_use]
+    pub fn overlay(self, cx: &Cx, other: Traits) -> Traits {
+        if self == Traits::NONE {
+            return other.forced();
+        }
+        other
+            .items(cx)
+            .iter()
+            .fold(self, |traits, &item| traits.with_item(cx, item))
+    }
+
+    /// The value of `T`, if the set has one.
+    pub fn get<T: Trait>(self, cx: &Cx) -> Option<&T::Value> {
+        let item = cx.traits.item(self.find(cx, T::class())?);
+        (item as &dyn Any).downcast_ref::<Valued<T>>()?.0.as_ref()
+    }
+
+    /// Whether the set holds `T`, with any value.
+    pub fn has<T: Trait>(self, cx: &Cx) -> bool {
+        self.find(cx, T::class()).is_some()
+    }
+
+    /// The set's convention alone.
+    #[must_use]
+    pub fn convention(self, cx: &Cx) -> Traits {
+        self.retain(cx, |item| cx.traits.item(item).class().is_convention)
+    }
+
+    /// Whether rows of `plan` that have these traits have all of `required`.
+    #[inline]
+    pub fn satisfies(self, cx: &Cx, required: Traits, plan: Plan) -> bool {
+        self == required
+            || required
+                .items(cx)
+                .iter()
+                .all(|&item| self.meets(cx, item, plan))
+    }
+
+    /// The traits as plans and messages show them, the convention first.
+    pub fn describe(self, cx: &Cx) -> String {
+        let mut items: Vec<_> = self
+            .items(cx)
+            .iter()
+            .map(|&id| cx.traits.item(id))
+            .collect();
+        items.sort_by_key(|item| (!item.class().is_convention, item.class().name));
+        items
+            .iter()
+            .map(|item| item.describe(cx))
+            .collect::<Vec<_>>()
+            .join(" + ")
+    }
+
+    #[inline]
+    pub(crate) fn items(self, cx: &Cx) -> &[ItemId] {
+        match self.forced().0 {
+            0 => &[],
+            id => &cx.traits.lists[id as usize - 1],
+        }
+    }
+
+    pub(crate) fn meets(self, cx: &Cx, required: ItemId, plan: Plan) -> bool {
+        let items = self.items(cx);
+        items.contains(&required) || {
+            let required = cx.traits.item(required);
+            items
+                .iter()
+                .any(|&own| cx.traits.item(own).satisfies(required, cx, plan))
+        }
+    }
+
+    pub(crate) fn find(self, cx: &Cx, class: &TraitClass) -> Option<ItemId> {
+        self.items(cx)
+            .iter()
+            .copied()
+            .find(|&item| cx.traits.item(item).class().is(class))
+    }
+
+    pub(crate) fn with_item(self, cx: &Cx, item: ItemId) -> Traits {
+        let class = cx.traits.item(item).class();
+        let kept = self
+            .items(cx)
+            .iter()
+            .filter(|&&old| !cx.traits.item(old).class().excludes(class));
+        cx.traits.intern_list(kept.copied().chain([item]).collect())
+    }
+
+    fn retain(self, cx: &Cx, keep: impl Fn(ItemId) -> bool) -> Traits {
+        cx.traits.intern_list(
+            self.items(cx)
+                .iter()
+                .copied()
+                .filter(|&item| keep(item))
+                .collect(),
+        )
+    }
+
+    #[inline]
+    pub(crate) fn or_convention(self, cx: &Cx, convention: Traits) -> Traits {
+        if self == Traits::NONE || self == convention {
+            return convention;
+        }
+        let named = self
+            .items(cx)
+            .iter()
+            .any(|&item| cx.traits.item(item).class().is_convention);
+        if named {
+            self
+        } else {
+            self.overlay(cx, convention)
+        }
+    }
+
+    /// The same request, but one for which no enforcer or variant is made.
+    pub(crate) fn unforced(self) -> Traits {
+        Traits(self.0 | UNFORCED)
+    }
+
+    #[inline]
+    pub(crate) fn forced(self) -> Traits {
+        Traits(self.0 & !UNFORCED)
+    }
+
+    pub(crate) fn is_unforced(self) -> bool {
+        self.0 & UNFORCED != 0
+    }
+}
