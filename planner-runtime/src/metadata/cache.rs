@@ -31,11 +31,13 @@ enum Entry<A> {
     },
 }
 
+type EntryOf<K> = Entry<<K as Metadata>::Answer>;
+
 struct Slot<K: Metadata> {
     table: Option<Arc<Table<K>>>,
     /// By node, for kinds without an argument.
-    dense: RefCell<Vec<Entry<K::Answer>>>,
-    keyed: RefCell<FxHashMap<(u32, K), Entry<K::Answer>>>,
+    dense: RefCell<Vec<EntryOf<K>>>,
+    keyed: RefCell<FxHashMap<(u32, K), EntryOf<K>>>,
 }
 
 impl<K: Metadata> Slot<K> {
