@@ -1,0 +1,44 @@
+//! Finding the keys of a join in its condition.
+
+use crate::ColumnSet;
+use crate::scalar::{CompareOp, Expr, ExprKind};
+
+/// A condition that equates something of a join's left input with something of its right.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct JoinKey<'a> {
+    /// The side that reads the left input.
+    pub left: &'a Expr,
+    /// The side that reads the right input.
+    pub right: &'a Expr,
+    /// Whether NULL matches NULL, as in `IS NOT DISTINCT FROM`.
+    pub nulls_match: bool,
+}
+
+impl<'a> JoinKey<'a> {
+    /// `condition` as a key of a join whose inputs output `left` and `right`, if it is one.
+    pub fn of(condition: &'a Expr, left: &ColumnSet, right: &ColumnSet) -> Option<Self> {
+        let (a, b, nulls_match) = equated(condition)?;
+        let reads_only = |side: &Expr, own: &ColumnSet, other: &ColumnSet| {
+            side.columns().intersects(own) && side.columns().is_disjoint(other)
+        };
+        [(a, b), (b, a)]
+            .into_iter()
+            .find(|(a, b)| reads_only(a, left, right) && reads_only(b, right, left))
+            .map(|(left, right)| Self {
+                left,
+                right,
+                nulls_match,
+            })
+    }
+}
+
+/// The two sides of an equality that could be a key, and whether NULL matches NULL.
+pub(crate) fn equated(condition: &Expr) -> Option<(&Expr, &Expr, bool)> {
+    match (condition.kind(), condition.inputs()) {
+        _ if condition.is_volatile() => None,
+        (ExprKind::Compare(CompareOp::Eq), [a, b]) => Some((a, b, false)),
+        (ExprKind::IsNotDistinctFrom, [a, b]) => Some((a, b, true)),
+        _ => None,
+    }
+}
