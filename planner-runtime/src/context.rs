@@ -11,7 +11,7 @@ use crate::arena::{Arena, Inputs, PayloadId};
 use crate::budget::Alarm;
 use crate::metadata::Caches;
 use crate::traits::TraitTable;
-use crate::{AnyNode, Describe, Error, Node, Operator, Plan, Providers};
+use crate::{AnyNode, Describe, Error, Node, Operator, Plan, Providers, Traits};
 
 /// What a planner lends to the contexts that it runs on.
 #[derive(Default)]
@@ -34,6 +34,7 @@ pub struct Cx {
     /// For each set, the first plan that was put in it.
     pub(crate) sets: RefCell<Vec<Plan>>,
     pub(crate) equivalences: RefCell<Vec<(Plan, Plan)>>,
+    pub(crate) required: Traits,
     pub(crate) alarm: Alarm,
     pub(crate) heuristic: Cell<Option<&'static str>>,
     /// The first malformed node, which the run reports.
@@ -195,6 +196,11 @@ impl Cx {
     /// Whether the planner's program has a rule or pass of this name that is not disabled.
     pub fn is_enabled(&self, rule: &str) -> bool {
         self.shared.enabled.contains(rule)
+    }
+
+    /// What the current run requires of its root.
+    pub fn required(&self) -> Traits {
+        self.required
     }
 
     /// Whether the run is out of budget or cancelled. A rule that takes long should ask now and

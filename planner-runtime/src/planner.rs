@@ -222,6 +222,7 @@ impl Planner {
         let budget = options.budget.as_ref().unwrap_or(&self.budget);
         cx.adopt(&self.shared);
         cx.take_fault()?;
+        cx.required = required;
         cx.alarm = Alarm::start(budget);
         cx.heuristic.set(None);
         let listener = options
