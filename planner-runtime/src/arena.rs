@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::class::Payload;
 use crate::{Class, Cx, Operator, Plan, Traits, hash_of};
 
-pub(crate) type Inputs = SmallVec<[Plan; 2]>;
+pub type Inputs = SmallVec<[Plan; 2]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PayloadId(u32);

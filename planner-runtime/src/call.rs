@@ -56,6 +56,20 @@ impl<'a> Call<'a> {
             .expect("the matcher checked the operand's class")
     }
 
+    /// The node of an operand with several classes, if naming `T` binds it.
+    #[inline]
+    pub fn try_node<T: Operator>(&self, operand: usize, rebuilt: bool) -> Option<Node<'a, T>> {
+        let node = self.any(operand);
+        node.get()
+            .filter(|_| node.class().is_bound_by(T::class(), rebuilt))
+    }
+
+    /// Whether an earlier alternative of the pattern has given a result.
+    #[inline]
+    pub fn has_results(&self) -> bool {
+        !self.results.is_empty()
+    }
+
     /// Which input of its parent an operand is bound to.
     #[inline]
     pub fn position(&self, operand: usize) -> usize {

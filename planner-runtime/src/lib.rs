@@ -11,6 +11,8 @@ mod context;
 mod cost;
 mod error;
 mod events;
+#[doc(hidden)]
+mod helper;
 mod hep;
 mod index;
 mod listeners;
@@ -55,8 +57,10 @@ use call::Call;
 /// covered by the promise of compatibility.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::arena::Inputs;
     pub use crate::call::Call;
     pub use crate::class::Payload;
+    pub use crate::helper::*;
     pub use crate::rule::{Arity, Body, Clause, Operand, Place, PlanFn, ScalarFn};
     pub use crate::scalar::{FieldProbe, HasNoScalars, HasScalars};
 }

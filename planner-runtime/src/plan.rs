@@ -153,7 +153,7 @@ impl Debug for AnyNode<'_> {
 
 /// A node of class `T` or of a subclass. It dereferences to the fields that `T` declares.
 pub struct Node<'a, T> {
-    any: AnyNode<'a>,
+    pub(crate) any: AnyNode<'a>,
     fields: &'a T,
 }
 

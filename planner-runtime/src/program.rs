@@ -1,6 +1,6 @@
 //! Rule sets, and the programs of steps that run them.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashSet;
 
@@ -58,6 +58,13 @@ impl FromIterator<&'static Rule> for RuleSet {
 impl From<&'static Rule> for RuleSet {
     fn from(rule: &'static Rule) -> Self {
         Self { rules: vec![rule] }
+    }
+}
+
+/// A `set` of a `.rules` file.
+impl From<&LazyLock<RuleSet>> for RuleSet {
+    fn from(set: &LazyLock<RuleSet>) -> Self {
+        RuleSet::clone(set)
     }
 }
 
@@ -303,6 +310,13 @@ impl Program {
                 Step::Pass(_) => {}
             }
         }
+    }
+}
+
+/// A `program` of a `.rules` file.
+impl From<&LazyLock<Program>> for Program {
+    fn from(program: &LazyLock<Program>) -> Self {
+        Program::clone(program)
     }
 }
 

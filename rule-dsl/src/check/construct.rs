@@ -1,0 +1,327 @@
+//! Constructing operators, and rebuilding bound ones.
+
+use super::rule::Lowering;
+use crate::Span;
+use crate::ast::{Expr, ExprKind as Kind, FieldValues, List, Name, Path, Suffix};
+use crate::diagnostic::{Code, Diagnostic, quoted};
+use crate::model::*;
+
+impl Lowering<'_, '_> {
+    pub(super) fn construct(
+        &mut self,
+        path: &Path,
+        arguments: Option<&List<Expr>>,
+        given: Option<&FieldValues>,
+        wanted: Wanted,
+    ) -> Option<ValueKind> {
+        let name = Name {
+            text: path.text(),
+            span: path.span,
+        };
+        if !path.last().is_capitalised() && path.single().is_some() {
+            self.var(&name)?;
+        }
+        let class = self.checker.class(&name)?;
+        if self.checker.model[class].is_abstract {
+            let message = format!("`{}` is abstract, so it cannot be constructed", name.text);
+            let help = format!(
+                "construct a subclass, or bind it with `op @ {}(..)` and rebuild that with `op(..)`",
+                name.text
+            );
+            let error = Diagnostic::new(Code::AbstractConstructed, path.span, message).help(help);
+            self.checker
+                .report(self.checker.with_declaration(error, &Symbol::Class(class)));
+            return None;
+        }
+        self.check_fits(class, wanted, path.span)?;
+        let none = List {
+            items: Vec::new(),
+            span: path.span,
+        };
+        let inputs = self.arguments(class, arguments.unwrap_or(&none));
+        let mut fields = self.field_values(class, given)?;
+
+        let all = self.checker.model.fields(class);
+        let model = &*self.checker.model;
+        let missing = all
+            .iter()
+            .filter(|&field| fields.iter().all(|(other, _)| other != field));
+        let missing: Vec<&str> = missing.map(|&field| &*model[field].name.text).collect();
+        if !missing.is_empty() {
+            let plural = if missing.len() == 1 { "" } else { "s" };
+            let message = format!(
+                "`{}` lacks the field{plural} {}",
+                name.text,
+                quoted(missing)
+            );
+            let help = "give every field, or take the others from a bound operator with `..name`";
+            self.checker
+                .error_with_help(Code::MissingField, path.span, message, help);
+            return None;
+        }
+        fields.sort_by_key(|(field, _)| all.iter().position(|other| other == field));
+        Some(ValueKind::Construct {
+            class,
+            inputs: inputs?,
+            fields,
+        })
+    }
+
+    pub(super) fn rebuild(
+        &mut self,
+        name: &Name,
+        arguments: Option<&List<Expr>>,
+        given: Option<&FieldValues>,
+        wanted: Wanted,
+    ) -> Option<ValueKind> {
+        let node = self.var(name)?;
+        let (class, _) = self.bound_operator(node, name)?;
+        self.check_fits(class, wanted, name.span)?;
+        let changed = arguments.filter(|list| {
+            !matches!(
+                list.items[..],
+                [Expr {
+                    kind: Kind::Splice(None),
+                    ..
+                }]
+            )
+        });
+        let inputs = changed.map(|arguments| self.arguments(class, arguments));
+        let fields = self.field_values(class, given)?;
+        let inputs = match inputs {
+            Some(inputs) => Some(inputs?),
+            None => None,
+        };
+        Some(ValueKind::Rebuild {
+            node,
+            inputs,
+            fields,
+        })
+    }
+
+    /// The class of a bound operator, and the variable that holds its fields.
+    fn bound_operator(&mut self, var: VarId, name: &Name) -> Option<(ClassId, VarId)> {
+        match self.role(var) {
+            Role::Node(class) => Some((class, var)),
+            Role::Scalar(class, Some(view)) => Some((class, view)),
+            _ => {
+                let help = format!(
+                    "a binding shadows a function; `{} @ Class(..)` binds an operator",
+                    name.text
+                );
+                self.checker.error_with_help(
+                    Code::WrongRole,
+                    name.span,
+                    format!("`{}` is not bound to an operator", name.text),
+                    help,
+                );
+                None
+            }
+        }
+    }
+
+    fn check_fits(&mut self, class: ClassId, wanted: Wanted, span: Span) -> Option<()> {
+        let class = &self.checker.model[class];
+        if !class.is_scalar() {
+            return self.check_plan_fits(wanted, span);
+        }
+        if wanted.is_plan() {
+            let message = format!(
+                "`{}` is a scalar operator, and a plan belongs here",
+                class.name.text
+            );
+            self.checker.error(Code::WrongRole, span, message);
+            return None;
+        }
+        Some(())
+    }
+
+    pub(super) fn check_plan_fits(&mut self, wanted: Wanted, span: Span) -> Option<()> {
+        let what = match wanted {
+            Wanted::Scalar(_) | Wanted::Results(Some(_)) => "an expression",
+            Wanted::Field(field) if self.checker.model[field].ty.text != "Plan" => {
+                "a field's value"
+            }
+            Wanted::Bool | Wanted::Items | Wanted::Trait(_) => "a value",
+            _ => return Some(()),
+        };
+        self.checker.error(
+            Code::WrongRole,
+            span,
+            format!("this is a plan, and {what} belongs here"),
+        );
+        None
+    }
+
+    fn arguments(&mut self, class: ClassId, arguments: &List<Expr>) -> Option<Vec<Argument>> {
+        let scalar = self.checker.model[class].is_scalar().then_some(class);
+        let lower = |argument: &Expr| match &argument.kind {
+            Kind::Splice(inner) => self.splice(inner.as_deref(), scalar, argument.span),
+            _ => self
+                .value(argument, scalar.map_or(Wanted::Plan, Wanted::Scalar))
+                .map(Argument::One),
+        };
+        let lowered: Vec<_> = arguments.items.iter().map(lower).collect();
+        let least = arguments
+            .items
+            .iter()
+            .filter(|argument| !matches!(argument.kind, Kind::Splice(_)))
+            .count();
+        self.check_arity(
+            class,
+            Arity {
+                least,
+                open: least < lowered.len(),
+            },
+            arguments.span,
+        )?;
+        lowered.into_iter().collect()
+    }
+
+    fn splice(
+        &mut self,
+        inner: Option<&Expr>,
+        scalar: Option<ClassId>,
+        span: Span,
+    ) -> Option<Argument> {
+        let Some(inner) = inner else {
+            let help = "name the inputs in the pattern, as in `rest..`, and splice that";
+            self.checker.error_with_help(
+                Code::MisplacedRest,
+                span,
+                "`..` does not say which inputs it stands for",
+                help,
+            );
+            return None;
+        };
+        let mut wrapped = Vec::new();
+        if !self.find_wrapped(inner, &mut wrapped) {
+            let value = self.value(inner, Wanted::Inputs(scalar))?;
+            if let ValueKind::Var(var) = value.kind
+                && matches!(
+                    self.role(var),
+                    Role::Input | Role::Node(_) | Role::Scalar(..)
+                )
+            {
+                let message = format!(
+                    "`{}` is one input, so it cannot be spliced",
+                    self.text(inner.span)
+                );
+                self.checker.error(Code::MisplacedRest, span, message);
+                return None;
+            }
+            return Some(Argument::Splice(value));
+        }
+        let mut vars = wrapped
+            .into_iter()
+            .map(|name| Some((name, self.var(name)?)))
+            .collect::<Option<Vec<_>>>()?;
+        let has_rest = vars
+            .iter()
+            .any(|&(_, var)| matches!(self.role(var), Role::Rest | Role::ScalarRest(_)));
+        vars.retain(|&(_, var)| match self.role(var) {
+            Role::Rest | Role::ScalarRest(_) => true,
+            role => role == Role::Local && !has_rest,
+        });
+        vars.dedup_by_key(|(_, var)| *var);
+        let [(name, list)] = vars[..] else {
+            let help = "`Limit(branches) { .. }..` wraps each input of the rest `branches..`";
+            self.checker.error_with_help(
+                Code::MisplacedRest,
+                span,
+                "this must wrap exactly one list of inputs",
+                help,
+            );
+            return None;
+        };
+        // Inside, the list's name means one of its items.
+        let item = self.temporary(scalar.map_or(Role::Input, |class| Role::Scalar(class, None)));
+        let outer = self.names.insert(name.text.clone(), (item, name.span))?;
+        let value = self.value(inner, scalar.map_or(Wanted::Plan, Wanted::Scalar));
+        self.names.insert(name.text.clone(), outer);
+        Some(Argument::Map {
+            list,
+            item,
+            value: value?,
+        })
+    }
+
+    /// Whether `expr` wraps inputs, rather than being a list of them. Collects their names.
+    fn find_wrapped<'e>(&self, expr: &'e Expr, names: &mut Vec<&'e Name>) -> bool {
+        let inputs = match &expr.kind {
+            Kind::As(plan, _) => std::slice::from_ref(&**plan),
+            Kind::Named {
+                path,
+                arguments: Some(arguments),
+                ..
+            } if path
+                .single()
+                .is_some_and(|name| name.is_capitalised() || self.is_bound(name)) =>
+            {
+                &arguments.items
+            }
+            _ => return false,
+        };
+        for input in inputs {
+            match &input.kind {
+                Kind::Named {
+                    path,
+                    arguments: None,
+                    fields: None,
+                } => names.extend(path.single().filter(|name| !name.is_capitalised())),
+                _ => drop(self.find_wrapped(input, names)),
+            }
+        }
+        true
+    }
+
+    fn field_values(
+        &mut self,
+        class: ClassId,
+        given: Option<&FieldValues>,
+    ) -> Option<Vec<(FieldId, Value)>> {
+        let Some(given) = given else {
+            return Some(Vec::new());
+        };
+        let distinct = self.checker.distinct(
+            Code::RepeatedField,
+            "field",
+            given.values.iter().map(|(name, _)| name),
+        );
+        let lower = |(name, expr): &(Name, Expr)| {
+            let field = self.checker.field(class, name)?;
+            Some((field, self.value(expr, Wanted::Field(field))?))
+        };
+        let lowered: Vec<_> = given.values.iter().map(lower).collect();
+        let mut fields: Vec<_> = lowered
+            .into_iter()
+            .collect::<Option<_>>()
+            .filter(|_| distinct)?;
+        for base in &given.bases {
+            let var = self.var(base)?;
+            let (source, holder) = self.bound_operator(var, base)?;
+            for field in self.checker.model.fields(class) {
+                let name = Name {
+                    text: self.checker.model[field].name.text.clone(),
+                    span: base.span,
+                };
+                if self.checker.model.field(source, &name.text).is_some()
+                    && fields.iter().all(|(other, _)| *other != field)
+                {
+                    let holder = Box::new(Value {
+                        kind: ValueKind::Var(holder),
+                        span: base.span,
+                    });
+                    fields.push((
+                        field,
+                        Value {
+                            kind: ValueKind::Suffixed(holder, vec![Suffix::Field(name)]),
+                            span: base.span,
+                        },
+                    ));
+                }
+            }
+        }
+        Some(fields)
+    }
+}

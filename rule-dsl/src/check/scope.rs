@@ -1,0 +1,254 @@
+//! The names that a module can see: its own, and those of everything that it imports, transitively.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Checker, suggest};
+use crate::ast::Name;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{ClassId, FieldId, SetId, Symbol, TraitId};
+
+/// Looking for a near name reads the whole scope, so a flood of errors goes without.
+const MAX_SUGGESTIONS: usize = 100;
+
+/// Names that the macro gives to what it generates for every module.
+const RESERVED: [&str; 2] = ["OperatorView", "rules"];
+
+#[derive(Default)]
+pub(super) struct Scope {
+    pub names: BTreeMap<String, Symbol>,
+    /// The sets that directly imported modules stand for, and `self`. Declared names come first.
+    pub files: BTreeMap<String, SetId>,
+    /// Names whose declarations have errors.
+    pub broken: BTreeSet<String>,
+    /// An import is missing, so any unknown name may be declared there.
+    incomplete: bool,
+}
+
+impl Checker<'_> {
+    pub(super) fn import(&mut self, scopes: &[Scope]) {
+        let module = &self.modules[self.module];
+        self.scope.broken.extend(module.file.broken.iter().cloned());
+        for (import, link) in module.imports().zip(&module.links) {
+            let Some(imported) = link.map(|link| &scopes[link]) else {
+                self.scope.incomplete = true;
+                continue;
+            };
+            self.scope.incomplete |= imported.incomplete;
+            self.scope.broken.extend(imported.broken.iter().cloned());
+            let (alias, file) = (
+                import.alias.as_ref().unwrap_or(import.path.last()),
+                imported.files["self"],
+            );
+            self.refer(import.path.span, Symbol::Set(file));
+            if self
+                .scope
+                .files
+                .insert(alias.text.clone(), file)
+                .is_some_and(|other| other != file)
+            {
+                let message = format!("two imports are named `{}`", alias.text);
+                self.error_with_help(
+                    Code::DuplicateName,
+                    alias.span,
+                    message,
+                    "rename one with `as`",
+                );
+            }
+            for (name, symbol) in &imported.names {
+                let earlier = self
+                    .scope
+                    .names
+                    .entry(name.clone())
+                    .or_insert_with(|| symbol.clone())
+                    .clone();
+                if earlier != *symbol {
+                    let message = format!("this import brings in a second `{name}`");
+                    let error = Diagnostic::new(Code::DuplicateName, import.path.span, message);
+                    self.report(
+                        self.with_declaration(self.with_declaration(error, &earlier), symbol),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Claims a name for `symbol`, or reports why it cannot have it.
+    pub(super) fn define(&mut self, name: &Name, symbol: Symbol) -> bool {
+        let is_type = matches!(
+            symbol,
+            Symbol::Class(_) | Symbol::Enum(_) | Symbol::Trait(_)
+        );
+        let text = &name.text;
+        let error = if let Some(earlier) = self.scope.names.get(text) {
+            let error = Diagnostic::new(
+                Code::DuplicateName,
+                name.span,
+                format!("`{text}` is declared twice"),
+            );
+            self.with_declaration(error, earlier)
+        } else if RESERVED.contains(&&**text) {
+            let message =
+                format!("`{text}` is the name of an item that is generated for every file");
+            Diagnostic::new(Code::DuplicateName, name.span, message)
+        } else if is_type && !name.is_capitalised() {
+            Diagnostic::new(
+                Code::BadDeclaration,
+                name.span,
+                format!("`{text}` must start with a capital letter"),
+            )
+            .help("a name in lower case is a binding or a function")
+        } else if !is_type && *text != text.to_lowercase() {
+            Diagnostic::new(
+                Code::BadDeclaration,
+                name.span,
+                format!("`{text}` must be in lower case"),
+            )
+            .help("rules, sets and programs are named like `push_filter`")
+        } else {
+            self.scope.names.insert(text.clone(), symbol.clone());
+            self.refer(name.span, symbol);
+            return true;
+        };
+        self.scope.broken.insert(text.clone());
+        self.report(error);
+        false
+    }
+
+    /// Finds a name among the symbols that `select` accepts, or reports it as an unknown `what`.
+    pub(super) fn lookup<T>(
+        &mut self,
+        name: &Name,
+        code: Code,
+        what: &str,
+        select: impl Fn(&Symbol) -> Option<T>,
+    ) -> Option<T> {
+        let declared = self.scope.names.get(&name.text).cloned();
+        let file = self
+            .scope
+            .files
+            .get(&name.text)
+            .map(|&set| Symbol::Set(set));
+        if let Some((found, symbol)) = declared
+            .iter()
+            .chain(&file)
+            .find_map(|symbol| Some((select(symbol)?, symbol)))
+        {
+            self.refer(name.span, symbol.clone());
+            return Some(found);
+        }
+        let mut error = Diagnostic::new(code, name.span, format!("unknown {what} `{}`", name.text));
+        if let Some(other) = declared {
+            error = self
+                .with_declaration(error, &other)
+                .help(format!("that is no {what}"));
+        } else if self.may_be_declared(name) {
+            self.errors += 1;
+            return None;
+        } else if self.errors < MAX_SUGGESTIONS {
+            let declared = self
+                .scope
+                .names
+                .iter()
+                .filter(|(_, symbol)| select(symbol).is_some());
+            let files = self
+                .scope
+                .files
+                .iter()
+                .filter(|&(name, &set)| name != "self" && select(&Symbol::Set(set)).is_some());
+            let names = declared
+                .map(|(name, _)| &**name)
+                .chain(files.map(|(name, _)| &**name));
+            error = suggest(
+                error.help("declare it, or import its module with `use`"),
+                &name.text,
+                names.collect(),
+            );
+        }
+        self.report(error);
+        None
+    }
+
+    /// Whether an error that is already reported may hide this name's declaration.
+    pub(super) fn may_be_declared(&self, name: &Name) -> bool {
+        self.scope.incomplete || self.scope.broken.contains(&name.text)
+    }
+
+    pub(super) fn class(&mut self, name: &Name) -> Option<ClassId> {
+        self.lookup(name, Code::UnknownOperator, "operator", as_class)
+    }
+
+    /// The class of this name if there is one, with no error if there is not.
+    pub(super) fn find_class(&self, name: &Name) -> Option<ClassId> {
+        as_class(self.scope.names.get(&name.text)?)
+    }
+
+    pub(super) fn physical_trait(&mut self, name: &Name) -> Option<TraitId> {
+        self.lookup(
+            name,
+            Code::UnknownTrait,
+            "trait or convention",
+            |symbol| match symbol {
+                Symbol::Trait(id) => Some(*id),
+                _ => None,
+            },
+        )
+    }
+
+    pub(super) fn field(&mut self, class: ClassId, name: &Name) -> Option<FieldId> {
+        if let Some(field) = self.model.field(class, &name.text) {
+            self.refer(name.span, Symbol::Field(field));
+            return Some(field);
+        }
+        let (owner, text) = (&self.model[class], &name.text);
+        let error = if owner.inputs.iter().any(|input| input.name.text == *text) {
+            let message = format!("`{text}` is an input of `{}`, not a field", owner.name.text);
+            Diagnostic::new(Code::WrongRole, name.span, message)
+                .help("parentheses hold inputs, and braces hold fields")
+        } else {
+            let error = Diagnostic::new(
+                Code::UnknownField,
+                name.span,
+                format!("`{}` has no field `{text}`", owner.name.text),
+            );
+            let fields = self.model.fields(class);
+            suggest(
+                error,
+                text,
+                fields
+                    .iter()
+                    .map(|&field| &*self.model[field].name.text)
+                    .collect(),
+            )
+        };
+        self.report(error);
+        None
+    }
+
+    /// Reports each name that repeats an earlier one. True if there is none.
+    pub(super) fn distinct<'n>(
+        &mut self,
+        code: Code,
+        what: &str,
+        names: impl IntoIterator<Item = &'n Name>,
+    ) -> bool {
+        let (mut seen, errors) = (BTreeMap::new(), self.errors);
+        for name in names {
+            if let Some(first) = seen.insert(&name.text, name.span) {
+                let error = Diagnostic::new(
+                    code,
+                    name.span,
+                    format!("{what} `{}` is named twice", name.text),
+                );
+                self.report(self.also_at(error, first, "first named here"));
+            }
+        }
+        errors == self.errors
+    }
+}
+
+fn as_class(symbol: &Symbol) -> Option<ClassId> {
+    match symbol {
+        Symbol::Class(id) => Some(*id),
+        _ => None,
+    }
+}

@@ -1,0 +1,246 @@
+//! Patterns over Rust values: fields, the values of traits, and what `let` and `for` bind.
+
+use super::outline::Known;
+use super::rule::Lowering;
+use super::suggest;
+use crate::ast::{Name, Path, Pattern, PatternKind as Kind};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{ClassId, Constant, EnumId, FieldId, Role, Step, Symbol, Test, TraitId, VarId};
+
+impl Lowering<'_, '_> {
+    /// Returns the constants to which the tests confine fields.
+    pub(super) fn field_tests(
+        &mut self,
+        class: ClassId,
+        of: VarId,
+        fields: &[(Name, Pattern)],
+    ) -> Option<Vec<(FieldId, Known)>> {
+        let errors = self.checker.errors;
+        let mut known = Vec::new();
+        if self.checker.distinct(
+            Code::RepeatedField,
+            "field",
+            fields.iter().map(|(name, _)| name),
+        ) {
+            for (name, pattern) in fields {
+                let Some(field) = self.checker.field(class, name) else {
+                    continue;
+                };
+                known.extend(
+                    self.field_test(of, field, pattern)
+                        .map(|constants| (field, constants)),
+                );
+            }
+        }
+        (errors == self.checker.errors).then_some(known)
+    }
+
+    fn field_test(&mut self, of: VarId, field: FieldId, pattern: &Pattern) -> Option<Known> {
+        if self.checker.is_scalar_pattern(pattern) {
+            let var = self.temporary(Role::Field(field));
+            self.case.steps.push(Step::Field {
+                of,
+                field,
+                test: Test::Bind(var, Box::new(Test::Any)),
+            });
+            return self.scalar_field(pattern, var).and(None);
+        }
+        let test = self.test(
+            pattern,
+            Role::Field(field),
+            self.checker.model[field].enumeration,
+        )?;
+        let known = Known::of_test(&test);
+        self.case.outline.conditional |= known.is_none() && test.is_refutable();
+        if let (Test::Bind(var, _), Some(known)) = (&test, &known) {
+            self.constants.insert(*var, known.clone());
+        }
+        self.case.steps.push(Step::Field { of, field, test });
+        known
+    }
+
+    /// `role` is that of a name bound to the whole value, and `enumeration` its type if declared.
+    pub(super) fn test(
+        &mut self,
+        pattern: &Pattern,
+        role: Role,
+        enumeration: Option<EnumId>,
+    ) -> Option<Test> {
+        let part = if role == Role::Local {
+            role
+        } else {
+            Role::Part
+        };
+        let parts = |this: &mut Self, patterns: &[Pattern]| {
+            let tests: Vec<_> = patterns
+                .iter()
+                .map(|pattern| this.test(pattern, part, None))
+                .collect();
+            tests.into_iter().collect::<Option<Vec<Test>>>()
+        };
+        Some(match &pattern.kind {
+            Kind::Wildcard => Test::Any,
+            Kind::Binding(name) => Test::Bind(self.bind(name, role), Box::new(Test::Any)),
+            Kind::At(name, inner) => Test::Bind(
+                self.bind(name, role),
+                Box::new(self.test(inner, role, enumeration)?),
+            ),
+            Kind::Or(alternatives) => {
+                // Later alternatives bind the variables of the first again.
+                let outer = self.rebindable.len();
+                let mut tests = Vec::new();
+                for alternative in alternatives {
+                    tests.push(self.test(alternative, role, enumeration));
+                    self.rebindable.truncate(outer);
+                    self.rebindable.extend(
+                        alternatives[0]
+                            .bindings()
+                            .into_iter()
+                            .map(|name| name.text.clone()),
+                    );
+                }
+                self.rebindable.truncate(outer);
+                Test::Or(tests.into_iter().collect::<Option<_>>()?)
+            }
+            Kind::Named {
+                path,
+                inputs: None,
+                fields,
+            } if fields.is_empty() => Test::Constant(self.constant(path, enumeration)?),
+            Kind::Literal(_) | Kind::Empty | Kind::Tuple(_)
+                if let Some(enumeration) = enumeration =>
+            {
+                let why = format!(
+                    "the value is a `{}`",
+                    self.checker.model[enumeration].name.text
+                );
+                return self.never_matches(pattern.span, &why);
+            }
+            Kind::Literal(text) => Test::Constant(Constant::Literal(Name {
+                text: text.clone(),
+                span: pattern.span,
+            })),
+            Kind::Empty => Test::Constant(Constant::Empty),
+            Kind::Tuple(patterns) => Test::Tuple(None, parts(self, patterns)?),
+            Kind::Named {
+                path,
+                inputs: Some(inputs),
+                fields,
+            } if fields.is_empty()
+                && path.last().is_capitalised()
+                && !self.checker.is_scalar_pattern(pattern) =>
+            {
+                Test::Tuple(Some(path.clone()), parts(self, &inputs.items)?)
+            }
+            Kind::Rest(_) => {
+                self.checker.error(
+                    Code::MisplacedRest,
+                    pattern.span,
+                    "`..` stands only among an operator's inputs",
+                );
+                return None;
+            }
+            Kind::Named { .. } | Kind::Has(..) => {
+                let help = "a value is matched by a name, a literal, `[]`, a variant, a tuple or alternatives of these";
+                self.checker.error_with_help(
+                    Code::Misplaced,
+                    pattern.span,
+                    "this cannot match a value",
+                    help,
+                );
+                return None;
+            }
+        })
+    }
+
+    /// A variant of a declared enum, or else a path for Rust to resolve.
+    pub(super) fn constant(&mut self, path: &Path, expected: Option<EnumId>) -> Option<Constant> {
+        let name = path.last();
+        let model = &*self.checker.model;
+        let position = |id: EnumId| {
+            model[id]
+                .variants
+                .iter()
+                .position(|variant| variant.name.text == name.text)
+        };
+        let enumeration = match &path.segments[..] {
+            // Constants are named in capitals, and variants are not.
+            [_] if name.text.len() > 1 && name.text == name.text.to_uppercase() => {
+                expected.filter(|&id| position(id).is_some())
+            }
+            [_] if expected.is_none() && name.text != "None" => {
+                let mut owners = (0..model.enums.len()).map(EnumId).filter(|&id| {
+                    position(id).is_some() && self.checker.enum_named(&model[id].name) == Some(id)
+                });
+                owners.next().filter(|_| owners.next().is_none())
+            }
+            [_] => expected,
+            [owner, _] => self.checker.enum_named(owner),
+            _ => None,
+        };
+        let Some(enumeration) = enumeration else {
+            return Some(Constant::Path(path.clone()));
+        };
+        let owner = &model[enumeration];
+        let error = match (position(enumeration), expected) {
+            (Some(_), Some(expected)) if expected != enumeration => {
+                let message = format!(
+                    "expected a variant of `{}`, found one of `{}`",
+                    model[expected].name.text, owner.name.text
+                );
+                Diagnostic::new(Code::UnknownVariant, path.span, message)
+            }
+            (Some(index), _) => {
+                self.checker
+                    .refer(name.span, Symbol::Variant(enumeration, index));
+                return Some(Constant::Variant(enumeration, name.clone()));
+            }
+            (None, _) => {
+                let message = format!("`{}` has no variant `{}`", owner.name.text, name.text);
+                let variants = owner
+                    .variants
+                    .iter()
+                    .map(|variant| &*variant.name.text)
+                    .collect();
+                suggest(
+                    Diagnostic::new(Code::UnknownVariant, name.span, message),
+                    &name.text,
+                    variants,
+                )
+            }
+        };
+        self.checker.report(error);
+        None
+    }
+
+    /// Checks that a trait carries a value. Returns its type, if that is a declared enum.
+    pub(super) fn trait_enum(&mut self, property: TraitId, name: &Name) -> Option<Option<EnumId>> {
+        let Some(ty) = &self.checker.model[property].value else {
+            self.checker.error(
+                Code::TraitValue,
+                name.span,
+                format!("`{}` carries no value", name.text),
+            );
+            return None;
+        };
+        Some(self.checker.enum_named(ty))
+    }
+
+    /// A plan has one value for each trait, and one convention.
+    pub(super) fn check_distinct_traits<'n>(
+        &mut self,
+        names: impl Iterator<Item = &'n Name> + Clone,
+        code: Code,
+    ) -> Option<()> {
+        let checker = &*self.checker;
+        let is_convention = |name: &&Name| matches!(checker.scope.names.get(&name.text), Some(&Symbol::Trait(id)) if checker.model[id].is_convention);
+        if let Some(second) = names.clone().filter(is_convention).nth(1) {
+            self.checker
+                .error(code, second.span, "no plan is in two conventions");
+            return None;
+        }
+        self.checker
+            .distinct(Code::TraitValue, "trait", names)
+            .then_some(())
+    }
+}

@@ -1,0 +1,223 @@
+//! A rule's static tables, and its typed match.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use rule_dsl::model::*;
+
+use super::body::Body;
+use super::helper::Sites;
+use super::names::{constant, hidden, ident};
+use super::{Emitter, doc};
+
+impl Emitter<'_> {
+    pub(super) fn rule(&mut self, id: RuleId) {
+        let (rule, source) = (&self.model[id], &self.origin.source);
+        let apply = hidden(&rule.name, "apply");
+        self.bodies.extend(self.apply_function(rule));
+        let body = if rule.scalar_root().is_some() {
+            let mut roots: Vec<ClassId> = rule
+                .cases
+                .iter()
+                .filter_map(|case| case.scalar_root)
+                .collect();
+            roots.sort_unstable();
+            roots.dedup();
+            let roots = roots
+                .into_iter()
+                .map(|class| self.identity(&self.model[class]));
+            quote! { Scalar { roots: &[#(&#roots),*], apply: __Bodies::#apply } }
+        } else if let Some(needs) = rule.cases.first().and_then(|case| case.needs) {
+            let needs = self.identity(&self.model[needs]);
+            quote! { Enforce { needs: &#needs, apply: __Bodies::#apply } }
+        } else {
+            let operands: Vec<_> = (0..rule.operands.len())
+                .map(|number| self.operand(rule, number))
+                .collect();
+            let entries = entry_points(&rule.operands)
+                .into_iter()
+                .flat_map(|(class, operands)| {
+                    let class = self.identity(&self.model[class]);
+                    operands
+                        .into_iter()
+                        .map(|number| number as u8)
+                        .map(move |number| quote! { (&#class, #number) })
+                });
+            quote! { Pattern { operands: &[#(#operands),*], entry_points: &[#(#entries),*], apply: __Bodies::#apply } }
+        };
+        let clauses = rule.clauses.iter().map(|clause| {
+            let (line, text) = (
+                source.line(clause.start) as u32,
+                &source.text()[clause.range()],
+            );
+            quote! { ::planner_runtime::__private::Clause { line: #line, text: #text } }
+        });
+        let (name, text, about) = (constant(&rule.name), &rule.name.text, &rule.doc);
+        let kind = format_ident!("{}", camel_case(rule.kind.keyword()));
+        let (file, line, written) = (
+            source.path(),
+            source.line(rule.span.start) as u32,
+            source.text()[rule.span.range()].replace('\r', ""),
+        );
+        let flags = [
+            (rule.is_declarative(), "declarative"),
+            (rule.required, "required"),
+            (rule.prune, "pruning"),
+        ];
+        let flags = flags
+            .into_iter()
+            .filter(|flag| flag.0)
+            .map(|flag| format_ident!("{}", flag.1));
+        let listing = format!("{about}\n\n```text\n{written}\n```");
+        self.export(name.clone(), quote! {
+            #[doc = #listing]
+            pub static #name: ::planner_runtime::Rule =
+                ::planner_runtime::Rule::new(#text, ::planner_runtime::RuleKind::#kind, ::planner_runtime::__private::Body::#body)
+                    .at(#file, #line)
+                    .text(#about, #written, &[#(#clauses),*])
+                    #(.#flags())*;
+        });
+        self.items.extend(
+            rule.typed_match
+                .as_ref()
+                .map(|fields| self.typed_match(text, fields)),
+        );
+    }
+
+    fn apply_function(&self, rule: &Declared<Rule>) -> TokenStream {
+        let mut sites = Sites::new(format!("rule `{}`", rule.name.text));
+        let cases: Vec<_> = rule
+            .cases
+            .iter()
+            .map(|case| Body::new(self, rule, case, &mut sites).run())
+            .collect();
+        let (name, sites) = (hidden(&rule.name, "apply"), sites.declarations());
+        if rule.scalar_root().is_some() {
+            return quote! {
+                fn #name(__call: &mut __private::Call<'_>, __subject: &dyn ::core::any::Any)
+                    -> ::core::result::Result<::core::option::Option<::std::boxed::Box<dyn ::core::any::Any>>, __rt::RuleError>
+                {
+                    #sites
+                    let __cx = __call.cx();
+                    #(#cases)*
+                    __Ok(__None)
+                }
+            };
+        }
+        let (first, later) = (cases.first(), cases.iter().skip(1));
+        quote! {
+            fn #name(__call: &mut __private::Call<'_>) -> ::core::result::Result<(), __rt::RuleError> {
+                #sites
+                let __cx = __call.cx();
+                #first
+                #(if !__call.has_results() { #later })*
+                __Ok(())
+            }
+        }
+    }
+
+    fn operand(&mut self, rule: &Declared<Rule>, number: usize) -> TokenStream {
+        let Operand {
+            classes,
+            parent,
+            arity,
+            preserved,
+            text,
+        } = &rule.operands[number];
+        let private = quote! { ::planner_runtime::__private };
+        let place = match parent.map(|(_, position)| position) {
+            None => quote! { Root },
+            Some(Position::At(at)) => quote! { At(#at) },
+            Some(Position::FromEnd(back)) => quote! { FromEnd(#back) },
+            Some(Position::Between { before, after }) => {
+                quote! { Between { before: #before, after: #after } }
+            }
+        };
+        let (parent, least) = (parent.map_or(0, |(parent, _)| parent), arity.least);
+        let arity = if arity.open {
+            quote! { AtLeast(#least) }
+        } else {
+            quote! { Exactly(#least) }
+        };
+        let order = solve_order(&rule.operands, number)
+            .into_iter()
+            .map(|operand| operand as u8);
+        let test = self.operand_test(rule, number);
+        let classes = classes
+            .iter()
+            .map(|&class| self.identity(&self.model[class]));
+        quote! {
+            #private::Operand {
+                classes: &[#(&#classes),*],
+                parent: #parent,
+                place: #private::Place::#place,
+                arity: #private::Arity::#arity,
+                rebuilt: #preserved,
+                test: ::core::option::Option::#test,
+                solve_order: &[#(#order),*],
+                text: #text,
+            }
+        }
+    }
+
+    /// Lets the matcher refuse a node by its fields and traits, before it looks any further.
+    fn operand_test(&mut self, rule: &Declared<Rule>, number: usize) -> TokenStream {
+        let mut sites = Sites::new(String::new());
+        let mut tests: Vec<_> = rule
+            .cases
+            .iter()
+            .map(|case| Body::new(self, rule, case, &mut sites).operand_test(number))
+            .collect();
+        if tests.iter().all(|(_, is_trivial)| *is_trivial) {
+            return quote! { None };
+        }
+        tests.dedup_by_key(|(test, _)| test.to_string());
+        let (name, tests) = (
+            hidden(&rule.name, &format!("test{number}")),
+            tests.into_iter().map(|(test, _)| test),
+        );
+        self.bodies.extend(
+            quote! { fn #name(__cx: &__rt::Cx, __plan: __rt::Plan) -> bool { #(#tests)||* } },
+        );
+        quote! { Some(__Bodies::#name) }
+    }
+
+    fn typed_match(&self, rule: &str, fields: &[(String, Role)]) -> TokenStream {
+        let name = format_ident!("{}", match_type(rule));
+        let fields = fields.iter().map(|(name, role)| {
+            let ty = match *role {
+                Role::Node(class) => {
+                    let class = self.type_of(&self.model[class]);
+                    quote! { ::planner_runtime::Node<'a, #class> }
+                }
+                Role::Input => self.input_type(None),
+                Role::Field(field) => reference(self.field_type(field)),
+                Role::Trait(property) => reference(self.trait_type(property)),
+                Role::Scalar(class, _) => reference(self.scalar_type(class)),
+                Role::ScalarRest(class) => slice(self.scalar_type(class)),
+                _ => slice(self.input_type(None)),
+            };
+            let (doc, name) = (
+                format!("What the pattern binds to `{name}`."),
+                ident(name, Span::call_site()),
+            );
+            quote! { #[doc = #doc] pub #name: #ty }
+        });
+        let doc = doc("", || format!("What the rule `{rule}` matched."));
+        quote! {
+            #doc
+            #[derive(Clone, Copy, Debug)]
+            pub struct #name<'a> {
+                #(#fields,)*
+                __lifetime: ::core::marker::PhantomData<&'a ()>,
+            }
+        }
+    }
+}
+
+fn reference(ty: TokenStream) -> TokenStream {
+    quote! { &'a #ty }
+}
+
+fn slice(ty: TokenStream) -> TokenStream {
+    quote! { &'a [#ty] }
+}

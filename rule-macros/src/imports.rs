@@ -1,0 +1,140 @@
+//! Gets the text of imported files, which may be in other crates.
+//!
+//! A macro cannot read another crate, so every expansion exports a `schema!` macro that carries its
+//! own text and that of all its imports. It appends them to its input and calls the next macro that
+//! the input names. The importer chains one such call for each `use`, ending in `resume!`.
+
+use std::collections::HashMap;
+
+use proc_macro2::{Group, TokenStream};
+use quote::{format_ident, quote};
+use rule_dsl::{Module, Source};
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{LitInt, LitStr, braced, bracketed};
+
+use crate::emit;
+use crate::origin::Origin;
+
+/// One module, as `schema!` carries it. Links are the ids of earlier modules.
+struct Carried {
+    id: String,
+    path: LitStr,
+    first_line: usize,
+    text: LitStr,
+    links: Vec<String>,
+}
+
+fn all<T: Parse>(input: ParseStream) -> syn::Result<Vec<T>> {
+    std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse())).collect()
+}
+
+impl Parse for Carried {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let (id, path, first_line, text): (LitStr, _, LitInt, _) = (
+            input.parse()?,
+            input.parse()?,
+            input.parse()?,
+            input.parse()?,
+        );
+        let links;
+        bracketed!(links in input);
+        let links = all::<LitStr>(&links)?.iter().map(LitStr::value).collect();
+        Ok(Carried {
+            id: id.value(),
+            path,
+            first_line: first_line.base10_parse()?,
+            text,
+            links,
+        })
+    }
+}
+
+/// An imported module, after everything that it imports.
+struct Schema(Vec<Carried>);
+
+impl Parse for Schema {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let modules;
+        braced!(modules in input);
+        all(&modules).map(Schema)
+    }
+}
+
+pub fn start(input: Group) -> TokenStream {
+    let origin = match Origin::read(&input) {
+        Ok(origin) => origin,
+        Err(error) => return error.into_compile_error(),
+    };
+    let module = Module::parse(origin.source.clone());
+    let schemas: Vec<TokenStream> = module
+        .imports()
+        .map(|import| emit::user_path(&origin, &import.path))
+        .collect();
+    match schemas.split_first() {
+        None => finish(&origin, module, Vec::new()),
+        Some((first, others)) => quote! {
+            #first::__rules::schema! { #([#others::__rules::schema])* [::rule_macros::resume] #input }
+        },
+    }
+}
+
+pub fn resume(state: TokenStream) -> TokenStream {
+    let resume = |state: ParseStream| {
+        let origin = Origin::read(&state.parse()?)?;
+        Ok(finish(
+            &origin,
+            Module::parse(origin.source.clone()),
+            all(state)?,
+        ))
+    };
+    resume
+        .parse2(state)
+        .unwrap_or_else(syn::Error::into_compile_error)
+}
+
+fn finish(origin: &Origin, mut root: Module, schemas: Vec<Schema>) -> TokenStream {
+    let (mut modules, mut ids, mut index) = (Vec::new(), Vec::new(), HashMap::new());
+    for Schema(carried) in schemas {
+        for carried in &carried {
+            if index.contains_key(&carried.id) {
+                continue;
+            }
+            let source = Source::new(&carried.path.value(), &carried.text.value());
+            let mut module = Module::parse(source.starting_at_line(carried.first_line));
+            module.links = carried
+                .links
+                .iter()
+                .map(|id| index.get(id).copied())
+                .collect();
+            index.insert(carried.id.clone(), modules.len());
+            ids.push(carried.id.clone());
+            modules.push(module);
+        }
+        root.links
+            .push(carried.last().map(|imported| index[&imported.id]));
+    }
+    ids.push(origin.id.clone());
+    modules.push(root);
+    let schema = schema_macro(origin, &modules, &ids);
+    emit::module(&rule_dsl::compile(modules), origin, schema)
+}
+
+fn schema_macro(origin: &Origin, modules: &[Module], ids: &[String]) -> TokenStream {
+    let carried = modules
+        .iter()
+        .zip(ids)
+        .map(|(Module { source, links, .. }, id)| {
+            let (path, first_line, text) = (source.path(), source.line(0), source.text());
+            let links = links.iter().map(|link| link.map_or("", |link| &ids[link]));
+            quote! { #id #path #first_line #text [#(#links)*] }
+        });
+    let name = format_ident!("__rules_schema_{}", origin.id);
+    quote! {
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! #name {
+            ([$($next:tt)*] $($state:tt)*) => { $($next)*! { $($state)* { #(#carried)* } } };
+        }
+        pub use #name as schema;
+    }
+}

@@ -1,0 +1,221 @@
+//! Where rules come from, a file or inline tokens, and how messages point back there.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
+use rule_dsl::{Code, Diagnostic, Source};
+use syn::LitStr;
+
+pub struct Origin {
+    pub source: Source,
+    /// Tells this call of the macro from every other.
+    pub id: String,
+    /// The macro call.
+    site: Span,
+    form: Form,
+}
+
+enum Form {
+    File(PathBuf),
+    /// Where each token starts in the text, and its span.
+    Inline(Vec<(usize, Span)>),
+}
+
+impl Origin {
+    /// `input` is a path in parentheses, or rules in braces.
+    pub fn read(input: &Group) -> syn::Result<Origin> {
+        let site = input.span();
+        let (source, form) = match input.delimiter() {
+            Delimiter::Parenthesis => read_file(&syn::parse2(input.stream())?)?,
+            _ => {
+                let first_line = site.unwrap().line();
+                let mut text = Flattener {
+                    line: first_line,
+                    ..Flattener::default()
+                };
+                text.stream(input.stream());
+                (
+                    Source::new(&site.unwrap().file(), &text.text).starting_at_line(first_line),
+                    Form::Inline(text.tokens),
+                )
+            }
+        };
+        let mut hasher = DefaultHasher::new();
+        let place = (
+            site.unwrap().file(),
+            site.unwrap().line(),
+            site.unwrap().column(),
+        );
+        (std::env::var("CARGO_CRATE_NAME").ok(), place, source.text()).hash(&mut hasher);
+        Ok(Origin {
+            source,
+            id: format!("{:016x}", hasher.finish()),
+            site,
+            form,
+        })
+    }
+
+    /// The token at the start of `span`, or for a file the macro call.
+    pub fn span(&self, span: rule_dsl::Span) -> Span {
+        match &self.form {
+            Form::Inline(tokens) => tokens[..tokens.partition_point(|token| token.0 <= span.start)]
+                .last()
+                .map_or(self.site, |token| token.1),
+            Form::File(_) => self.site,
+        }
+    }
+
+    /// Makes cargo rebuild the crate when the file changes.
+    pub fn dependency(&self) -> Option<TokenStream> {
+        let Form::File(path) = &self.form else {
+            return None;
+        };
+        let path = path.to_string_lossy();
+        Some(quote! { const _: &[u8] = ::core::include_bytes!(#path); })
+    }
+
+    pub fn report(&self, diagnostic: &Diagnostic) -> TokenStream {
+        let message = match self.form {
+            Form::File(_) => diagnostic.render(&self.source),
+            Form::Inline(_) => diagnostic.summary(),
+        };
+        let span = diagnostic.span();
+        let last_byte = span.end.saturating_sub(1);
+        let (first, last) = (
+            self.span(span),
+            self.span(rule_dsl::Span {
+                start: last_byte,
+                ..span
+            }),
+        );
+        if diagnostic.is_error() {
+            // rustc underlines from the first token of the call to its last.
+            let body = quote_spanned! {last=> { #message } };
+            return quote_spanned! {first=> ::core::compile_error! #body };
+        }
+        // Deprecation is the only warning that a macro can raise on stable Rust.
+        let used = quote_spanned! {first=> RULES_WARNING };
+        quote! { const _: () = { #[deprecated(note = #message)] const RULES_WARNING: () = (); #used }; }
+    }
+}
+
+fn read_file(literal: &LitStr) -> syn::Result<(Source, Form)> {
+    let span = literal.span().unwrap();
+    // An editor may not say which file calls the macro.
+    let fallback = || {
+        Path::new(&std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("src/lib.rs")
+    };
+    let beside = |caller: &Path| {
+        caller
+            .parent()
+            .unwrap_or(Path::new(""))
+            .join(literal.value())
+    };
+    let (path, shown) = (
+        beside(&span.local_file().unwrap_or_else(fallback)),
+        beside(Path::new(&span.file())),
+    );
+    let read =
+        std::fs::read_to_string(&path).and_then(|text| Ok((text, std::path::absolute(&path)?)));
+    let (text, path) = read.map_err(|error| {
+        let (code, shown) = (Code::MissingFile.as_str(), shown.display());
+        let help = "help: the path is relative to the file that calls the macro";
+        syn::Error::new(
+            literal.span(),
+            format!("[{code}] cannot read `{shown}`: {error}\n{help}"),
+        )
+    })?;
+    Ok((
+        Source::new(&shown.to_string_lossy(), &text),
+        Form::File(path),
+    ))
+}
+
+/// Turns tokens back into text, each on the line where it was written.
+#[derive(Default)]
+struct Flattener {
+    text: String,
+    tokens: Vec<(usize, Span)>,
+    line: usize,
+    /// The line and column at which the previous token ended.
+    end: (usize, usize),
+    joint: bool,
+}
+
+impl Flattener {
+    fn stream(&mut self, stream: TokenStream) {
+        // An explicit stack, because nesting is limited only once there is text.
+        let mut open = vec![(stream.into_iter().peekable(), None)];
+        while let Some((tokens, _)) = open.last_mut() {
+            match tokens.next() {
+                Some(TokenTree::Group(group)) => {
+                    let (opening, closing) = match group.delimiter() {
+                        Delimiter::Parenthesis => ("(", ")"),
+                        Delimiter::Brace => ("{", "}"),
+                        Delimiter::Bracket => ("[", "]"),
+                        Delimiter::None => ("", ""),
+                    };
+                    self.token(opening, group.span_open());
+                    open.push((
+                        group.stream().into_iter().peekable(),
+                        Some((closing, group.span_close())),
+                    ));
+                }
+                Some(TokenTree::Punct(hash)) if hash.as_char() == '#' => {
+                    let inner = tokens
+                        .next_if(|next| next.to_string() == "!")
+                        .map_or("///", |_| "//!");
+                    let Some(doc) = tokens.peek().and_then(doc_text) else {
+                        self.token("#", hash.span());
+                        continue;
+                    };
+                    tokens.next();
+                    for line in doc.split('\n') {
+                        self.token(&format!("{inner}{line}\n"), hash.span());
+                        self.line += 1;
+                    }
+                }
+                Some(token) => {
+                    self.token(&token.to_string(), token.span());
+                    self.joint = matches!(token, TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint);
+                }
+                None => open
+                    .pop()
+                    .and_then(|(_, closing)| closing)
+                    .into_iter()
+                    .for_each(|(text, span)| self.token(text, span)),
+            }
+        }
+    }
+
+    fn token(&mut self, text: &str, span: Span) {
+        let (start, end) = (span.unwrap().start(), span.unwrap().end());
+        if !std::mem::take(&mut self.joint) && (start.line(), start.column()) != self.end {
+            self.text += &"\n".repeat(start.line().saturating_sub(self.line));
+            self.line = self.line.max(start.line());
+            self.text += &" ".repeat(if self.text.ends_with('\n') {
+                start.column().saturating_sub(1)
+            } else {
+                1
+            });
+        }
+        self.end = (end.line(), end.column());
+        self.tokens.push((self.text.len(), span));
+        self.text += text;
+    }
+}
+
+/// The text of `[doc = "..."]`.
+fn doc_text(token: &TokenTree) -> Option<String> {
+    let TokenTree::Group(group) = token else {
+        return None;
+    };
+    match &group.stream().into_iter().collect::<Vec<_>>()[..] {
+        [TokenTree::Ident(name), _, text] if name == "doc" => {
+            Some(syn::parse2::<LitStr>(text.clone().into()).ok()?.value())
+        }
+        _ => None,
+    }
+}
