@@ -39,13 +39,15 @@ pub enum Event<'a> {
         bound: &'a [Plan],
     },
     /// The rule gave nothing. `clause` has the line and text of the guard, `let` or `for` that
-    /// refused, if one did, and `arguments` what it was given.
+    /// refused, if one did, and `arguments` what it was given. `expression` is what a `scalar` rule
+    /// was tried on.
     #[non_exhaustive]
     RuleRefused {
         rule: &'static Rule,
         bound: &'a [Plan],
         clause: Option<(u32, &'static str)>,
         arguments: &'a str,
+        expression: Option<&'a dyn Debug>,
     },
     /// The rule gave results.
     #[non_exhaustive]

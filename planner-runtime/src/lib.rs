@@ -40,7 +40,7 @@ pub use events::{Event, Listener, StepKind};
 pub use listeners::{Derivation, Provenance, RuleCounts, RuleStatistics};
 pub use memo::{MemberView, Memo, SetView, SubsetView};
 pub use metadata::{
-    Ask, CumulativeCost, Describe, Metadata, Mismatch, OwnCost, Provider, Providers, Scope,
+    Ask, CumulativeCost, Describe, Legible, Metadata, Mismatch, OwnCost, Provider, Providers, Scope,
 };
 pub use outcome::Outcome;
 pub use physical::{Delivers, Derive, DeriveMode, DeriveTogether, Derives, PassThrough};

@@ -214,6 +214,11 @@ impl Pass {
         }
     }
 
+    /// The name that the pass was given.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
     /// Makes the pass one that cannot be disabled, and runs even when the budget has ended.
     #[must_use]
     pub fn required(self) -> Self {
@@ -300,6 +305,16 @@ impl Program {
         self.clone()
             .edit_sets(&mut |rules| all.append(&mut rules.rules));
         all.into_iter().collect()
+    }
+
+    /// Every pass, in order.
+    pub fn passes(&self) -> Vec<&Pass> {
+        let passes = self.steps.iter().flat_map(|step| match step {
+            Step::Pass(pass) => vec![pass],
+            Step::Repeat(body) => body.passes(),
+            Step::Hep(_) | Step::Volcano(_) => Vec::new(),
+        });
+        passes.collect()
     }
 
     fn edit_sets(&mut self, edit: &mut dyn FnMut(&mut RuleSet)) {

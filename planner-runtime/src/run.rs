@@ -2,6 +2,7 @@
 //! call goes through here.
 
 use std::any::Any;
+use std::fmt::Debug;
 
 use smallvec::SmallVec;
 
@@ -176,7 +177,7 @@ impl<'a> Run<'a> {
         let matched = bound[0].plan;
         call.results.retain(|result| result.bare() != matched);
         if call.results.is_empty() {
-            self.report_refusal(cx, rule, &shown, call.refusal);
+            self.report_refusal(cx, rule, &shown, None, call.refusal);
             return Ok(call.results);
         }
         if matches!(rule.kind(), RuleKind::Rewrite | RuleKind::Explore)
@@ -218,7 +219,7 @@ impl<'a> Run<'a> {
             .and_then(|after| after.downcast::<E>().ok())
             .filter(|after| **after != *before)
         else {
-            self.report_refusal(cx, rule, &[], call.refusal);
+            self.report_refusal(cx, rule, &[], Some(before), call.refusal);
             return Ok(None);
         };
         self.fired[number as usize] += 1;
@@ -273,6 +274,7 @@ impl<'a> Run<'a> {
         cx: &Cx,
         rule: &'static Rule,
         bound: &[Plan],
+        expression: Option<&dyn Debug>,
         refusal: Option<(usize, String)>,
     ) {
         self.emit(cx, || {
@@ -283,6 +285,7 @@ impl<'a> Run<'a> {
                 bound,
                 clause: clause.map(|clause| (clause.line, clause.text)),
                 arguments,
+                expression,
             }
         });
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Cx, Event, Listener, Plan, Rule, StepKind};
+use crate::{AnyNode, Cx, Event, Listener, Plan, Rule, StepKind};
 
 /// The making of one node.
 #[derive(Clone, Debug)]
@@ -10,6 +10,8 @@ pub struct Derivation {
     name: &'static str,
     rule: Option<&'static Rule>,
     sources: Vec<Plan>,
+    /// The derivation of what it was applied to, which is always an earlier one.
+    previous: Option<usize>,
 }
 
 impl Derivation {
@@ -18,7 +20,7 @@ impl Derivation {
         self.name
     }
 
-    /// The rule, unless it was a pass.
+    /// The rule, unless it was a pass, or `scalar` rules whose result was already known.
     pub fn rule(&self) -> Option<&'static Rule> {
         self.rule
     }
@@ -35,8 +37,9 @@ pub struct Provenance {
     derivations: Vec<Derivation>,
     /// Every node seen, with its derivation unless it is part of the input.
     made_by: FxHashMap<Plan, Option<usize>>,
-    pass: Option<&'static str>,
-    last_scalar_rule: Option<&'static Rule>,
+    /// The pass that is running, and its input.
+    pass: Option<(&'static str, Plan)>,
+    scalar_rules: Vec<&'static Rule>,
 }
 
 impl Provenance {
@@ -52,41 +55,65 @@ impl Provenance {
 
     /// The derivations that led to `node`, latest first, following the root of each match.
     pub fn chain(&self, node: Plan) -> impl Iterator<Item = &Derivation> {
-        std::iter::successors(self.of(node), |step| self.of(*step.sources.first()?))
+        std::iter::successors(self.of(node), |step| {
+            Some(&self.derivations[step.previous?])
+        })
     }
 
-    /// Credits the nodes of `plans` that are new.
-    fn credit(&mut self, cx: &Cx, plans: &[Plan], derivation: Option<Derivation>) {
-        let id = derivation.map(|derivation| {
-            // Sources get their entries first, so no chain can come back to itself.
-            for &source in &derivation.sources {
-                self.made_by.entry(source.bare()).or_default();
-            }
-            self.derivations.push(derivation);
-            self.derivations.len() - 1
+    fn maker(&self, node: Plan) -> Option<usize> {
+        *self.made_by.get(&node.bare())?
+    }
+
+    fn derive(
+        &mut self,
+        (name, rule): (&'static str, Option<&'static Rule>),
+        sources: &[Plan],
+        previous: Option<usize>,
+    ) -> Option<usize> {
+        self.derivations.push(Derivation {
+            name,
+            rule,
+            sources: sources.to_vec(),
+            previous,
         });
+        Some(self.derivations.len() - 1)
+    }
+
+    /// Credits each node of `plans` that is new to the derivation that `maker` names.
+    fn credit(&mut self, cx: &Cx, plans: &[Plan], maker: impl Fn(AnyNode<'_>) -> Option<usize>) {
         let mut stack = plans.to_vec();
         while let Some(plan) = stack.pop() {
             if let Some(node) = cx
                 .node(plan)
                 .filter(|node| !self.made_by.contains_key(&node.plan()))
             {
-                self.made_by.insert(node.plan(), id);
+                self.made_by.insert(node.plan(), maker(node));
                 stack.extend(node.inputs());
             }
         }
     }
 
-    fn credit_rule(&mut self, cx: &Cx, plans: &[Plan], rule: &'static Rule, sources: &[Plan]) {
-        self.credit(
-            cx,
-            plans,
-            Some(Derivation {
-                name: rule.name(),
-                rule: Some(rule),
-                sources: sources.to_vec(),
-            }),
-        );
+    /// An operator that a pass only put over new inputs keeps its history.
+    fn credit_pass(&mut self, cx: &Cx, name: &'static str, input: Plan, output: Plan) {
+        let nodes = cx.post_order(input).into_iter();
+        let kept: FxHashMap<_, _> = nodes
+            .map(|node| (node.data.payload, self.maker(node.plan())))
+            .collect();
+        let pass = self.derive((name, None), &[], None);
+        self.credit(cx, &[output], |node| {
+            kept.get(&node.data.payload).copied().unwrap_or(pass)
+        });
+    }
+
+    fn credit_scalar_rules(&mut self, cx: &Cx, before: Plan, after: Plan) {
+        let mut maker = self.maker(before);
+        if self.scalar_rules.is_empty() {
+            maker = self.derive(("scalar rules", None), &[before], maker);
+        }
+        for rule in std::mem::take(&mut self.scalar_rules) {
+            maker = self.derive((rule.name(), Some(rule)), &[before], maker);
+        }
+        self.credit(cx, &[after], |_| maker);
     }
 }
 
@@ -94,39 +121,35 @@ impl Listener for Provenance {
     fn event(&mut self, cx: &Cx, event: &Event<'_>) {
         match *event {
             Event::StepStarted { kind, plan, .. } => {
-                self.credit(cx, &[plan], None);
-                self.pass = if let StepKind::Pass(name) = kind {
-                    Some(name)
-                } else {
-                    None
-                };
+                self.credit(cx, &[plan], |_| None);
+                if let StepKind::Pass(name) = kind {
+                    self.pass = Some((name, plan));
+                }
             }
-            Event::StepEnded { plan } => {
-                let derivation = self.pass.map(|name| Derivation {
-                    name,
-                    rule: None,
-                    sources: Vec::new(),
-                });
-                self.credit(cx, &[plan], derivation);
-            }
+            Event::StepEnded { plan } => match self.pass.take() {
+                Some((name, input)) => self.credit_pass(cx, name, input, plan),
+                None => self.credit(cx, &[plan], |_| None),
+            },
             Event::RuleFired {
                 rule,
                 bound,
                 results,
-            } => self.credit_rule(cx, results, rule, bound),
-            Event::ScalarRewritten { rule, .. } => self.last_scalar_rule = Some(rule),
+            } => {
+                let previous = bound.first().and_then(|&root| self.maker(root));
+                let maker = self.derive((rule.name(), Some(rule)), bound, previous);
+                self.credit(cx, results, |_| maker);
+            }
+            Event::ScalarRewritten { rule, .. } if !self.scalar_rules.contains(&rule) => {
+                self.scalar_rules.push(rule);
+            }
             Event::Replaced {
                 rule: None,
                 before,
                 after,
                 ..
-            } => {
-                if let Some(rule) = self.last_scalar_rule {
-                    self.credit_rule(cx, &[after], rule, &[before]);
-                }
-            }
+            } => self.credit_scalar_rules(cx, before, after),
             Event::Rebuilt { before, after } => {
-                let inherited = self.made_by.get(&before).copied().flatten();
+                let inherited = self.maker(before);
                 self.made_by.entry(after).or_insert(inherited);
             }
             _ => {}

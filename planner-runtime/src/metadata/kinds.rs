@@ -52,6 +52,20 @@ impl Metadata for Describe {
     }
 }
 
+/// The `Debug` form of some fields or expressions as people should read it, such as with names in
+/// place of column ids. Tools ask it of the plan that they explain. By default it is unchanged.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Legible(pub String);
+
+impl Metadata for Legible {
+    type Answer = String;
+    const CACHED: bool = false;
+
+    fn fallback(&self, _: &Cx, _: Plan) -> String {
+        self.0.clone()
+    }
+}
+
 /// Why the argument cannot replace the plan asked about, such as a column of another type. It is
 /// asked of each result of a logical rule, and any answer ends the run with an error.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

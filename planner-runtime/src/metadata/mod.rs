@@ -7,7 +7,7 @@ mod providers;
 use std::hash::Hash;
 
 pub(crate) use cache::Caches;
-pub use kinds::{CumulativeCost, Describe, Mismatch, OwnCost};
+pub use kinds::{CumulativeCost, Describe, Legible, Mismatch, OwnCost};
 pub use providers::{Ask, Provider, Providers};
 
 use crate::{Cx, Plan};
