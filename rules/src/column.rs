@@ -6,6 +6,7 @@ use std::fmt;
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
+use planner_runtime::Cx;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -26,6 +27,12 @@ impl fmt::Debug for ColumnId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "#{}", self.0)
     }
+}
+
+/// The columns of the query that `cx` holds.
+#[inline]
+pub fn columns(cx: &Cx) -> &Columns {
+    cx.context_or_default()
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ mod arithmetic;
 mod builtins;
 mod cast;
 pub mod check;
+pub mod classes;
 mod conjuncts;
 mod data_type;
 mod display;

@@ -1,7 +1,11 @@
 //! The order of rows.
 
 use std::cmp::Ordering;
+use std::fmt;
 
+use planner_runtime::{Cx, Plan, TraitValue};
+
+use super::OutputColumns;
 use crate::scalar::Value;
 use crate::{ColumnId, ColumnSet, List};
 
@@ -45,7 +49,7 @@ impl Direction {
 }
 
 /// One column of a sort order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SortKey {
     /// The column.
     pub column: ColumnId,
@@ -70,9 +74,40 @@ impl SortKey {
     }
 }
 
+/// As in `ORDER BY`, without what is the default there.
+impl fmt::Debug for SortKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = match (self.direction.descending, self.direction.nulls_first) {
+            (false, false) => "",
+            (false, true) => " NULLS FIRST",
+            (true, true) => " DESC",
+            (true, false) => " DESC NULLS LAST",
+        };
+        write!(f, "{:?}{suffix}", self.column)
+    }
+}
+
 impl SortOrder {
     /// The columns that are ordered by.
     pub fn columns(&self) -> ColumnSet {
         self.iter().map(|key| key.column).collect()
+    }
+}
+
+impl TraitValue for SortOrder {
+    fn satisfies(&self, required: &Self, _: &Cx, _: Plan) -> bool {
+        self.starts_with(required)
+    }
+
+    fn applies_to(&self, cx: &Cx, input: Plan) -> bool {
+        self.columns().is_subset(&cx.ask(input, OutputColumns))
+    }
+
+    fn is_trivial(&self) -> bool {
+        self.is_empty()
+    }
+
+    fn describe(&self, cx: &Cx) -> String {
+        crate::print::order(cx, self)
     }
 }
