@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use crate::class::Payload;
 use crate::{Class, Cx, Operator, Plan, Traits, hash_of};
 
+/// The inputs of one node.
 pub type Inputs = SmallVec<[Plan; 2]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -2,6 +2,45 @@
 //!
 //! Operators and rules are declared with `rule-macros`. Plans live in a [`Cx`]; a [`Planner`] runs a
 //! [`Program`] on them and asks [`Providers`] for [`Metadata`], costs included.
+//!
+//! ```
+//! use planner_runtime::{Cost, OwnCost, Planner, Providers, Traits};
+//!
+//! rule_macros::rules! {
+//!     convention Local
+//!
+//!     logical Read() { rows: u32 }
+//!     logical Pair(left, right)
+//!     physical LocalRead: Read in Local
+//!     physical LocalPair: Pair in Local
+//!
+//!     explore swap: Pair(l, r) => Pair(r, l)
+//!     implement read: Read() { rows } => LocalRead() { rows }
+//!     implement pair: Pair(l, r) => LocalPair(l, r)
+//!
+//!     program search { volcano { self } }
+//! }
+//!
+//! /// A pair holds its right input in memory.
+//! fn costs(providers: &mut Providers) {
+//!     providers.on::<OwnCost, LocalPair>(|cx, pair, _| {
+//!         let right = cx.original(pair.input(1)).get::<Read>();
+//!         Cost::new(right.map_or(f64::INFINITY, |read| read.rows.into()))
+//!     });
+//! }
+//!
+//! fn main() -> Result<(), planner_runtime::Error> {
+//!     let planner = Planner::builder(&SEARCH).provider(costs).build()?;
+//!     let mut cx = planner.context();
+//!     let inputs = [10, 5000].map(|rows| cx.add(Read::new(rows), []));
+//!     let (plan, local) = (cx.add(Pair::new(), inputs), Traits::of::<Local>(&cx, &()));
+//!
+//!     let best = planner.run(&mut cx, plan, local)?.plan();
+//!     let swapped = [5000, 10].map(|rows| cx.add(LocalRead::new(rows), []));
+//!     assert_eq!(best, cx.add(LocalPair::new(), swapped));
+//!     Ok(())
+//! }
+//! ```
 
 mod arena;
 mod budget;
