@@ -1,1 +1,26 @@
-//! SQL to Ruleplan plans, and plans to SQL.
+//! SQL for Ruleplan, with PostgreSQL's semantics: [`bind`] turns a query into a logical plan, and
+//! [`read_schema`] turns `CREATE` statements into a catalog.
+//!
+//! ```
+//! let schema = ruleplan_sql::read_schema("CREATE TABLE users (id INT PRIMARY KEY, name TEXT)")?;
+//! let cx = rules::new_cx();
+//!
+//! let query = ruleplan_sql::bind(&cx, &schema, "SELECT name FROM users WHERE id = 7")?;
+//! assert_eq!(&*query.columns[0].1, "name");
+//!
+//! let error = ruleplan_sql::bind(&cx, &schema, "SELECT nmae FROM users").unwrap_err();
+//! assert_eq!(error.to_string(), "line 1, column 8: there is no column nmae (did you mean name?)");
+//! # Ok::<(), ruleplan_sql::Error>(())
+//! ```
+
+mod bind;
+mod error;
+mod name;
+mod schema;
+mod syntax;
+mod types;
+
+pub use bind::bind;
+pub use error::Error;
+pub use schema::read_schema;
+pub use types::parse_type;

@@ -1,0 +1,158 @@
+//! The items of `FROM`.
+
+use planner_runtime::Plan;
+use rules::ColumnSet;
+use rules::algebra::{JoinKind, Scan, ScanColumn, SortOrder};
+use rules::catalog::{Relation, Table};
+use sqlparser::ast::{self, TableFactor};
+
+use super::named::{alias_parts, rename};
+use super::scope::{Field, Mark, Range};
+use super::{Binder, Bound};
+use crate::error::{Error, Result, excerpt, refuse};
+use crate::name::Name;
+
+/// How many expressions a table counts as, against the limit on expansion.
+const TABLE_WORK: usize = 100;
+
+/// The rows of a part of `FROM`.
+pub(super) struct Rows {
+    pub plan: Plan,
+    /// A subquery's `ORDER BY`, which holds until something regroups its rows.
+    pub order: SortOrder,
+}
+
+impl From<Plan> for Rows {
+    fn from(plan: Plan) -> Self {
+        Self { plan, order: SortOrder::empty() }
+    }
+}
+
+impl<'a> Binder<'a> {
+    /// Binds the whole clause, and adds its names to the level's scope.
+    pub(super) fn tables(&mut self, items: &'a [ast::TableWithJoins]) -> Result<Rows> {
+        let Some((first, rest)) = items.split_first() else {
+            return Ok(self.unit().into());
+        };
+        let mut rows = self.joined(first)?;
+        for item in rest {
+            self.level().volatile_cte = None;
+            let right = self.joined(item)?.plan;
+            rows = self.join_in_from(JoinKind::Inner, rows.plan, right, Vec::new())?.into();
+        }
+        Ok(rows)
+    }
+
+    pub(super) fn table_factor(&mut self, factor: &'a TableFactor) -> Result<Rows> {
+        self.spend(TABLE_WORK)?;
+        match factor {
+            TableFactor::Table { name, alias, args, with_hints, version, with_ordinality, partitions, json_path, sample, index_directives, inheritance: _ } => {
+                let (qualifiers, name) = Name::path(name)?;
+                refuse([
+                    (args.is_some(), &format!("the table function {name}")),
+                    (!with_hints.is_empty() || !index_directives.is_empty(), "a hint on a table"),
+                    (version.is_some(), "a table's version"),
+                    (*with_ordinality, "WITH ORDINALITY"),
+                    (!partitions.is_empty(), "PARTITION after a table"),
+                    (json_path.is_some(), "a JSON path"),
+                    (sample.is_some(), "TABLESAMPLE"),
+                ])
+                .and_then(|()| self.named_table(&qualifiers, &name, alias.as_ref()))
+                .map_err(|error| error.at(name.span))
+            }
+            TableFactor::Derived { lateral, subquery, alias, sample } => {
+                refuse([(sample.is_some(), "TABLESAMPLE")])?;
+                let start = if *lateral { Mark::default() } else { self.level().scope.end() };
+                let bound = self.seeing(start, |binder| binder.query(subquery))?;
+                let fields = self.fields(&bound);
+                self.add_item(Range { fields, ..Range::default() }, alias.as_ref())?;
+                Ok(Rows { plan: bound.plan, order: bound.order })
+            }
+            TableFactor::NestedJoin { table_with_joins, alias: None } => self.cx.descend(|| self.joined(table_with_joins)),
+            TableFactor::NestedJoin { table_with_joins, alias: Some(alias) } => {
+                let scope = &mut self.level().scope;
+                let start = scope.end();
+                scope.has_wildcard |= !alias.columns.is_empty();
+                let rows = self.cx.descend(|| self.joined(table_with_joins))?;
+                let scope = &mut self.level().scope;
+                scope.ranges.truncate(start.ranges);
+                let fields = scope.fields.split_off(start.fields);
+                self.add_item(Range { fields, ..Range::default() }, Some(alias))?;
+                Ok(rows)
+            }
+            TableFactor::UNNEST { .. } => Err(Error::unsupported("UNNEST")),
+            other => Err(Error::unsupported(format!("in FROM, {}", excerpt(other)))),
+        }
+    }
+
+    /// Binds with the items before `start` hidden.
+    pub(super) fn seeing<T>(&mut self, start: Mark, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = std::mem::replace(&mut self.level().scope.visible, start);
+        let bound = bind(self)?;
+        self.level().scope.visible = outer;
+        Ok(bound)
+    }
+
+    pub(super) fn fields(&self, bound: &Bound) -> Vec<Field> {
+        let field = |(id, name): &(_, std::sync::Arc<str>)| Field { name: name.clone(), expr: self.columns.expr(*id) };
+        bound.columns.iter().map(field).collect()
+    }
+
+    fn named_table(&mut self, qualifiers: &[Name], name: &Name, alias: Option<&ast::TableAlias>) -> Result<Rows> {
+        let mut range = Range { name: name.text.clone(), schema: qualifiers.last().map(|schema| schema.text.clone()), ..Range::default() };
+        let cte = if qualifiers.is_empty() { self.cte(name)? } else { None };
+        let bound = match cte {
+            Some(bound) => bound,
+            None => match self.relation(qualifiers, name)? {
+                Relation::View(view) => self.view(&view, name)?,
+                Relation::Table(table) => {
+                    let plan = self.scan(table, &mut range, alias);
+                    self.spend(range.fields.len())?;
+                    self.add_item(range, alias)?;
+                    return Ok(plan.into());
+                }
+            },
+        };
+        range.fields = self.fields(&bound);
+        self.add_item(range, alias)?;
+        Ok(Rows { plan: bound.plan, order: bound.order })
+    }
+
+    /// Scans the columns that the query can reach, and fills them into `range`.
+    fn scan(&mut self, table: Table, range: &mut Range, alias: Option<&ast::TableAlias>) -> Plan {
+        let reads_all = self.level().scope.has_wildcard
+            || self.source.mentions("natural")
+            || alias.is_some_and(|alias| !alias.columns.is_empty());
+        let qualifier = alias.map_or_else(|| range.name.clone(), |alias| Name::new(&alias.name).text);
+        let mut scanned = Vec::new();
+        for (position, column) in table.columns().iter().enumerate() {
+            if reads_all || self.source.mentions(&column.name) {
+                let id = self.columns.fresh_in(qualifier.clone(), column.name.clone(), column.data_type);
+                scanned.push(ScanColumn { id, position });
+                range.fields.push(Field { name: column.name.clone(), expr: self.columns.expr(id) });
+            }
+        }
+        let scanned = rules::List::from(scanned);
+        let key = table.primary_key().unwrap_or_default().iter().map(|position| scanned.id_at(*position));
+        range.primary_key = key.collect::<Option<ColumnSet>>().unwrap_or_default();
+        range.schema = table.schema().map(Into::into).or(range.schema.take());
+        range.table = Some(table.clone());
+        self.cx.add(Scan::new(table, scanned), [])
+    }
+
+    /// Makes an item's fields visible, and the item too if it has a name.
+    fn add_item(&mut self, mut range: Range, alias: Option<&ast::TableAlias>) -> Result<()> {
+        let mut span = sqlparser::tokenizer::Span::empty();
+        if let Some(alias) = alias {
+            let (name, new_names) = alias_parts(alias)?;
+            rename(range.fields.iter_mut().map(|field| &mut field.name), new_names, &name)?;
+            (range.name, range.schema, span) = (name.text, None, name.span);
+        }
+        let scope = &mut self.level().scope;
+        scope.fields.extend(range.fields.iter().cloned());
+        if range.name.is_empty() {
+            return Ok(());
+        }
+        scope.add_range(range).map_err(|error| error.at(span))
+    }
+}

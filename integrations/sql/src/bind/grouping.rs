@@ -1,0 +1,190 @@
+//! Aggregates, and the rewriting of expressions over rows into expressions over groups.
+
+mod sets;
+
+use planner_runtime::Plan;
+use rules::algebra::{Aggregate, GroupingKey, GroupingSets};
+use rules::scalar::{AggregateCall, Expr};
+use rules::{ColumnId, ColumnSet, Columns};
+use rustc_hash::FxHashMap;
+use sqlparser::ast;
+use sqlparser::tokenizer::Span;
+
+use super::scope::Range;
+use super::steps::Step;
+use super::{Binder, Clause};
+use crate::error::{Error, Result, refuse};
+
+/// What a level groups by and aggregates.
+#[derive(Default)]
+pub(super) struct Grouping<'a> {
+    pub is_grouped: bool,
+    /// What the keys and the aggregates' arguments need.
+    steps: Vec<Step>,
+    computed_keys: Vec<(ColumnId, Expr)>,
+    keys: Vec<GroupingKey>,
+    /// The output column of each key's expression.
+    outputs: FxHashMap<Expr, ColumnId>,
+    /// Keys with subqueries or volatile calls, which only their text identifies.
+    written_keys: Vec<(&'a ast::Expr, ColumnId)>,
+    /// The sets and the column that tells them apart, if there are several.
+    sets: Option<(Vec<ColumnSet>, ColumnId)>,
+    calls: Vec<(ColumnId, AggregateCall)>,
+    call_columns: FxHashMap<AggregateCall, ColumnId>,
+    /// The columns that are read after grouping, outside aggregates.
+    reads: Vec<Read>,
+}
+
+struct Read {
+    expr: Expr,
+    span: Span,
+    is_from_subquery: bool,
+}
+
+impl<'a> Binder<'a> {
+    /// Notes that a field of a level is read. A subquery's plan is not rewritten later, so it gets
+    /// a key's output at once.
+    pub(super) fn read(&mut self, index: usize, expr: Expr, span: Span) -> Expr {
+        let is_from_subquery = index + 1 < self.levels.len();
+        let level = &mut self.levels[index];
+        level.reads += 1;
+        if !level.clause.is_after_grouping() {
+            return expr;
+        }
+        match level.grouping.outputs.get(&expr) {
+            Some(output) if is_from_subquery => self.columns.expr(*output),
+            _ => {
+                level.grouping.reads.push(Read { expr: expr.clone(), span, is_from_subquery });
+                expr
+            }
+        }
+    }
+
+    /// The output of the key that is written as `expr`, if only its text identifies it.
+    pub(super) fn written_key(&self, expr: &ast::Expr) -> Option<Expr> {
+        let level = self.levels.last().filter(|level| level.clause.is_after_grouping())?;
+        let (_, output) = level.grouping.written_keys.iter().find(|(key, _)| self.is_same_text(key, expr))?;
+        Some(self.columns.expr(*output))
+    }
+
+    /// The column of an aggregate call. It belongs to the innermost level whose columns it reads.
+    pub(super) fn aggregate_call(&mut self, bind: impl FnOnce(&mut Self) -> Result<AggregateCall>) -> Result<Expr> {
+        let before: Vec<_> = self.levels.iter().map(|level| (level.reads, level.grouping.reads.len())).collect();
+        let (mut call, steps) = self.in_clause(Clause::AggregateArgument, bind)?;
+        self.totals.volatile_calls += usize::from(call.is_volatile());
+        let current = self.levels.len() - 1;
+        let owner = (0..=current).rfind(|index| self.levels[*index].reads > before[*index].0).unwrap_or(current);
+        let (columns, level) = (self.columns, &mut self.levels[owner]);
+        if !level.clause.is_after_grouping() {
+            return Err(level.clause.forbids("an aggregate"));
+        }
+        let grouping = &mut level.grouping;
+        if owner < current {
+            let what = "a subquery in an aggregate of an outer query with grouping sets";
+            refuse([(!steps.is_empty() && grouping.sets.is_some(), what)])?;
+            let reads = ColumnSet::union_of(call.exprs().map(Expr::columns));
+            if grouping.calls.iter().any(|(id, _)| reads.contains(*id)) {
+                return Err(Clause::AggregateArgument.forbids("an aggregate"));
+            }
+            // The arguments are evaluated on rows after all.
+            grouping.reads.truncate(before[owner].1);
+            let mut input = |id| grouping.keys.iter().find(|key| key.output == id).map(|key| columns.expr(key.input));
+            call = call.map_exprs(|expr| expr.substitute(&mut input));
+        }
+        grouping.is_grouped = true;
+        grouping.steps.extend(steps);
+        let id = *grouping.call_columns.entry(call).or_insert_with_key(|call| {
+            let id = columns.fresh(call.function.name(), call.data_type);
+            grouping.calls.push((id, call.clone()));
+            id
+        });
+        Ok(columns.expr(id))
+    }
+
+    /// Starts to rewrite the level's expressions, once all are bound.
+    pub(super) fn groups(&mut self, input: Plan) -> Result<Groups<'a>> {
+        let (columns, row) = (self.columns, self.outputs(input));
+        let level = self.level();
+        let grouping = std::mem::take(&mut level.grouping);
+        let keys: ColumnSet = grouping.keys.iter().filter(|_| grouping.sets.is_none()).map(|key| key.input).collect();
+        let is_determined = |range: &&Range| !range.primary_key.is_empty() && range.primary_key.is_subset(&keys);
+        let fields = level.scope.ranges.iter().filter(is_determined).flat_map(|range| &range.fields);
+        let determined = ColumnSet::union_of(fields.map(|field| field.expr.columns()));
+
+        let correlated = grouping.reads.iter().filter(|read| read.is_from_subquery);
+        let correlated = ColumnSet::union_of(correlated.map(|read| read.expr.columns()));
+        let mut groups = Groups { columns, grouping, row, keys, determined };
+        correlated.iter().try_for_each(|id| groups.require_key(id))?;
+        Ok(groups)
+    }
+
+    pub(super) fn aggregate(&self, input: Plan, grouping: Grouping<'a>) -> Result<Plan> {
+        let input = self.extend(self.run_steps(input, grouping.steps)?, &grouping.computed_keys);
+        let calls = grouping.calls.into();
+        Ok(match grouping.sets {
+            None => self.cx.add(Aggregate::new(grouping.keys.iter().map(|key| key.input).collect(), calls), [input]),
+            Some((sets, index)) => self.cx.add(GroupingSets::new(grouping.keys.into(), sets.into(), calls, index), [input]),
+        })
+    }
+}
+
+/// Rewrites expressions to read keys and aggregates only.
+pub(super) struct Groups<'a> {
+    columns: &'a Columns,
+    grouping: Grouping<'a>,
+    /// The columns before grouping.
+    row: ColumnSet,
+    /// Those that keep their ids as keys.
+    keys: ColumnSet,
+    /// Those that may become keys, as their table's primary key is one.
+    determined: ColumnSet,
+}
+
+impl<'a> Groups<'a> {
+    /// Rewrites a whole item of the select list, which is the only place where a literal is a key.
+    pub fn item(&mut self, expr: &Expr) -> Result<Expr> {
+        match self.grouping.outputs.get(expr) {
+            Some(output) => Ok(self.columns.expr(*output)),
+            None => self.expr(expr),
+        }
+    }
+
+    pub fn expr(&mut self, expr: &Expr) -> Result<Expr> {
+        let expr = self.with_keys(expr);
+        expr.columns().iter().try_for_each(|id| self.require_key(id))?;
+        Ok(expr)
+    }
+
+    pub fn steps(&mut self, steps: &mut [Step]) -> Result<()> {
+        for expr in steps.iter_mut().filter_map(Step::expr_mut) {
+            *expr = self.expr(expr)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Grouping<'a> {
+        self.grouping
+    }
+
+    fn with_keys(&self, expr: &Expr) -> Expr {
+        match self.grouping.outputs.get(expr) {
+            _ if expr.columns().is_empty() => expr.clone(),
+            Some(output) => self.columns.expr(*output),
+            None => expr.map_inputs(|input| self.with_keys(input)),
+        }
+    }
+
+    fn require_key(&mut self, id: ColumnId) -> Result<()> {
+        if !self.row.contains(id) || self.keys.contains(id) {
+            return Ok(());
+        }
+        if self.determined.contains(id) {
+            self.keys.insert(id);
+            self.grouping.keys.push(GroupingKey { output: id, input: id });
+            return Ok(());
+        }
+        let read = self.grouping.reads.iter().find(|read| read.expr.columns().contains(id));
+        let message = format!("the column {} must be in GROUP BY or inside an aggregate", self.columns.name(id));
+        Err(Error::new(message).at(read.map_or(Span::empty(), |read| read.span)))
+    }
+}

@@ -1,0 +1,196 @@
+//! `GROUP BY`, with `ROLLUP`, `CUBE` and `GROUPING SETS`, and the function `grouping`.
+
+use std::collections::BTreeMap;
+
+use planner_runtime::Plan;
+use rules::algebra::GroupingKey;
+use rules::scalar::{DataType, Expr, check};
+use rules::{ColumnId, ColumnSet};
+use sqlparser::ast::{self, GroupByExpr};
+
+use crate::bind::call::arguments_of;
+use crate::bind::order::{ordinal, without_parentheses};
+use crate::bind::scope::find_field;
+use crate::bind::select::{Item, ItemSource};
+use crate::bind::steps::Extension;
+use crate::bind::{Binder, Clause};
+use crate::error::{Error, Result, refuse};
+use crate::name::Name;
+use crate::syntax::place_of;
+
+/// The most grouping sets that a query may have.
+const MAX_SETS: usize = 4096;
+
+/// The keys of a `GROUP BY` that is being bound. Its sets are of the keys' input columns.
+struct Keys<'a, 'i> {
+    items: &'i [Item<'a>],
+    extension: Extension,
+    exprs: Vec<(Expr, ColumnId)>,
+    written: Vec<(&'a ast::Expr, ColumnId)>,
+}
+
+impl<'a> Binder<'a> {
+    pub(in crate::bind) fn group_by(&mut self, clause: &'a GroupByExpr, items: &[Item<'a>], input: Plan) -> Result<()> {
+        let GroupByExpr::Expressions(elements, modifiers) = clause else {
+            return Err(Error::unsupported("GROUP BY ALL"));
+        };
+        refuse([(!modifiers.is_empty(), "WITH after GROUP BY")])?;
+        if elements.is_empty() {
+            return Ok(());
+        }
+        let mut keys = Keys { items, extension: Extension::new(self.outputs(input)), exprs: Vec::new(), written: Vec::new() };
+        let (sets, steps) = self.in_clause(Clause::GroupBy, |binder| {
+            elements.iter().try_fold(vec![ColumnSet::new()], |sets, element| product(&sets, &binder.sets_of(element, &mut keys)?))
+        })?;
+        self.spend(sets.len())?;
+
+        let columns = self.columns;
+        let has_sets = sets.len() > 1;
+        let inputs = ColumnSet::union_of(&sets);
+        let output = |input| if has_sets { columns.fresh_copy(input) } else { input };
+        let outputs: BTreeMap<_, _> = inputs.iter().map(|input| (input, output(input))).collect();
+        let grouping = &mut self.level().grouping;
+        grouping.is_grouped = true;
+        grouping.steps = steps;
+        grouping.computed_keys = keys.extension.computed().to_vec();
+        grouping.keys = outputs.iter().map(|(&input, &output)| GroupingKey { output, input }).collect();
+        grouping.outputs = keys.exprs.into_iter().map(|(expr, input)| (expr, outputs[&input])).collect();
+        grouping.written_keys = keys.written.into_iter().map(|(text, input)| (text, outputs[&input])).collect();
+        grouping.sets = has_sets.then(|| {
+            let sets = sets.iter().map(|set| set.iter().map(|input| outputs[&input]).collect());
+            (sets.collect(), columns.fresh("grouping_set", DataType::Integer))
+        });
+        Ok(())
+    }
+
+    fn sets_of(&mut self, element: &'a ast::Expr, keys: &mut Keys<'a, '_>) -> Result<Vec<ColumnSet>> {
+        // Inside GROUPING SETS, sqlparser reads ROLLUP and CUBE as calls.
+        let called = |name| Some(arguments_of(element, name)?.into_iter().map(std::slice::from_ref).collect::<Vec<_>>());
+        let listed = |lists: &'a [Vec<ast::Expr>]| lists.iter().map(Vec::as_slice).collect();
+        let (lists, is_cube) = match element {
+            ast::Expr::GroupingSets(members) => {
+                let mut sets = Vec::new();
+                for member in members {
+                    match &member[..] {
+                        [only] => sets.extend(self.sets_of(only, keys)?),
+                        several => sets.push(self.set_of(several, keys)?),
+                    }
+                    check_count(sets.len())?;
+                }
+                return Ok(sets);
+            }
+            ast::Expr::Rollup(lists) => (listed(lists), false),
+            ast::Expr::Cube(lists) => (listed(lists), true),
+            _ => match (called("rollup"), called("cube")) {
+                (Some(lists), _) => (lists, false),
+                (_, Some(lists)) => (lists, true),
+                _ => return Ok(vec![self.set_of(std::slice::from_ref(element), keys)?]),
+            },
+        };
+        let mut sets = vec![ColumnSet::new()];
+        for list in lists {
+            let unit = self.set_of(list, keys)?;
+            if is_cube {
+                sets = product(&sets, &[unit, ColumnSet::new()])?;
+            } else {
+                check_count(sets.len() + 1)?;
+                sets.insert(0, sets[0].union(&unit));
+            }
+        }
+        Ok(sets)
+    }
+
+    fn set_of(&mut self, list: &'a [ast::Expr], keys: &mut Keys<'a, '_>) -> Result<ColumnSet> {
+        let mut set = ColumnSet::new();
+        for key in list {
+            match without_parentheses(key) {
+                ast::Expr::Tuple(inner) => set.union_with(&self.set_of(inner, keys)?),
+                key => set.extend([self.key(key, keys)?]),
+            }
+        }
+        Ok(set)
+    }
+
+    fn key(&mut self, key: &'a ast::Expr, keys: &mut Keys<'a, '_>) -> Result<ColumnId> {
+        let item = self.selected_key(key, keys.items)?;
+        let text = match item.map(|item| &item.source) {
+            Some(ItemSource::Written(text)) => text,
+            _ => key,
+        };
+        if let Some((_, id)) = keys.written.iter().find(|(known, _)| self.is_same_text(known, text)) {
+            return Ok(*id);
+        }
+        let steps = self.level().steps.len();
+        let expr = match item {
+            Some(item) => self.item(item)?,
+            None => self.expr(key)?,
+        };
+        let id = keys.extension.column(self.columns, item.map_or("key", |item| item.name.trim_matches('?')), &expr);
+        if expr.is_volatile() || self.level().steps.len() > steps {
+            keys.written.push((text, id));
+        }
+        keys.exprs.push((expr, id));
+        Ok(id)
+    }
+
+    /// The item that a key stands for. A bare name is an input's before an output's.
+    fn selected_key<'i>(&mut self, key: &ast::Expr, items: &'i [Item<'a>]) -> Result<Option<&'i Item<'a>>> {
+        let ast::Expr::Identifier(ident) = key else {
+            return Ok(ordinal(key, items.len())?.map(|position| &items[position]));
+        };
+        let name = Name::new(ident);
+        if find_field(&self.level().scope.fields, &name)?.is_some() {
+            return Ok(None);
+        }
+        match name.positions(items.iter().map(|item| &*item.name))[..] {
+            [] => Ok(None),
+            [position] => Ok(Some(&items[position])),
+            _ => Err(name.error(format!("several selected columns are named {name}"))),
+        }
+    }
+
+    /// `grouping(args)`: one bit an argument, set where the row is not grouped by it.
+    pub(in crate::bind) fn grouping_bits(&mut self, args: &[&'a ast::Expr]) -> Result<Expr> {
+        let clause = self.level().clause;
+        if !clause.is_after_grouping() {
+            return Err(clause.forbids("grouping"));
+        }
+        if !(1..=31).contains(&args.len()) {
+            return Err(Error::new("grouping takes from 1 to 31 arguments"));
+        }
+        let mut keys = Vec::new();
+        for arg in args {
+            let expr = self.expr(arg)?;
+            let written = self.written_key(arg).and_then(|output| output.as_column());
+            let key = written.or(self.level().grouping.outputs.get(&expr).copied());
+            keys.push(key.ok_or_else(|| Error::new("an argument of grouping must be in GROUP BY").at(place_of(arg)))?);
+        }
+        let columns = self.columns;
+        let Some((sets, index)) = &self.level().grouping.sets else {
+            return Ok(Expr::literal(0));
+        };
+        let mut sets_by_bits: BTreeMap<i32, Vec<Expr>> = BTreeMap::new();
+        for (position, set) in (0_i32..).zip(sets) {
+            let bits = keys.iter().fold(0, |bits, key| bits << 1 | i32::from(!set.contains(*key)));
+            sets_by_bits.entry(bits).or_default().push(Expr::literal(position));
+        }
+        let otherwise = Expr::literal(sets_by_bits.pop_last().map_or(0, |(bits, _)| bits));
+        if sets_by_bits.is_empty() {
+            return Ok(otherwise);
+        }
+        let branch = |(bits, positions)| Ok((check::in_list(columns.expr(*index), positions)?, Expr::literal(bits)));
+        Ok(check::case(sets_by_bits.into_iter().map(branch).collect::<Result<_>>()?, Some(otherwise))?)
+    }
+}
+
+fn product(left: &[ColumnSet], right: &[ColumnSet]) -> Result<Vec<ColumnSet>> {
+    check_count(left.len() * right.len())?;
+    Ok(left.iter().flat_map(|left| right.iter().map(|right| left.union(right))).collect())
+}
+
+fn check_count(sets: usize) -> Result<()> {
+    match sets > MAX_SETS {
+        true => Err(Error::new(format!("a query may have at most {MAX_SETS} grouping sets"))),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,157 @@
+//! What a name in `FROM` stands for: a `WITH` query, a view or a table.
+//!
+//! The first two are bound anew at each use, so that each use has columns of its own.
+
+use std::sync::Arc;
+
+use rules::catalog::{Relation, View};
+use sqlparser::ast;
+
+use super::{Binder, Bound, bind_text};
+use crate::error::{Error, Result, refuse};
+use crate::name::Name;
+
+pub(super) struct Cte<'a> {
+    name: Name,
+    definition: &'a ast::Cte,
+    /// How many levels enclose the definition.
+    levels: usize,
+    is_recursive: bool,
+    is_open: bool,
+    is_used: bool,
+}
+
+impl<'a> Binder<'a> {
+    /// Binds a query's body with its `WITH` queries in scope.
+    pub(super) fn with(&mut self, with: Option<&'a ast::With>, body: impl FnOnce(&mut Self) -> Result<Bound>) -> Result<Bound> {
+        let Some(ast::With { with_token: _, recursive, cte_tables }) = with else {
+            return body(self);
+        };
+        let outer = self.ctes.len();
+        for definition in cte_tables {
+            // MATERIALIZED changes no row.
+            let ast::Cte { alias, query: _, from, materialized: _, closing_paren_token: _ } = definition;
+            refuse([(from.is_some(), "FROM after a WITH query")])?;
+            let name = Name::new(&alias.name);
+            if self.ctes[outer..].iter().any(|known| known.name.text == name.text) {
+                return Err(name.error(format!("two WITH queries are named {name}")));
+            }
+            let levels = self.levels.len();
+            self.ctes.push(Cte { name, definition, levels, is_recursive: *recursive, is_open: false, is_used: false });
+        }
+        let bound = body(self)?;
+        // One that is never used must still be right.
+        for index in (outer..self.ctes.len()).rev() {
+            if !self.ctes[index].is_used {
+                self.expand(index)?;
+            }
+        }
+        self.ctes.truncate(outer);
+        Ok(bound)
+    }
+
+    /// The `WITH` query of this name, if there is one.
+    pub(super) fn cte(&mut self, name: &Name) -> Result<Option<Bound>> {
+        let is_visible = |cte: &Cte<'_>| name.matches(&cte.name.text) && (cte.is_recursive || !cte.is_open);
+        let Some(index) = self.ctes.iter().rposition(is_visible) else {
+            return Ok(None);
+        };
+        let Cte { is_open, is_used, levels, .. } = self.ctes[index];
+        if is_open {
+            return Err(Error::unsupported("a recursive WITH query").at(name.span));
+        }
+        let volatile_calls = self.totals.volatile_calls;
+        let bound = self.expand(index)?;
+        if self.totals.volatile_calls > volatile_calls {
+            if is_used {
+                return Err(volatile_cte_error().at(name.span));
+            }
+            for level in &mut self.levels[levels..] {
+                level.volatile_cte = Some(name.span);
+            }
+        }
+        Ok(Some(bound))
+    }
+
+    /// Binds a `WITH` query among the names that its definition can see.
+    fn expand(&mut self, index: usize) -> Result<Bound> {
+        let later_ctes = self.ctes.split_off(index + 1);
+        let cte = &mut self.ctes[index];
+        let (definition, is_repeat) = (cte.definition, cte.is_used);
+        let inner_levels = self.levels.split_off(cte.levels);
+        (cte.is_open, cte.is_used) = (true, true);
+        let bound = self.repeating(is_repeat, |binder| binder.query(&definition.query));
+        self.ctes[index].is_open = false;
+        self.ctes.extend(later_ctes);
+        self.levels.extend(inner_levels);
+
+        let mut bound = bound?;
+        let (name, new_names) = alias_parts(&definition.alias)?;
+        rename(bound.columns.iter_mut().map(|(_, name)| name), new_names, &name)?;
+        Ok(bound)
+    }
+
+    pub(super) fn relation(&self, qualifiers: &[Name], name: &Name) -> Result<Relation> {
+        let path: Vec<&str> = qualifiers.iter().chain([name]).map(|part| &*part.text).collect();
+        let find = |path: &[&str]| self.catalog.relation(path).map_err(|error| name.error(error));
+        if let (Some(schema), []) = (self.schema, qualifiers)
+            && let Some(relation) = find(&[schema, &name.text])?
+        {
+            return Ok(relation);
+        }
+        find(&path)?.ok_or_else(|| {
+            let mut known = self.catalog.relation_names();
+            known.extend(self.ctes.iter().filter(|cte| !cte.is_open).map(|cte| cte.name.text.to_string()));
+            let bare = known.iter().filter_map(|known| Some(known.rsplit_once('.')?.1));
+            let wanted = path.join(".");
+            name.error(format!("there is no table {wanted}"))
+                .suggesting(&name.text, known.iter().map(String::as_str).chain(bare))
+                .suggesting(&wanted, &known)
+        })
+    }
+
+    pub(super) fn view(&mut self, view: &View, name: &Name) -> Result<Bound> {
+        let views = &mut self.totals.views;
+        let known = views.iter().position(|(known, _)| known == view);
+        let index = known.unwrap_or_else(|| {
+            views.push((view.clone(), false));
+            views.len() - 1
+        });
+        if std::mem::replace(&mut views[index].1, true) {
+            return Err(name.error(format!("the view {name} is defined in terms of itself")));
+        }
+        let bound = self.repeating(known.is_some(), |binder| {
+            binder.spend(view.sql.len() / 4)?;
+            bind_text(binder.cx, binder.catalog, &view.sql, view.schema.as_deref(), binder.totals)
+        });
+        self.totals.views[index].1 = false;
+        let mut bound = bound.map_err(|error| error.in_view(&view.name, name.span))?;
+        let new_names = view.columns.iter().map(|name| name.as_str().into()).collect();
+        rename(bound.columns.iter_mut().map(|(_, name)| name), new_names, name)?;
+        Ok(bound)
+    }
+}
+
+/// SQL runs a `WITH` query once. Copies of a volatile one would disagree.
+pub(super) fn volatile_cte_error() -> Error {
+    Error::unsupported("reading a WITH query that calls a volatile function more than once")
+}
+
+/// The name of an alias, and those that it gives to columns.
+pub(super) fn alias_parts(alias: &ast::TableAlias) -> Result<(Name, Vec<Arc<str>>)> {
+    let ast::TableAlias { explicit: _, name, columns, at } = alias;
+    refuse([
+        (at.is_some(), "AT in an alias"),
+        (columns.iter().any(|column| column.data_type.is_some()), "a type in an alias"),
+    ])?;
+    Ok((Name::new(name), columns.iter().map(|column| Name::new(&column.name).text).collect()))
+}
+
+/// Gives the first columns of `owner` new names.
+pub(super) fn rename<'n>(names: impl ExactSizeIterator<Item = &'n mut Arc<str>>, new_names: Vec<Arc<str>>, owner: &Name) -> Result<()> {
+    if new_names.len() > names.len() {
+        return Err(owner.error(format!("{owner} has {} columns, but {} are named", names.len(), new_names.len())));
+    }
+    names.zip(new_names).for_each(|(name, new_name)| *name = new_name);
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! What must run before an expression can be evaluated, and the operators that run it.
+
+use planner_runtime::{Cx, Plan};
+use rules::algebra::{Apply, Filter, FreeColumns, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Project};
+use rules::scalar::{Conjuncts, Expr};
+use rules::{ColumnId, ColumnSet};
+use sqlparser::ast::{self, BinaryOperator};
+use sqlparser::tokenizer::Span;
+
+use super::expr::chain;
+use super::named::volatile_cte_error;
+use super::{Binder, Clause};
+use crate::error::Result;
+
+/// Adds columns to each row.
+#[derive(Clone)]
+pub(super) enum Step {
+    Compute(ColumnId, Expr),
+    Subquery(Subquery),
+}
+
+#[derive(Clone)]
+pub(super) struct Subquery {
+    pub plan: Plan,
+    /// The rows for which its result is needed.
+    pub on: Conjuncts,
+    /// The column that says whether any of its rows passes a test. Without one, it must have at
+    /// most one row, whose columns are added.
+    pub mark: Option<(ColumnId, Expr)>,
+    pub volatile_cte: Option<Span>,
+}
+
+impl Step {
+    /// The expression in it that is evaluated on the rows of its own level.
+    pub fn expr_mut(&mut self) -> Option<&mut Expr> {
+        match self {
+            Self::Compute(_, expr) => Some(expr),
+            Self::Subquery(subquery) => subquery.mark.as_mut().map(|(_, test)| test),
+        }
+    }
+
+    pub fn reads(&self, cx: &Cx) -> ColumnSet {
+        match self {
+            Self::Compute(_, expr) => expr.columns().clone(),
+            Self::Subquery(Subquery { plan, on, mark, .. }) => {
+                let tested = mark.iter().map(|(_, test)| test.columns());
+                let reads = ColumnSet::union_of(tested.chain([on.columns(), &cx.ask(*plan, FreeColumns)]));
+                reads.difference(&cx.ask(*plan, OutputColumns))
+            }
+        }
+    }
+}
+
+/// A conjunct of `WHERE`, `ON` or `HAVING`.
+#[derive(Clone)]
+pub(super) struct Condition {
+    pub expr: Expr,
+    pub steps: Vec<Step>,
+}
+
+impl Condition {
+    pub fn has_steps(&self) -> bool {
+        !self.steps.is_empty()
+    }
+}
+
+impl From<Expr> for Condition {
+    fn from(expr: Expr) -> Self {
+        Self { expr, steps: Vec::new() }
+    }
+}
+
+/// Expressions to be had as columns of a plan.
+pub(super) struct Extension {
+    outputs: ColumnSet,
+    computed: Vec<(ColumnId, Expr)>,
+    known: rustc_hash::FxHashMap<Expr, ColumnId>,
+}
+
+impl Extension {
+    pub fn new(outputs: ColumnSet) -> Self {
+        Self { outputs, computed: Vec::new(), known: Default::default() }
+    }
+
+    /// The column that holds `expr`. An outer query's column gets a copy, as it is no output.
+    pub fn column(&mut self, columns: &rules::Columns, name: &str, expr: &Expr) -> ColumnId {
+        if let Some(id) = expr.as_column().filter(|id| self.outputs.contains(*id)) {
+            return id;
+        }
+        *self.known.entry(expr.clone()).or_insert_with(|| {
+            let id = columns.fresh(name, expr.data_type());
+            self.computed.push((id, expr.clone()));
+            id
+        })
+    }
+
+    pub fn computed(&self) -> &[(ColumnId, Expr)] {
+        &self.computed
+    }
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn conditions(&mut self, predicate: Option<&'a ast::Expr>, clause: Clause) -> Result<Vec<Condition>> {
+        let conjuncts = predicate.into_iter().flat_map(|predicate| chain(predicate, &BinaryOperator::And));
+        conjuncts
+            .map(|conjunct| {
+                let (expr, steps) = self.in_clause(clause, |binder| binder.condition(conjunct))?;
+                Ok(Condition { expr, steps })
+            })
+            .collect()
+    }
+
+    /// As in PostgreSQL, subqueries see only the rows that the plain conditions keep.
+    pub(super) fn filter(&self, mut plan: Plan, conditions: Vec<Condition>) -> Result<Plan> {
+        let (later, plain): (Vec<_>, Vec<_>) = conditions.into_iter().partition(Condition::has_steps);
+        plan = self.keep(plan, plain.into_iter().map(|condition| condition.expr).collect());
+        for Condition { expr, steps } in later {
+            plan = self.keep(self.run_steps(plan, steps)?, expr.into());
+        }
+        Ok(plan)
+    }
+
+    pub(super) fn keep(&self, plan: Plan, predicate: Conjuncts) -> Plan {
+        match predicate.is_empty() {
+            true => plan,
+            false => self.cx.add(Filter::new(predicate), [plan]),
+        }
+    }
+
+    pub(super) fn run_steps(&self, plan: Plan, steps: impl IntoIterator<Item = Step>) -> Result<Plan> {
+        steps.into_iter().try_fold(plan, |plan, step| match step {
+            Step::Compute(id, expr) => Ok(self.extend(plan, &[(id, expr)])),
+            Step::Subquery(subquery) => self.run_subquery(plan, subquery),
+        })
+    }
+
+    /// A subquery that reads nothing of the row runs once, even if it is volatile, so it is a join.
+    fn run_subquery(&self, input: Plan, subquery: Subquery) -> Result<Plan> {
+        let Subquery { plan, on, mark, volatile_cte } = subquery;
+        let is_correlated = self.depends_on(plan, input);
+        if let Some(span) = volatile_cte.filter(|_| is_correlated) {
+            return Err(volatile_cte_error().at(span));
+        }
+        let inputs = [input, plan];
+        Ok(match (mark, is_correlated) {
+            (None, true) => self.cx.add(Apply::new(JoinKind::Single, on), inputs),
+            (None, false) => self.cx.add(Join::new(JoinKind::Single, on), inputs),
+            (Some((mark, test)), true) => self.cx.add(MarkApply::new(on, test.into(), mark), inputs),
+            (Some((mark, test)), false) => self.cx.add(MarkJoin::new(on, test.into(), mark), inputs),
+        })
+    }
+
+    pub(super) fn depends_on(&self, plan: Plan, outer: Plan) -> bool {
+        self.cx.ask(plan, FreeColumns).intersects(&self.outputs(outer))
+    }
+
+    /// Adds computed columns to those of `plan`.
+    pub(super) fn extend(&self, plan: Plan, computed: &[(ColumnId, Expr)]) -> Plan {
+        self.project(plan, &self.outputs(plan), computed)
+    }
+
+    /// Outputs `computed`, and those of `kept` that the plan has.
+    pub(super) fn project(&self, plan: Plan, kept: &ColumnSet, computed: &[(ColumnId, Expr)]) -> Plan {
+        let outputs = self.outputs(plan);
+        if computed.is_empty() && outputs.is_subset(kept) {
+            return plan;
+        }
+        let kept = kept.intersection(&outputs);
+        let items = kept.iter().map(|id| self.columns.kept(id)).chain(computed.iter().cloned());
+        self.cx.add(Project::new(items.collect()), [plan])
+    }
+}

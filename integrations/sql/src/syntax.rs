@@ -1,0 +1,155 @@
+//! From text to sqlparser's trees, within limits that keep those trees safe to walk and drop.
+
+mod limits;
+mod place;
+
+use rustc_hash::FxHashSet;
+use sqlparser::ast::Statement;
+use sqlparser::dialect::PostgreSqlDialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
+
+use crate::error::{Error, Result};
+use limits::{MAX_NESTING, too_deep};
+pub(crate) use place::{offset_of, place_of, place_of_query};
+
+/// A parser, and what a look at its tokens has shown.
+pub(crate) struct Source<'t> {
+    pub text: &'t str,
+    parser: Parser<'static>,
+    end: Span,
+    words: FxHashSet<String>,
+    has_qualified_wildcard: bool,
+    stack: Stack,
+}
+
+/// How much stack it takes to recurse over a source's trees.
+#[derive(Clone, Copy)]
+pub(crate) struct Stack(usize);
+
+impl Stack {
+    pub fn provide<R>(self, work: impl FnOnce() -> R) -> R {
+        stacker::maybe_grow(self.0, self.0, work)
+    }
+}
+
+impl Source<'_> {
+    /// Runs `work` on the text's tokens, with enough stack. No tree may outlive it.
+    pub fn read<R>(text: &str, work: impl FnOnce(&mut Source<'_>) -> Result<R>) -> Result<R> {
+        let text = text.trim_start_matches('\u{feff}');
+        let mut tokens = Tokenizer::new(&PostgreSqlDialect {}, text)
+            .tokenize_with_location()
+            .map_err(|error| Error::new(format!("syntax error: {}", error.message)).at(one_character(error.location)))?;
+        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+        let stack = Stack(limits::stack_for(&tokens)?);
+        let words = tokens.iter().filter_map(|token| match &token.token {
+            Token::Word(word) => Some(word.value.to_lowercase()),
+            _ => None,
+        });
+        let mut source = Source {
+            text,
+            words: words.collect(),
+            has_qualified_wildcard: tokens.windows(2).any(|pair| pair[0].token == Token::Period && pair[1].token == Token::Mul),
+            end: tokens.last().map_or(Span::empty(), |last| last.span),
+            stack,
+            parser: Parser::new(&PostgreSqlDialect {})
+                .with_recursion_limit(3 * MAX_NESTING + 10)
+                .with_tokens_with_locations(computed_fetch_as_limit(tokens)),
+        };
+        stack.provide(|| work(&mut source))
+    }
+
+    /// Whether the text has this word anywhere, in any letter case.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.words.contains(word) || self.words.contains(&word.to_lowercase())
+    }
+
+    /// Whether the text has a `table.*` anywhere.
+    pub fn has_qualified_wildcard(&self) -> bool {
+        self.has_qualified_wildcard
+    }
+
+    pub fn stack(&self) -> Stack {
+        self.stack
+    }
+
+    /// The next statement with its tokens, unless the text is at its end.
+    pub fn statement(&mut self) -> Result<Option<(Statement, Vec<&TokenWithSpan>)>> {
+        while self.parser.consume_token(&Token::SemiColon) {}
+        if self.parser.peek_token_ref().token == Token::EOF {
+            return Ok(None);
+        }
+        let start = self.parser.index();
+        let statement = self.parse(Parser::parse_statement)?;
+        let tokens = (start..self.parser.index()).map(|index| self.parser.token_at(index));
+        Ok(Some((statement, tokens.filter(|token| token.token != Token::EOF).collect())))
+    }
+
+    /// Parses something that must reach to a semicolon or to the end.
+    pub fn parse<T>(&mut self, part: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>) -> Result<T> {
+        let parsed = part(&mut self.parser).map_err(|error| self.syntax_error(error))?;
+        let next = self.parser.peek_token_ref();
+        match next.token {
+            Token::EOF | Token::SemiColon => Ok(parsed),
+            _ => Err(Error::new(format!("syntax error: unexpected {}", next.token)).at(next.span)),
+        }
+    }
+
+    fn syntax_error(&self, error: ParserError) -> Error {
+        let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
+            return too_deep().at(self.parser.get_current_token().span);
+        };
+        // sqlparser gives the place only as part of its message.
+        let placed = message.rsplit_once(" at Line: ").and_then(|(cause, place)| {
+            let (line, column) = place.split_once(", Column: ")?;
+            Some((cause, one_character(Location::new(line.parse().ok()?, column.parse().ok()?))))
+        });
+        let (cause, span) = placed.unwrap_or((&message, self.end));
+        let cause = cause
+            .replacen("Expected: ", "expected ", 1)
+            .replacen("found: EOF", "found the end of the text", 1)
+            .replacen("found: ", "found ", 1);
+        Error::new(format!("syntax error: {cause}")).at(span)
+    }
+}
+
+fn one_character(start: Location) -> Span {
+    Span::new(start, Location::new(start.line, start.column + 1))
+}
+
+pub(crate) fn keyword(token: &TokenWithSpan) -> Keyword {
+    match &token.token {
+        Token::Word(word) => word.keyword,
+        _ => Keyword::NoKeyword,
+    }
+}
+
+/// sqlparser takes only a literal in `FETCH FIRST (n) ROWS ONLY`, but anything in `LIMIT (n)`.
+fn computed_fetch_as_limit(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut kept: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    let mut open = Vec::new();
+    let mut last_opened = 0;
+    for token in tokens {
+        match token.token {
+            Token::LParen => open.push(kept.len()),
+            Token::RParen => last_opened = open.pop().unwrap_or(0),
+            _ => {}
+        }
+        if keyword(&token) == Keyword::ONLY
+            && let [.., close, rows] = &kept[..]
+            && close.token == Token::RParen
+            && matches!(keyword(rows), Keyword::ROW | Keyword::ROWS)
+            && let Some([.., fetch, first]) = kept.get(..last_opened)
+            && keyword(fetch) == Keyword::FETCH
+            && matches!(keyword(first), Keyword::FIRST | Keyword::NEXT)
+        {
+            kept.pop();
+            kept.remove(last_opened - 1);
+            kept[last_opened - 2].token = Token::make_keyword("LIMIT");
+        } else {
+            kept.push(token);
+        }
+    }
+    kept
+}

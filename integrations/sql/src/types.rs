@@ -1,0 +1,77 @@
+//! The names of types.
+
+use rules::scalar::{DataType, Decimal};
+use sqlparser::ast::{self, CharacterLength, ExactNumberInfo, TimezoneInfo};
+use sqlparser::parser::Parser;
+
+use crate::error::{Error, Result, excerpt};
+use crate::name::Name;
+use crate::syntax::Source;
+
+/// The type that SQL spells so, such as `DECIMAL(7, 2)`.
+pub fn parse_type(text: &str) -> Result<DataType, Error> {
+    Source::read(text, |source| data_type(&source.parse(Parser::parse_data_type)?))
+}
+
+pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
+    use ast::DataType as T;
+    let known = match written {
+        T::Bool | T::Boolean => Some(DataType::Boolean),
+        T::TinyInt(_) | T::SmallInt(_) | T::Int2(_) => Some(DataType::SmallInt),
+        T::Int(_) | T::Integer(_) | T::Int4(_) | T::MediumInt(_) => Some(DataType::Integer),
+        T::BigInt(_) | T::Int8(_) => Some(DataType::BigInt),
+        T::Numeric(size) | T::Decimal(size) | T::Dec(size) => decimal(size),
+        T::Real | T::Float4 | T::Float8 | T::Float(_) | T::DoublePrecision | T::Double(ExactNumberInfo::None) => Some(DataType::Double),
+        T::Char(None) | T::Character(None) => Some(DataType::Text(Some(1))),
+        T::Char(length)
+        | T::Character(length)
+        | T::Varchar(length)
+        | T::Nvarchar(length)
+        | T::CharVarying(length)
+        | T::CharacterVarying(length) => text(length.as_ref()),
+        T::Text | T::String(None) | T::Clob(None) => Some(DataType::TEXT),
+        T::Date => Some(DataType::Date),
+        T::Timestamp(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) | T::Datetime(_) => Some(DataType::Timestamp),
+        T::Interval { fields: None, precision: None } => Some(DataType::Interval),
+        T::Custom(name, modifiers) if modifiers.is_empty() => match &*Name::path(name)?.1.text {
+            "smallserial" => Some(DataType::SmallInt),
+            "serial" => Some(DataType::Integer),
+            "bigserial" => Some(DataType::BigInt),
+            _ => None,
+        },
+        _ => None,
+    };
+    known.ok_or_else(|| {
+        let names = ["BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "DECIMAL", "DOUBLE", "VARCHAR", "TEXT", "DATE", "TIMESTAMP", "INTERVAL"];
+        Error::unsupported(format!("the type {}", excerpt(written))).suggesting(&written.to_string(), names)
+    })
+}
+
+fn decimal(size: &ExactNumberInfo) -> Option<DataType> {
+    let (precision, scale) = match *size {
+        ExactNumberInfo::None => return Some(DataType::DECIMAL),
+        ExactNumberInfo::Precision(precision) => (precision, 0),
+        ExactNumberInfo::PrecisionAndScale(precision, scale) => (precision, scale),
+    };
+    let (precision, scale) = (u8::try_from(precision).ok()?, u8::try_from(scale).ok()?);
+    let is_valid = precision > 0 && scale <= precision && u32::from(scale) <= Decimal::MAX_SCALE;
+    is_valid.then_some(DataType::decimal(precision, scale))
+}
+
+fn text(length: Option<&CharacterLength>) -> Option<DataType> {
+    match length {
+        None | Some(CharacterLength::Max) => Some(DataType::TEXT),
+        Some(CharacterLength::IntegerLength { length: 0, .. }) => None,
+        Some(CharacterLength::IntegerLength { unit: Some(ast::CharLengthUnits::Octets), .. }) => None,
+        Some(CharacterLength::IntegerLength { length, .. }) => Some(DataType::Text(Some(u32::try_from(*length).ok()?))),
+    }
+}
+
+/// Strings compare by bytes, so only the collations that do the same are accepted.
+pub(crate) fn check_collation(name: &ast::ObjectName) -> Result<()> {
+    let (_, name) = Name::path(name)?;
+    match &*name.text.to_lowercase() {
+        "c" | "posix" | "binary" | "ucs_basic" => Ok(()),
+        _ => Err(Error::unsupported(format!("the collation {name}")).at(name.span)),
+    }
+}
