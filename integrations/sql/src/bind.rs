@@ -47,7 +47,7 @@ const MAX_EXPANSION: usize = 500_000;
 pub fn bind(cx: &Cx, catalog: &dyn Catalog, sql: &str) -> Result<Query, Error> {
     let mut totals = Totals::default();
     let bound = bind_text(cx, catalog, sql, None, &mut totals)?;
-    Ok(Query { plan: bound.plan, columns: bound.columns, order: bound.order })
+    Ok(Query::new(bound.plan, bound.columns, bound.order))
 }
 
 fn bind_text(cx: &Cx, catalog: &dyn Catalog, sql: &str, schema: Option<&str>, totals: &mut Totals) -> Result<Bound> {
