@@ -50,7 +50,13 @@ pub fn bind(cx: &Cx, catalog: &dyn Catalog, sql: &str) -> Result<Query, Error> {
     Ok(Query::new(bound.plan, bound.columns, bound.order))
 }
 
-fn bind_text(cx: &Cx, catalog: &dyn Catalog, sql: &str, schema: Option<&str>, totals: &mut Totals) -> Result<Bound> {
+fn bind_text(
+    cx: &Cx,
+    catalog: &dyn Catalog,
+    sql: &str,
+    schema: Option<&str>,
+    totals: &mut Totals,
+) -> Result<Bound> {
     Source::read(sql, |source| {
         let query = only_query(source)?;
         let mut binder = Binder {
@@ -78,7 +84,9 @@ fn only_query(source: &mut Source<'_>) -> Result<Box<ast::Query>> {
         None => return Err(Error::new("the SQL is empty")),
     };
     match source.statement()? {
-        Some((_, tokens)) => Err(Error::new("expected one query, found a second statement").at(tokens[0].span)),
+        Some((_, tokens)) => {
+            Err(Error::new("expected one query, found a second statement").at(tokens[0].span))
+        }
         None => Ok(query),
     }
 }
@@ -173,18 +181,31 @@ impl Clause {
 
 impl<'a> Binder<'a> {
     fn level(&mut self) -> &mut Level<'a> {
-        self.levels.last_mut().expect("expressions are bound inside a level")
+        self.levels
+            .last_mut()
+            .expect("expressions are bound inside a level")
     }
 
-    fn in_level<T>(&mut self, clause: Clause, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.levels.push(Level { clause, ..Level::default() });
+    fn in_level<T>(
+        &mut self,
+        clause: Clause,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.levels.push(Level {
+            clause,
+            ..Level::default()
+        });
         let bound = bind(self);
         self.levels.pop();
         bound
     }
 
     /// Binds expressions that are evaluated on their own, and gives the steps that they need.
-    fn in_clause<T>(&mut self, clause: Clause, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, Vec<steps::Step>)> {
+    fn in_clause<T>(
+        &mut self,
+        clause: Clause,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Vec<steps::Step>)> {
         let level = self.level();
         let outer_clause = std::mem::replace(&mut level.clause, clause);
         let outer_steps = std::mem::take(&mut level.steps);
@@ -205,7 +226,8 @@ impl<'a> Binder<'a> {
             self.totals.repeated_work += work;
         }
         if self.totals.repeated_work > MAX_EXPANSION {
-            let error = Error::new("the query is too large once its views and WITH queries are expanded");
+            let error =
+                Error::new("the query is too large once its views and WITH queries are expanded");
             return Err(error.with_help("each use of one is a copy of it"));
         }
         Ok(())

@@ -25,9 +25,16 @@ struct Details {
 
 impl Details {
     fn one_line(&self) -> String {
-        let place = self.span.map(|Span { start, .. }| format!("line {}, column {}: ", start.line, start.column));
+        let place = self
+            .span
+            .map(|Span { start, .. }| format!("line {}, column {}: ", start.line, start.column));
         let help = self.help.as_ref().map(|help| format!(" ({help})"));
-        format!("{}{}{}", place.unwrap_or_default(), self.message, help.unwrap_or_default())
+        format!(
+            "{}{}{}",
+            place.unwrap_or_default(),
+            self.message,
+            help.unwrap_or_default()
+        )
     }
 }
 
@@ -53,7 +60,9 @@ impl Error {
         let excerpt = self.0.span.map(|span| {
             let start = offset_of(sql, span.start);
             let range = start..offset_of(sql, span.end).max(start);
-            Snippet::source(sql).path(origin).annotation(AnnotationKind::Primary.span(range))
+            Snippet::source(sql)
+                .path(origin)
+                .annotation(AnnotationKind::Primary.span(range))
         });
         let report = Group::with_title(Level::ERROR.primary_title(self.message()))
             .elements(excerpt)
@@ -62,7 +71,11 @@ impl Error {
     }
 
     pub(crate) fn new(message: impl Display) -> Self {
-        Self(Box::new(Details { message: message.to_string(), help: None, span: None }))
+        Self(Box::new(Details {
+            message: message.to_string(),
+            help: None,
+            span: None,
+        }))
     }
 
     pub(crate) fn unsupported(what: impl Display) -> Self {
@@ -83,7 +96,11 @@ impl Error {
     }
 
     /// Suggests the candidate that is nearest to `name`, if any is near.
-    pub(crate) fn suggesting<S: AsRef<str>>(self, name: &str, candidates: impl IntoIterator<Item = S>) -> Self {
+    pub(crate) fn suggesting<S: AsRef<str>>(
+        self,
+        name: &str,
+        candidates: impl IntoIterator<Item = S>,
+    ) -> Self {
         let name = name.to_lowercase();
         let reach = name.chars().count().div_ceil(3).min(4);
         let near = candidates.into_iter().filter_map(|candidate| {

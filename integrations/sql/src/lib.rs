@@ -17,6 +17,7 @@ mod bind;
 mod error;
 mod name;
 mod schema;
+pub mod sqlite;
 mod syntax;
 mod types;
 

@@ -23,12 +23,20 @@ impl Name {
             true => ident.value.as_str().into(),
             false => ident.value.to_ascii_lowercase().into(),
         };
-        Self { text, span: ident.span, quoted }
+        Self {
+            text,
+            span: ident.span,
+            quoted,
+        }
     }
 
     /// A name that no one wrote, and that matches as an unquoted one does.
     pub fn implied(text: Arc<str>) -> Self {
-        Self { text, span: Span::empty(), quoted: false }
+        Self {
+            text,
+            span: Span::empty(),
+            quoted: false,
+        }
     }
 
     /// The qualifiers of a dotted name, and its last part.
@@ -55,7 +63,10 @@ impl Name {
 
     /// The positions of the names that are exactly this one, or else of those that it matches.
     pub fn positions<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Vec<usize> {
-        let matching = names.into_iter().enumerate().filter(|(_, name)| self.matches(name));
+        let matching = names
+            .into_iter()
+            .enumerate()
+            .filter(|(_, name)| self.matches(name));
         let (exact, loose): (Vec<_>, Vec<_>) = matching.partition(|(_, name)| **name == *self.text);
         let best = if exact.is_empty() { loose } else { exact };
         best.into_iter().map(|(position, _)| position).collect()
@@ -68,7 +79,8 @@ impl Name {
 
     /// The error for a name that stands for no `kind` of thing.
     pub fn unknown<S: AsRef<str>>(&self, kind: &str, known: impl IntoIterator<Item = S>) -> Error {
-        self.error(format!("there is no {kind} {self}")).suggesting(&self.text, known)
+        self.error(format!("there is no {kind} {self}"))
+            .suggesting(&self.text, known)
     }
 }
 

@@ -73,11 +73,15 @@ impl Script {
             Statement::CreateView(view) => self.create_view(view, query_text(text, tokens)),
             Statement::AlterTable(alter) => {
                 let draft = self.draft(&alter.name)?;
-                alter.operations.iter().try_for_each(|operation| draft.alter(operation))
+                alter
+                    .operations
+                    .iter()
+                    .try_for_each(|operation| draft.alter(operation))
             }
             Statement::Drop { names, .. } => names.iter().try_for_each(|name| {
                 let (_, name) = Name::path(name)?;
-                let is_index = |draft: &Draft| draft.indexes.iter().any(|(index, _)| *index == name.text);
+                let is_index =
+                    |draft: &Draft| draft.indexes.iter().any(|(index, _)| *index == name.text);
                 let is_known = self.defines(&name) || self.tables.iter().any(is_index);
                 refuse([(is_known, "dropping what the same script has created")])
             }),
@@ -89,12 +93,16 @@ impl Script {
             | Statement::CreateSequence { .. }
             | Statement::StartTransaction { .. }
             | Statement::Commit { .. } => Ok(()),
-            other => Err(Error::unsupported(format!("in a schema, {}", excerpt(other)))),
+            other => Err(Error::unsupported(format!(
+                "in a schema, {}",
+                excerpt(other)
+            ))),
         }
     }
 
     fn defines(&self, name: &Name) -> bool {
-        self.tables.iter().any(|table| table.name.text == name.text) || self.views.iter().any(|view| view.name == name.text)
+        self.tables.iter().any(|table| table.name.text == name.text)
+            || self.views.iter().any(|view| view.name == name.text)
     }
 
     /// The name to create, unless it exists and may.
@@ -120,7 +128,10 @@ impl Script {
     fn create_table(&mut self, table: &ast::CreateTable) -> Result<()> {
         refuse([
             (table.query.is_some(), "CREATE TABLE ... AS"),
-            (table.like.is_some() || table.clone.is_some(), "copying a table's definition"),
+            (
+                table.like.is_some() || table.clone.is_some(),
+                "copying a table's definition",
+            ),
             (table.inherits.is_some(), "INHERITS"),
             (table.partition_of.is_some(), "PARTITION OF"),
         ])?;
@@ -146,7 +157,10 @@ impl Script {
     }
 
     fn create_view(&mut self, definition: &ast::CreateView, query: &str) -> Result<()> {
-        let is_typed = definition.columns.iter().any(|column| column.data_type.is_some());
+        let is_typed = definition
+            .columns
+            .iter()
+            .any(|column| column.data_type.is_some());
         refuse([(is_typed, "a type on a view's column")])?;
         if definition.or_replace {
             let (_, name) = Name::path(&definition.name)?;
@@ -155,7 +169,9 @@ impl Script {
         if let Some(name) = self.new_name(&definition.name, definition.if_not_exists)? {
             let mut view = View::new(&name.text, query);
             let columns = definition.columns.iter();
-            view.columns = columns.map(|column| Name::new(&column.name).text.to_string()).collect();
+            view.columns = columns
+                .map(|column| Name::new(&column.name).text.to_string())
+                .collect();
             self.views.push(view);
         }
         Ok(())
@@ -170,7 +186,9 @@ impl Script {
                 let key = target.referenced_key(reference)?;
                 table = table.foreign_key(&reference.columns[..], &target.name.text, key);
             }
-            schema.add(Relation::Table(table.build().map_err(|error| draft.name.error(error))?));
+            schema.add(Relation::Table(
+                table.build().map_err(|error| draft.name.error(error))?,
+            ));
         }
         Ok(self.views.into_iter().fold(schema, Schema::with_view))
     }
@@ -190,8 +208,12 @@ impl Draft {
         for ast::ColumnOptionDef { option, .. } in &column.options {
             match option {
                 ColumnOption::NotNull => is_required = true,
-                ColumnOption::PrimaryKey(key) if holds(key.characteristics) => self.set_primary_key(vec![position])?,
-                ColumnOption::Unique(key) if holds(key.characteristics) => self.unique_keys.push(vec![position]),
+                ColumnOption::PrimaryKey(key) if holds(key.characteristics) => {
+                    self.set_primary_key(vec![position])?
+                }
+                ColumnOption::Unique(key) if holds(key.characteristics) => {
+                    self.unique_keys.push(vec![position])
+                }
                 ColumnOption::ForeignKey(key) => self.refer(vec![position], key)?,
                 ColumnOption::Collation(collation) => check_collation(collation)?,
                 _ => {}
@@ -203,19 +225,36 @@ impl Draft {
 
     fn alter(&mut self, operation: &AlterTableOperation) -> Result<()> {
         match operation {
-            AlterTableOperation::AddConstraint { not_valid: true, .. } | AlterTableOperation::OwnerTo { .. } => Ok(()),
+            AlterTableOperation::AddConstraint {
+                not_valid: true, ..
+            }
+            | AlterTableOperation::OwnerTo { .. } => Ok(()),
             AlterTableOperation::AddConstraint { constraint, .. } => self.constrain(constraint),
-            AlterTableOperation::AddColumn { column_def, column_position: None, .. } => self.add_column(column_def),
-            other => Err(Error::unsupported(format!("ALTER TABLE with {}", excerpt(other)))),
+            AlterTableOperation::AddColumn {
+                column_def,
+                column_position: None,
+                ..
+            } => self.add_column(column_def),
+            other => Err(Error::unsupported(format!(
+                "ALTER TABLE with {}",
+                excerpt(other)
+            ))),
         }
     }
 
     fn constrain(&mut self, constraint: &TableConstraint) -> Result<()> {
         match constraint {
-            TableConstraint::PrimaryKey(key) if holds(key.characteristics) => self.set_primary_key(self.key(&key.columns)?)?,
-            TableConstraint::Unique(key) if holds(key.characteristics) => self.unique_keys.push(self.key(&key.columns)?),
+            TableConstraint::PrimaryKey(key) if holds(key.characteristics) => {
+                self.set_primary_key(self.key(&key.columns)?)?
+            }
+            TableConstraint::Unique(key) if holds(key.characteristics) => {
+                self.unique_keys.push(self.key(&key.columns)?)
+            }
             TableConstraint::ForeignKey(key) => {
-                let columns = key.columns.iter().map(|column| self.position(&Name::new(column)));
+                let columns = key
+                    .columns
+                    .iter()
+                    .map(|column| self.position(&Name::new(column)));
                 self.refer(columns.collect::<Result<_>>()?, key)?;
             }
             _ => {}
@@ -225,7 +264,9 @@ impl Draft {
 
     fn set_primary_key(&mut self, key: Vec<usize>) -> Result<()> {
         if !self.primary_key.is_empty() {
-            return Err(self.name.error(format!("{} has two primary keys", self.name)));
+            return Err(self
+                .name
+                .error(format!("{} has two primary keys", self.name)));
         }
         self.primary_key = key;
         Ok(())
@@ -235,7 +276,11 @@ impl Draft {
         if holds(key.characteristics) {
             let (_, table) = Name::path(&key.foreign_table)?;
             let referenced = key.referred_columns.iter().map(Name::new).collect();
-            self.references.push(Reference { columns, table, referenced });
+            self.references.push(Reference {
+                columns,
+                table,
+                referenced,
+            });
         }
         Ok(())
     }
@@ -249,7 +294,12 @@ impl Draft {
     }
 
     fn create_index(&mut self, index: &ast::CreateIndex) -> Result<()> {
-        if index.predicate.is_some() || index.columns.iter().any(|column| plain_column(column).is_none()) {
+        if index.predicate.is_some()
+            || index
+                .columns
+                .iter()
+                .any(|column| plain_column(column).is_none())
+        {
             return Ok(());
         }
         let key = self.key(&index.columns)?;
@@ -258,7 +308,10 @@ impl Draft {
                 Some(name) => Name::path(name)?.1.text,
                 None => format!("{}_index_{}", self.name.text, self.indexes.len() + 1).into(),
             };
-            let ordered = key.iter().zip(&index.columns).map(|(&position, column)| Ok((position, direction(&column.column)?)));
+            let ordered = key
+                .iter()
+                .zip(&index.columns)
+                .map(|(&position, column)| Ok((position, direction(&column.column)?)));
             self.indexes.push((name, ordered.collect::<Result<_>>()?));
         }
         if index.unique {
@@ -270,13 +323,19 @@ impl Draft {
     fn referenced_key(&self, reference: &Reference) -> Result<Vec<usize>> {
         let columns = match &reference.referenced[..] {
             [] => self.primary_key.clone(),
-            names => names.iter().map(|name| self.position(name)).collect::<Result<_>>()?,
+            names => names
+                .iter()
+                .map(|name| self.position(name))
+                .collect::<Result<_>>()?,
         };
         let mut keys = self.unique_keys.iter().chain([&self.primary_key]);
         if keys.any(|key| !key.is_empty() && key.iter().all(|column| columns.contains(column))) {
             return Ok(columns);
         }
-        let message = format!("a foreign key must refer to a primary or unique key of {}", self.name);
+        let message = format!(
+            "a foreign key must refer to a primary or unique key of {}",
+            self.name
+        );
         Err(reference.table.error(message))
     }
 
@@ -291,8 +350,13 @@ impl Draft {
         if !self.primary_key.is_empty() {
             table = table.primary_key(&self.primary_key[..]);
         }
-        table = self.unique_keys.iter().fold(table, |table, key| table.unique(&key[..]));
-        self.indexes.iter().fold(table, |table, (name, columns)| table.index(name, &columns[..]))
+        table = self
+            .unique_keys
+            .iter()
+            .fold(table, |table, key| table.unique(&key[..]));
+        self.indexes.iter().fold(table, |table, (name, columns)| {
+            table.index(name, &columns[..])
+        })
     }
 }
 
@@ -309,6 +373,11 @@ fn plain_column(column: &ast::IndexColumn) -> Option<Name> {
 
 /// What follows `AS` in a `CREATE VIEW`.
 fn query_text<'t>(text: &'t str, tokens: &[&TokenWithSpan]) -> &'t str {
-    let first = tokens.iter().skip_while(|token| keyword(token) != Keyword::AS).nth(1);
-    first.zip(tokens.last()).map_or("", |(first, last)| &text[offset_of(text, first.span.start)..offset_of(text, last.span.end)])
+    let first = tokens
+        .iter()
+        .skip_while(|token| keyword(token) != Keyword::AS)
+        .nth(1);
+    first.zip(tokens.last()).map_or("", |(first, last)| {
+        &text[offset_of(text, first.span.start)..offset_of(text, last.span.end)]
+    })
 }

@@ -40,7 +40,10 @@ impl Source<'_> {
         let text = text.trim_start_matches('\u{feff}');
         let mut tokens = Tokenizer::new(&PostgreSqlDialect {}, text)
             .tokenize_with_location()
-            .map_err(|error| Error::new(format!("syntax error: {}", error.message)).at(one_character(error.location)))?;
+            .map_err(|error| {
+                Error::new(format!("syntax error: {}", error.message))
+                    .at(one_character(error.location))
+            })?;
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
         let stack = Stack(limits::stack_for(&tokens)?);
         let words = tokens.iter().filter_map(|token| match &token.token {
@@ -50,7 +53,9 @@ impl Source<'_> {
         let mut source = Source {
             text,
             words: words.collect(),
-            has_qualified_wildcard: tokens.windows(2).any(|pair| pair[0].token == Token::Period && pair[1].token == Token::Mul),
+            has_qualified_wildcard: tokens
+                .windows(2)
+                .any(|pair| pair[0].token == Token::Period && pair[1].token == Token::Mul),
             end: tokens.last().map_or(Span::empty(), |last| last.span),
             stack,
             parser: Parser::new(&PostgreSqlDialect {})
@@ -83,11 +88,17 @@ impl Source<'_> {
         let start = self.parser.index();
         let statement = self.parse(Parser::parse_statement)?;
         let tokens = (start..self.parser.index()).map(|index| self.parser.token_at(index));
-        Ok(Some((statement, tokens.filter(|token| token.token != Token::EOF).collect())))
+        Ok(Some((
+            statement,
+            tokens.filter(|token| token.token != Token::EOF).collect(),
+        )))
     }
 
     /// Parses something that must reach to a semicolon or to the end.
-    pub fn parse<T>(&mut self, part: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>) -> Result<T> {
+    pub fn parse<T>(
+        &mut self,
+        part: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>,
+    ) -> Result<T> {
         let parsed = part(&mut self.parser).map_err(|error| self.syntax_error(error))?;
         let next = self.parser.peek_token_ref();
         match next.token {
@@ -97,14 +108,20 @@ impl Source<'_> {
     }
 
     fn syntax_error(&self, error: ParserError) -> Error {
-        let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
+        let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error
+        else {
             return too_deep().at(self.parser.get_current_token().span);
         };
         // sqlparser gives the place only as part of its message.
-        let placed = message.rsplit_once(" at Line: ").and_then(|(cause, place)| {
-            let (line, column) = place.split_once(", Column: ")?;
-            Some((cause, one_character(Location::new(line.parse().ok()?, column.parse().ok()?))))
-        });
+        let placed = message
+            .rsplit_once(" at Line: ")
+            .and_then(|(cause, place)| {
+                let (line, column) = place.split_once(", Column: ")?;
+                Some((
+                    cause,
+                    one_character(Location::new(line.parse().ok()?, column.parse().ok()?)),
+                ))
+            });
         let (cause, span) = placed.unwrap_or((&message, self.end));
         let cause = cause
             .replacen("Expected: ", "expected ", 1)

@@ -10,7 +10,9 @@ use crate::syntax::Source;
 
 /// The type that SQL spells so, such as `DECIMAL(7, 2)`.
 pub fn parse_type(text: &str) -> Result<DataType, Error> {
-    Source::read(text, |source| data_type(&source.parse(Parser::parse_data_type)?))
+    Source::read(text, |source| {
+        data_type(&source.parse(Parser::parse_data_type)?)
+    })
 }
 
 pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
@@ -21,7 +23,12 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
         T::Int(_) | T::Integer(_) | T::Int4(_) | T::MediumInt(_) => Some(DataType::Integer),
         T::BigInt(_) | T::Int8(_) => Some(DataType::BigInt),
         T::Numeric(size) | T::Decimal(size) | T::Dec(size) => decimal(size),
-        T::Real | T::Float4 | T::Float8 | T::Float(_) | T::DoublePrecision | T::Double(ExactNumberInfo::None) => Some(DataType::Double),
+        T::Real
+        | T::Float4
+        | T::Float8
+        | T::Float(_)
+        | T::DoublePrecision
+        | T::Double(ExactNumberInfo::None) => Some(DataType::Double),
         T::Char(None) | T::Character(None) => Some(DataType::Text(Some(1))),
         T::Char(length)
         | T::Character(length)
@@ -31,8 +38,13 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
         | T::CharacterVarying(length) => text(length.as_ref()),
         T::Text | T::String(None) | T::Clob(None) => Some(DataType::TEXT),
         T::Date => Some(DataType::Date),
-        T::Timestamp(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) | T::Datetime(_) => Some(DataType::Timestamp),
-        T::Interval { fields: None, precision: None } => Some(DataType::Interval),
+        T::Timestamp(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) | T::Datetime(_) => {
+            Some(DataType::Timestamp)
+        }
+        T::Interval {
+            fields: None,
+            precision: None,
+        } => Some(DataType::Interval),
         T::Custom(name, modifiers) if modifiers.is_empty() => match &*Name::path(name)?.1.text {
             "smallserial" => Some(DataType::SmallInt),
             "serial" => Some(DataType::Integer),
@@ -42,8 +54,21 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
         _ => None,
     };
     known.ok_or_else(|| {
-        let names = ["BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "DECIMAL", "DOUBLE", "VARCHAR", "TEXT", "DATE", "TIMESTAMP", "INTERVAL"];
-        Error::unsupported(format!("the type {}", excerpt(written))).suggesting(&written.to_string(), names)
+        let names = [
+            "BOOLEAN",
+            "SMALLINT",
+            "INTEGER",
+            "BIGINT",
+            "DECIMAL",
+            "DOUBLE",
+            "VARCHAR",
+            "TEXT",
+            "DATE",
+            "TIMESTAMP",
+            "INTERVAL",
+        ];
+        Error::unsupported(format!("the type {}", excerpt(written)))
+            .suggesting(&written.to_string(), names)
     })
 }
 
@@ -62,8 +87,13 @@ fn text(length: Option<&CharacterLength>) -> Option<DataType> {
     match length {
         None | Some(CharacterLength::Max) => Some(DataType::TEXT),
         Some(CharacterLength::IntegerLength { length: 0, .. }) => None,
-        Some(CharacterLength::IntegerLength { unit: Some(ast::CharLengthUnits::Octets), .. }) => None,
-        Some(CharacterLength::IntegerLength { length, .. }) => Some(DataType::Text(Some(u32::try_from(*length).ok()?))),
+        Some(CharacterLength::IntegerLength {
+            unit: Some(ast::CharLengthUnits::Octets),
+            ..
+        }) => None,
+        Some(CharacterLength::IntegerLength { length, .. }) => {
+            Some(DataType::Text(Some(u32::try_from(*length).ok()?)))
+        }
     }
 }
 

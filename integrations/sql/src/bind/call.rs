@@ -1,7 +1,10 @@
 //! Calls of functions, and the functions that SQL gives a syntax of their own.
 
 use rules::scalar::{AggregateFunction, Expr, Functions, WindowFunction, check};
-use sqlparser::ast::{self, CeilFloorKind, DateTimeField, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, NullTreatment, TrimWhereField};
+use sqlparser::ast::{
+    self, CeilFloorKind, DateTimeField, DuplicateTreatment, FunctionArg, FunctionArgExpr,
+    FunctionArgumentClause, FunctionArguments, NullTreatment, TrimWhereField,
+};
 
 use super::Binder;
 use crate::error::{Error, Result, excerpt, refuse};
@@ -19,36 +22,86 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn new(function: &'a ast::Function) -> Result<Self> {
-        let ast::Function { name, uses_odbc_syntax: _, parameters, args, within_group, filter, null_treatment, over } = function;
+        let ast::Function {
+            name,
+            uses_odbc_syntax: _,
+            parameters,
+            args,
+            within_group,
+            filter,
+            null_treatment,
+            over,
+        } = function;
         let (qualifiers, name) = Name::path(name)?;
         refuse([
-            (qualifiers.iter().any(|schema| !schema.matches("pg_catalog")), "a schema before a function's name"),
-            (!matches!(parameters, FunctionArguments::None), "a second list of arguments"),
+            (
+                qualifiers
+                    .iter()
+                    .any(|schema| !schema.matches("pg_catalog")),
+                "a schema before a function's name",
+            ),
+            (
+                !matches!(parameters, FunctionArguments::None),
+                "a second list of arguments",
+            ),
             (!within_group.is_empty(), "WITHIN GROUP"),
-            (*null_treatment == Some(NullTreatment::IgnoreNulls), "IGNORE NULLS"),
+            (
+                *null_treatment == Some(NullTreatment::IgnoreNulls),
+                "IGNORE NULLS",
+            ),
         ])?;
-        let mut call = Self { name, args: Vec::new(), is_star: false, is_distinct: false, filter: filter.as_deref(), over: over.as_ref() };
+        let mut call = Self {
+            name,
+            args: Vec::new(),
+            is_star: false,
+            is_distinct: false,
+            filter: filter.as_deref(),
+            over: over.as_ref(),
+        };
         match args {
             FunctionArguments::None => {}
-            FunctionArguments::Subquery(_) => return Err(Error::unsupported(format!("{} of a query", call.name))),
+            FunctionArguments::Subquery(_) => {
+                return Err(Error::unsupported(format!("{} of a query", call.name)));
+            }
             FunctionArguments::List(list) => call.add_arguments(list)?,
         }
         Ok(call)
     }
 
     fn add_arguments(&mut self, list: &'a ast::FunctionArgumentList) -> Result<()> {
-        let ast::FunctionArgumentList { duplicate_treatment, args, clauses } = list;
+        let ast::FunctionArgumentList {
+            duplicate_treatment,
+            args,
+            clauses,
+        } = list;
         match clauses.first() {
             None => {}
-            Some(FunctionArgumentClause::OrderBy(_)) => return Err(Error::unsupported(format!("ORDER BY inside {}", self.name))),
-            Some(other) => return Err(Error::unsupported(format!("{} inside {}", excerpt(other), self.name))),
+            Some(FunctionArgumentClause::OrderBy(_)) => {
+                return Err(Error::unsupported(format!("ORDER BY inside {}", self.name)));
+            }
+            Some(other) => {
+                return Err(Error::unsupported(format!(
+                    "{} inside {}",
+                    excerpt(other),
+                    self.name
+                )));
+            }
         }
         self.is_distinct = *duplicate_treatment == Some(DuplicateTreatment::Distinct);
         for arg in args {
             match arg {
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => self.args.push(expr),
-                FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if args.len() == 1 && !self.is_distinct => self.is_star = true,
-                other => return Err(Error::unsupported(format!("the argument {}", excerpt(other)))),
+                FunctionArg::Unnamed(FunctionArgExpr::Wildcard)
+                    if args.len() == 1 && !self.is_distinct =>
+                {
+                    self.is_star = true
+                }
+                other => {
+                    return Err(Error::unsupported(format!(
+                        "the argument {}",
+                        excerpt(other)
+                    )));
+                }
             }
         }
         Ok(())
@@ -61,7 +114,9 @@ impl<'a> Call<'a> {
     fn check_aggregate(&self, function: &AggregateFunction) -> Result<()> {
         match (function, self.is_star, self.args.len()) {
             (AggregateFunction::Count, false, 0) => Err(Error::new("count needs * or an argument")),
-            (AggregateFunction::Count, false, 2..) if !self.is_distinct => Err(Error::new("count takes one argument")),
+            (AggregateFunction::Count, false, 2..) if !self.is_distinct => {
+                Err(Error::new("count takes one argument"))
+            }
             _ => Ok(()),
         }
     }
@@ -69,14 +124,18 @@ impl<'a> Call<'a> {
 
 /// The arguments, if the expression is a plain call of `name`.
 pub(super) fn arguments_of<'a>(expr: &'a ast::Expr, name: &str) -> Option<Vec<&'a ast::Expr>> {
-    let ast::Expr::Function(function) = expr else { return None };
+    let ast::Expr::Function(function) = expr else {
+        return None;
+    };
     let call = Call::new(function).ok()?;
     (call.is_plain() && *call.name.text == *name).then_some(call.args)
 }
 
 /// Calls a function that SQL's own syntax stands for, which a catalog cannot replace.
 pub(super) fn builtin(name: &str, args: Vec<Expr>) -> Result<Expr> {
-    let function = Functions::builtin().scalar(name).expect("the function is built in");
+    let function = Functions::builtin()
+        .scalar(name)
+        .expect("the function is built in");
     Ok(check::call(function, args)?)
 }
 
@@ -85,11 +144,16 @@ impl<'a> Binder<'a> {
         let call = Call::new(function)?;
         let (name, functions) = (&call.name, self.catalog.functions());
         match (functions.window(&name.text), call.over) {
-            (Some(function), Some(over)) => self.window_call(over, |binder| binder.windowed(function, &call)),
+            (Some(function), Some(over)) => {
+                self.window_call(over, |binder| binder.windowed(function, &call))
+            }
             (Some(WindowFunction::Aggregate(function)), None) => self.aggregate_call(|binder| {
                 call.check_aggregate(&function)?;
-                let aggregate = check::aggregate(function, binder.exprs(call.args.iter().copied())?)?;
-                Ok(aggregate.with_distinct(call.is_distinct).with_filter(binder.call_filter(&call)?))
+                let aggregate =
+                    check::aggregate(function, binder.exprs(call.args.iter().copied())?)?;
+                Ok(aggregate
+                    .with_distinct(call.is_distinct)
+                    .with_filter(binder.call_filter(&call)?))
             }),
             (Some(_), None) => Err(Error::new(format!("{name} needs OVER"))),
             (None, _) => self.scalar_call(&call),
@@ -100,10 +164,16 @@ impl<'a> Binder<'a> {
         call.filter.map(|filter| self.condition(filter)).transpose()
     }
 
-    fn windowed(&mut self, function: WindowFunction, call: &Call<'a>) -> Result<rules::scalar::WindowCall> {
+    fn windowed(
+        &mut self,
+        function: WindowFunction,
+        call: &Call<'a>,
+    ) -> Result<rules::scalar::WindowCall> {
         match &function {
             WindowFunction::Aggregate(function) => call.check_aggregate(function)?,
-            _ if call.is_distinct || call.filter.is_some() => return Err(not_an_aggregate(&call.name)),
+            _ if call.is_distinct || call.filter.is_some() => {
+                return Err(not_an_aggregate(&call.name));
+            }
             _ => {}
         }
         let mut windowed = check::window(function, self.exprs(call.args.iter().copied())?)?;
@@ -134,7 +204,11 @@ impl<'a> Binder<'a> {
         }
     }
 
-    pub(super) fn call_builtin(&mut self, name: &str, args: impl IntoIterator<Item = &'a ast::Expr>) -> Result<Expr> {
+    pub(super) fn call_builtin(
+        &mut self,
+        name: &str,
+        args: impl IntoIterator<Item = &'a ast::Expr>,
+    ) -> Result<Expr> {
         builtin(name, self.exprs(args)?)
     }
 
@@ -142,15 +216,36 @@ impl<'a> Binder<'a> {
     pub(super) fn special_call(&mut self, expr: &'a ast::Expr) -> Result<Option<Expr>> {
         use ast::Expr as E;
         let call = match expr {
-            E::Extract { field, syntax: _, expr } => {
+            E::Extract {
+                field,
+                syntax: _,
+                expr,
+            } => {
                 let unit = field.to_string().trim_matches('\'').to_lowercase();
                 builtin("extract", vec![Expr::literal(unit), self.expr(expr)?])
             }
-            E::Ceil { expr, field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime) } => self.call_builtin("ceil", [&**expr]),
-            E::Floor { expr, field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime) } => self.call_builtin("floor", [&**expr]),
+            E::Ceil {
+                expr,
+                field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime),
+            } => self.call_builtin("ceil", [&**expr]),
+            E::Floor {
+                expr,
+                field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime),
+            } => self.call_builtin("floor", [&**expr]),
             E::Position { expr, r#in } => self.call_builtin("strpos", [&**r#in, &**expr]),
-            E::Substring { expr, substring_from, substring_for, special: _, shorthand: _ } => {
-                let mut args = self.exprs([Some(expr), substring_from.as_ref(), substring_for.as_ref()].into_iter().flatten().map(|arg| &**arg))?;
+            E::Substring {
+                expr,
+                substring_from,
+                substring_for,
+                special: _,
+                shorthand: _,
+            } => {
+                let mut args = self.exprs(
+                    [Some(expr), substring_from.as_ref(), substring_for.as_ref()]
+                        .into_iter()
+                        .flatten()
+                        .map(|arg| &**arg),
+                )?;
                 if substring_from.is_none() && substring_for.is_some() {
                     args.insert(1, Expr::literal(1));
                 }
@@ -158,13 +253,21 @@ impl<'a> Binder<'a> {
                 refuse([(is_pattern, "substring with a pattern")])?;
                 builtin("substring", args)
             }
-            E::Trim { trim_where, trim_what, expr, trim_characters } => {
+            E::Trim {
+                trim_where,
+                trim_what,
+                expr,
+                trim_characters,
+            } => {
                 let name = match trim_where {
                     None | Some(TrimWhereField::Both) => "trim",
                     Some(TrimWhereField::Leading) => "ltrim",
                     Some(TrimWhereField::Trailing) => "rtrim",
                 };
-                let characters = trim_what.as_deref().into_iter().chain(trim_characters.iter().flatten());
+                let characters = trim_what
+                    .as_deref()
+                    .into_iter()
+                    .chain(trim_characters.iter().flatten());
                 self.call_builtin(name, [&**expr].into_iter().chain(characters))
             }
             _ => return Ok(None),
@@ -174,5 +277,7 @@ impl<'a> Binder<'a> {
 }
 
 fn not_an_aggregate(name: &Name) -> Error {
-    Error::new(format!("{name} is not an aggregate, so it cannot be called this way"))
+    Error::new(format!(
+        "{name} is not an aggregate, so it cannot be called this way"
+    ))
 }

@@ -25,13 +25,20 @@ pub(super) fn comparison(operator: &BinaryOperator) -> Result<CompareOp> {
 pub(super) fn single(row: Vec<Expr>) -> Result<Expr> {
     match <[Expr; 1]>::try_from(row) {
         Ok([only]) => Ok(only),
-        Err(row) => Err(Error::new(format!("expected one column, found {}", row.len()))),
+        Err(row) => Err(Error::new(format!(
+            "expected one column, found {}",
+            row.len()
+        ))),
     }
 }
 
 fn pairs(left: &[Expr], right: &[Expr]) -> Result<impl DoubleEndedIterator<Item = (Expr, Expr)>> {
     if left.len() != right.len() || left.is_empty() {
-        return Err(Error::new(format!("cannot compare {} columns with {}", left.len(), right.len())));
+        return Err(Error::new(format!(
+            "cannot compare {} columns with {}",
+            left.len(),
+            right.len()
+        )));
     }
     Ok(left.iter().cloned().zip(right.iter().cloned()))
 }
@@ -41,8 +48,14 @@ pub(super) fn compare_rows(op: CompareOp, left: &[Expr], right: &[Expr]) -> Resu
     let pairs = pairs(left, right)?;
     let strict = match op {
         CompareOp::Eq | CompareOp::NotEq => {
-            let tests = pairs.map(|(left, right)| check::compare(op, left, right)).collect::<Result<_, _>>()?;
-            return Ok(if op == CompareOp::Eq { check::and(tests)? } else { check::or(tests)? });
+            let tests = pairs
+                .map(|(left, right)| check::compare(op, left, right))
+                .collect::<Result<_, _>>()?;
+            return Ok(if op == CompareOp::Eq {
+                check::and(tests)?
+            } else {
+                check::or(tests)?
+            });
         }
         CompareOp::Lt | CompareOp::LtEq => CompareOp::Lt,
         CompareOp::Gt | CompareOp::GtEq => CompareOp::Gt,
@@ -53,7 +66,10 @@ pub(super) fn compare_rows(op: CompareOp, left: &[Expr], right: &[Expr]) -> Resu
             None => check::compare(op, left, right)?,
             Some(rest) => {
                 let tie = check::compare(CompareOp::Eq, left.clone(), right.clone())?;
-                check::or(vec![check::compare(strict, left, right)?, check::and(vec![tie, rest])?])?
+                check::or(vec![
+                    check::compare(strict, left, right)?,
+                    check::and(vec![tie, rest])?,
+                ])?
             }
         });
     }
@@ -64,7 +80,9 @@ impl<'a> Binder<'a> {
     pub(super) fn row(&mut self, expr: &'a ast::Expr) -> Result<Vec<Expr>> {
         match without_parentheses(expr) {
             ast::Expr::Tuple(values) => self.exprs(values),
-            ast::Expr::Subquery(query) if self.written_key(expr).is_none() => self.row_subquery(query),
+            ast::Expr::Subquery(query) if self.written_key(expr).is_none() => {
+                self.row_subquery(query)
+            }
             other => self.exprs(arguments_of(other, "row").unwrap_or_else(|| vec![other])),
         }
     }
@@ -79,7 +97,12 @@ impl<'a> Binder<'a> {
         row.into_iter().map(|value| self.shared(value)).collect()
     }
 
-    pub(super) fn compare(&mut self, left: &'a ast::Expr, op: CompareOp, right: &'a ast::Expr) -> Result<Expr> {
+    pub(super) fn compare(
+        &mut self,
+        left: &'a ast::Expr,
+        op: CompareOp,
+        right: &'a ast::Expr,
+    ) -> Result<Expr> {
         let mut left = self.row(left)?;
         if left.len() > 1 {
             left = self.share_all(left)?;
@@ -88,62 +111,121 @@ impl<'a> Binder<'a> {
     }
 
     fn compare_with(&mut self, left: &[Expr], op: CompareOp, right: &'a ast::Expr) -> Result<Expr> {
-        let right = if left.len() > 1 { self.shared_row(right)? } else { self.row(right)? };
+        let right = if left.len() > 1 {
+            self.shared_row(right)?
+        } else {
+            self.row(right)?
+        };
         compare_rows(op, left, &right)
     }
 
     /// A row is NULL if all its values are, and NOT NULL if none is.
     pub(super) fn null_test(&mut self, arg: &'a ast::Expr, test: IsTest) -> Result<Expr> {
-        let tests = self.row(arg)?.into_iter().map(|value| check::is(value, test));
+        let tests = self
+            .row(arg)?
+            .into_iter()
+            .map(|value| check::is(value, test));
         Ok(check::and(tests.collect::<Result<_, _>>()?)?)
     }
 
-    pub(super) fn distinct_from(&mut self, left: &'a ast::Expr, right: &'a ast::Expr, negated: bool) -> Result<Expr> {
+    pub(super) fn distinct_from(
+        &mut self,
+        left: &'a ast::Expr,
+        right: &'a ast::Expr,
+        negated: bool,
+    ) -> Result<Expr> {
         let (left, right) = (self.row(left)?, self.row(right)?);
-        let test = if negated { check::not_distinct_from } else { check::distinct_from };
-        let tests = pairs(&left, &right)?.map(|(left, right)| test(left, right)).collect::<Result<_, _>>()?;
-        Ok(if negated { check::and(tests)? } else { check::or(tests)? })
+        let test = if negated {
+            check::not_distinct_from
+        } else {
+            check::distinct_from
+        };
+        let tests = pairs(&left, &right)?
+            .map(|(left, right)| test(left, right))
+            .collect::<Result<_, _>>()?;
+        Ok(if negated {
+            check::and(tests)?
+        } else {
+            check::or(tests)?
+        })
     }
 
-    pub(super) fn between(&mut self, arg: &'a ast::Expr, low: &'a ast::Expr, high: &'a ast::Expr, negated: bool) -> Result<Expr> {
+    pub(super) fn between(
+        &mut self,
+        arg: &'a ast::Expr,
+        low: &'a ast::Expr,
+        high: &'a ast::Expr,
+        negated: bool,
+    ) -> Result<Expr> {
         let arg = self.shared_row(arg)?;
-        let [above, below] = [CompareOp::GtEq, CompareOp::LtEq].map(|op| if negated { op.negated() } else { op });
-        let tests = vec![self.compare_with(&arg, above, low)?, self.compare_with(&arg, below, high)?];
-        Ok(if negated { check::or(tests)? } else { check::and(tests)? })
+        let [above, below] =
+            [CompareOp::GtEq, CompareOp::LtEq].map(|op| if negated { op.negated() } else { op });
+        let tests = vec![
+            self.compare_with(&arg, above, low)?,
+            self.compare_with(&arg, below, high)?,
+        ];
+        Ok(if negated {
+            check::or(tests)?
+        } else {
+            check::and(tests)?
+        })
     }
 
     pub(super) fn is_in(&mut self, arg: &'a ast::Expr, target: &'a InTarget) -> Result<Expr> {
         match target {
             InTarget::Subquery(query) => self.any_row(arg, CompareOp::Eq, query),
             InTarget::List(items) => match &items[..] {
-                [only] if let ast::Expr::Subquery(query) = without_parentheses(only) => self.any_row(arg, CompareOp::Eq, query),
+                [only] if let ast::Expr::Subquery(query) = without_parentheses(only) => {
+                    self.any_row(arg, CompareOp::Eq, query)
+                }
                 _ => self.any_item(arg, CompareOp::Eq, items),
             },
-            InTarget::Unnest(_) | InTarget::Table { .. } => Err(Error::unsupported("IN without parentheses")),
+            InTarget::Unnest(_) | InTarget::Table { .. } => {
+                Err(Error::unsupported("IN without parentheses"))
+            }
         }
     }
 
     /// `left op ANY (right)`, or `ALL`, which holds unless any fails.
-    pub(super) fn quantified(&mut self, left: &'a ast::Expr, operator: &BinaryOperator, right: &'a ast::Expr, all: bool) -> Result<Expr> {
+    pub(super) fn quantified(
+        &mut self,
+        left: &'a ast::Expr,
+        operator: &BinaryOperator,
+        right: &'a ast::Expr,
+        all: bool,
+    ) -> Result<Expr> {
         let op = comparison(operator)?;
         let op = if all { op.negated() } else { op };
         let any = match without_parentheses(right) {
             ast::Expr::Subquery(query) => self.any_row(left, op, query)?,
             ast::Expr::Array(array) => self.any_item(left, op, &array.elem)?,
             other => {
-                let message = format!("ANY and ALL take a subquery or ARRAY[...], not {}", excerpt(other));
+                let message = format!(
+                    "ANY and ALL take a subquery or ARRAY[...], not {}",
+                    excerpt(other)
+                );
                 return Err(Error::new(message).at(place_of(other)));
             }
         };
         negate_if(all, any)
     }
 
-    fn any_row(&mut self, left: &'a ast::Expr, op: CompareOp, query: &'a ast::Query) -> Result<Expr> {
+    fn any_row(
+        &mut self,
+        left: &'a ast::Expr,
+        op: CompareOp,
+        query: &'a ast::Query,
+    ) -> Result<Expr> {
         let left = self.shared_row(left)?;
         self.any(&left, op, query)
     }
 
-    fn any_item(&mut self, left: &'a ast::Expr, op: CompareOp, items: &'a [ast::Expr]) -> Result<Expr> {
+    fn any_item(
+        &mut self,
+        left: &'a ast::Expr,
+        op: CompareOp,
+        items: &'a [ast::Expr],
+    ) -> Result<Expr> {
         let left = self.row(left)?;
         if left.len() == 1 && op == CompareOp::Eq {
             return Ok(check::in_list(single(left)?, self.exprs(items)?)?);

@@ -17,7 +17,9 @@ pub(super) fn chain<'e>(expr: &'e ast::Expr, operator: &BinaryOperator) -> Vec<&
     while let Some(next) = pending.pop() {
         match next {
             ast::Expr::Nested(inner) => pending.push(inner),
-            ast::Expr::BinaryOp { left, op, right } if op == operator => pending.extend([&**right, &**left]),
+            ast::Expr::BinaryOp { left, op, right } if op == operator => {
+                pending.extend([&**right, &**left])
+            }
             operand => operands.push(operand),
         }
     }
@@ -39,12 +41,21 @@ impl<'a> Binder<'a> {
             true => Err(TypeError::TooDeep.into()),
             false => self.cx.descend(|| self.expr_by_kind(expr)),
         };
-        let bound = bound.map_err(|error| if error.place().is_some() { error } else { error.at(place_of(expr)) })?;
+        let bound = bound.map_err(|error| {
+            if error.place().is_some() {
+                error
+            } else {
+                error.at(place_of(expr))
+            }
+        })?;
         self.expr_depth -= 1;
         Ok(bound)
     }
 
-    pub(super) fn exprs(&mut self, exprs: impl IntoIterator<Item = &'a ast::Expr>) -> Result<Vec<Expr>> {
+    pub(super) fn exprs(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a ast::Expr>,
+    ) -> Result<Vec<Expr>> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
@@ -57,11 +68,17 @@ impl<'a> Binder<'a> {
         match expr {
             E::Nested(inner) => self.expr(inner),
             E::Identifier(ident) => self.column(&[], &Name::new(ident)),
-            E::CompoundIdentifier(parts) if let [qualifiers @ .., name] = &parts[..] => {
-                self.column(&qualifiers.iter().map(Name::new).collect::<Vec<_>>(), &Name::new(name))
-            }
+            E::CompoundIdentifier(parts) if let [qualifiers @ .., name] = &parts[..] => self
+                .column(
+                    &qualifiers.iter().map(Name::new).collect::<Vec<_>>(),
+                    &Name::new(name),
+                ),
             E::Value(value) => literal::value(&value.value),
-            E::TypedString(ast::TypedString { data_type, value, uses_odbc_syntax: _ }) => cast(literal::value(&value.value)?, data_type),
+            E::TypedString(ast::TypedString {
+                data_type,
+                value,
+                uses_odbc_syntax: _,
+            }) => cast(literal::value(&value.value)?, data_type),
             E::Interval(interval) => literal::interval(interval),
             E::UnaryOp { op, expr } => self.unary(op, expr),
             E::BinaryOp { left, op, right } => match op {
@@ -79,18 +96,66 @@ impl<'a> Binder<'a> {
             E::IsNotUnknown(arg) => self.truth_test(arg, IsTest::NotNull),
             E::IsDistinctFrom(left, right) => self.distinct_from(left, right, false),
             E::IsNotDistinctFrom(left, right) => self.distinct_from(left, right, true),
-            E::Between { expr, negated, low, high } => self.between(expr, low, high, *negated),
-            E::In { expr, target, negated, global: false } => negate_if(*negated, self.is_in(expr, target)?),
-            E::AnyOp { left, compare_op, right, is_some: _ } => self.quantified(left, compare_op, right, false),
-            E::AllOp { left, compare_op, right } => self.quantified(left, compare_op, right, true),
-            E::Like { negated, any: false, expr, pattern, escape_char } => negate_if(*negated, self.like(expr, pattern, false, escape_char.as_deref())?),
-            E::ILike { negated, any: false, expr, pattern, escape_char } => negate_if(*negated, self.like(expr, pattern, true, escape_char.as_deref())?),
-            E::Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, format: None } => cast(self.expr(expr)?, data_type),
+            E::Between {
+                expr,
+                negated,
+                low,
+                high,
+            } => self.between(expr, low, high, *negated),
+            E::In {
+                expr,
+                target,
+                negated,
+                global: false,
+            } => negate_if(*negated, self.is_in(expr, target)?),
+            E::AnyOp {
+                left,
+                compare_op,
+                right,
+                is_some: _,
+            } => self.quantified(left, compare_op, right, false),
+            E::AllOp {
+                left,
+                compare_op,
+                right,
+            } => self.quantified(left, compare_op, right, true),
+            E::Like {
+                negated,
+                any: false,
+                expr,
+                pattern,
+                escape_char,
+            } => negate_if(
+                *negated,
+                self.like(expr, pattern, false, escape_char.as_deref())?,
+            ),
+            E::ILike {
+                negated,
+                any: false,
+                expr,
+                pattern,
+                escape_char,
+            } => negate_if(
+                *negated,
+                self.like(expr, pattern, true, escape_char.as_deref())?,
+            ),
+            E::Cast {
+                kind: CastKind::Cast | CastKind::DoubleColon,
+                expr,
+                data_type,
+                format: None,
+            } => cast(self.expr(expr)?, data_type),
             E::Collate { expr, collation } => {
                 check_collation(collation)?;
                 Ok(check::coerce(self.expr(expr)?, DataType::TEXT)?)
             }
-            E::Case { case_token: _, end_token: _, operand, conditions, else_result } => self.case(operand.as_deref(), conditions, else_result.as_deref()),
+            E::Case {
+                case_token: _,
+                end_token: _,
+                operand,
+                conditions,
+                else_result,
+            } => self.case(operand.as_deref(), conditions, else_result.as_deref()),
             E::Exists { subquery, negated } => negate_if(*negated, self.exists(subquery)?),
             E::Subquery(query) => single(self.row_subquery(query)?),
             E::Function(function) => self.function(function),
@@ -98,12 +163,21 @@ impl<'a> Binder<'a> {
             E::Array(_) => Err(Error::unsupported("an array outside ANY and ALL")),
             E::SimilarTo { .. } => Err(Error::unsupported("SIMILAR TO")),
             E::AtTimeZone { .. } => Err(Error::unsupported("AT TIME ZONE")),
-            _ => self.special_call(expr)?.ok_or_else(|| Error::unsupported(format!("the expression {}", excerpt(expr)))),
+            _ => self
+                .special_call(expr)?
+                .ok_or_else(|| Error::unsupported(format!("the expression {}", excerpt(expr)))),
         }
     }
 
-    fn chained_conditions(&mut self, expr: &'a ast::Expr, operator: &BinaryOperator) -> Result<Vec<Expr>> {
-        chain(expr, operator).into_iter().map(|operand| self.condition(operand)).collect()
+    fn chained_conditions(
+        &mut self,
+        expr: &'a ast::Expr,
+        operator: &BinaryOperator,
+    ) -> Result<Vec<Expr>> {
+        chain(expr, operator)
+            .into_iter()
+            .map(|operand| self.condition(operand))
+            .collect()
     }
 
     fn truth_test(&mut self, arg: &'a ast::Expr, test: IsTest) -> Result<Expr> {
@@ -119,7 +193,10 @@ impl<'a> Binder<'a> {
             },
             UnaryOperator::Plus => {
                 let arg = self.expr(arg)?;
-                let undefined = |_| TypeError::Arguments { name: "+".into(), arguments: vec![arg.data_type()] };
+                let undefined = |_| TypeError::Arguments {
+                    name: "+".into(),
+                    arguments: vec![arg.data_type()],
+                };
                 check::negate(arg.clone()).map_err(undefined)?;
                 Ok(arg)
             }
@@ -129,7 +206,12 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn binary(&mut self, left: &'a ast::Expr, operator: &BinaryOperator, right: &'a ast::Expr) -> Result<Expr> {
+    fn binary(
+        &mut self,
+        left: &'a ast::Expr,
+        operator: &BinaryOperator,
+        right: &'a ast::Expr,
+    ) -> Result<Expr> {
         use BinaryOperator as B;
         let op = match operator {
             B::Plus => ArithmeticOp::Add,
@@ -150,7 +232,13 @@ impl<'a> Binder<'a> {
         Ok(check::arithmetic(op, self.expr(left)?, self.expr(right)?)?)
     }
 
-    fn like(&mut self, arg: &'a ast::Expr, pattern: &'a ast::Expr, ignore_case: bool, escape: Option<&'a ast::Expr>) -> Result<Expr> {
+    fn like(
+        &mut self,
+        arg: &'a ast::Expr,
+        pattern: &'a ast::Expr,
+        ignore_case: bool,
+        escape: Option<&'a ast::Expr>,
+    ) -> Result<Expr> {
         let (arg, mut pattern) = (self.expr(arg)?, self.expr(pattern)?);
         let mut character = None;
         if let Some(escape) = escape {
@@ -158,31 +246,55 @@ impl<'a> Binder<'a> {
             let text = escape.as_literal().and_then(|value| value.as_text());
             match text.map(|text| text.chars().collect::<Vec<_>>()).as_deref() {
                 Some([only]) => character = Some(*only),
-                Some([]) => pattern = super::call::builtin("replace", vec![pattern, Expr::literal("\\"), Expr::literal("\\\\")])?,
-                _ => return Err(Error::new("ESCAPE takes a string literal of at most one character")),
+                Some([]) => {
+                    pattern = super::call::builtin(
+                        "replace",
+                        vec![pattern, Expr::literal("\\"), Expr::literal("\\\\")],
+                    )?
+                }
+                _ => {
+                    return Err(Error::new(
+                        "ESCAPE takes a string literal of at most one character",
+                    ));
+                }
             }
         }
         Ok(check::like(arg, pattern, ignore_case, character)?)
     }
 
-    fn case(&mut self, operand: Option<&'a ast::Expr>, whens: &'a [ast::CaseWhen], otherwise: Option<&'a ast::Expr>) -> Result<Expr> {
-        let operand = operand.map(|operand| self.shared_row(operand)).transpose()?;
+    fn case(
+        &mut self,
+        operand: Option<&'a ast::Expr>,
+        whens: &'a [ast::CaseWhen],
+        otherwise: Option<&'a ast::Expr>,
+    ) -> Result<Expr> {
+        let operand = operand
+            .map(|operand| self.shared_row(operand))
+            .transpose()?;
         let outer_skips = self.level().skipped_if.len();
         let mut branches = Vec::with_capacity(whens.len());
         for ast::CaseWhen { condition, result } in whens {
             let test = match &operand {
-                Some(operand) => super::compare::compare_rows(rules::scalar::CompareOp::Eq, operand, &self.row(condition)?)?,
+                Some(operand) => super::compare::compare_rows(
+                    rules::scalar::CompareOp::Eq,
+                    operand,
+                    &self.row(condition)?,
+                )?,
                 None => self.condition(condition)?,
             };
             let test = self.decisive(test)?;
-            self.level().skipped_if.push(test.clone().is(IsTest::NotTrue));
+            self.level()
+                .skipped_if
+                .push(test.clone().is(IsTest::NotTrue));
             let result = self.expr(result)?;
             let skipped_if = &mut self.level().skipped_if;
             skipped_if.pop();
             skipped_if.push(test.clone());
             branches.push((test, result));
         }
-        let otherwise = otherwise.map(|otherwise| self.expr(otherwise)).transpose()?;
+        let otherwise = otherwise
+            .map(|otherwise| self.expr(otherwise))
+            .transpose()?;
         self.level().skipped_if.truncate(outer_skips);
         Ok(check::case(branches, otherwise)?)
     }
@@ -193,7 +305,9 @@ impl<'a> Binder<'a> {
         for arg in args {
             let input = self.expr(arg)?;
             let input = self.decisive(input)?;
-            self.level().skipped_if.push(input.clone().is(IsTest::NotNull));
+            self.level()
+                .skipped_if
+                .push(input.clone().is(IsTest::NotNull));
             inputs.push(input);
         }
         self.level().skipped_if.truncate(outer_skips);
@@ -202,12 +316,22 @@ impl<'a> Binder<'a> {
 
     /// What selects a branch may also decide whether a subquery runs, and must say the same twice.
     fn decisive(&mut self, expr: Expr) -> Result<Expr> {
-        if expr.is_volatile() { self.shared(expr) } else { Ok(expr) }
+        if expr.is_volatile() {
+            self.shared(expr)
+        } else {
+            Ok(expr)
+        }
     }
 }
 
 fn cast(expr: Expr, target: &ast::DataType) -> Result<Expr> {
-    let rounds = matches!(target, ast::DataType::Timestamp(Some(0..6), _) | ast::DataType::Datetime(Some(0..6)));
-    refuse([(rounds, "a cast to a timestamp of fewer than 6 fractional digits")])?;
+    let rounds = matches!(
+        target,
+        ast::DataType::Timestamp(Some(0..6), _) | ast::DataType::Datetime(Some(0..6))
+    );
+    refuse([(
+        rounds,
+        "a cast to a timestamp of fewer than 6 fractional digits",
+    )])?;
     Ok(check::cast(expr, data_type(target)?)?)
 }

@@ -24,7 +24,10 @@ pub(super) struct Rows {
 
 impl From<Plan> for Rows {
     fn from(plan: Plan) -> Self {
-        Self { plan, order: SortOrder::empty() }
+        Self {
+            plan,
+            order: SortOrder::empty(),
+        }
     }
 }
 
@@ -38,7 +41,9 @@ impl<'a> Binder<'a> {
         for item in rest {
             self.level().volatile_cte = None;
             let right = self.joined(item)?.plan;
-            rows = self.join_in_from(JoinKind::Inner, rows.plan, right, Vec::new())?.into();
+            rows = self
+                .join_in_from(JoinKind::Inner, rows.plan, right, Vec::new())?
+                .into();
         }
         Ok(rows)
     }
@@ -46,11 +51,26 @@ impl<'a> Binder<'a> {
     pub(super) fn table_factor(&mut self, factor: &'a TableFactor) -> Result<Rows> {
         self.spend(TABLE_WORK)?;
         match factor {
-            TableFactor::Table { name, alias, args, with_hints, version, with_ordinality, partitions, json_path, sample, index_directives, inheritance: _ } => {
+            TableFactor::Table {
+                name,
+                alias,
+                args,
+                with_hints,
+                version,
+                with_ordinality,
+                partitions,
+                json_path,
+                sample,
+                index_directives,
+                inheritance: _,
+            } => {
                 let (qualifiers, name) = Name::path(name)?;
                 refuse([
                     (args.is_some(), &format!("the table function {name}")),
-                    (!with_hints.is_empty() || !index_directives.is_empty(), "a hint on a table"),
+                    (
+                        !with_hints.is_empty() || !index_directives.is_empty(),
+                        "a hint on a table",
+                    ),
                     (version.is_some(), "a table's version"),
                     (*with_ordinality, "WITH ORDINALITY"),
                     (!partitions.is_empty(), "PARTITION after a table"),
@@ -60,16 +80,40 @@ impl<'a> Binder<'a> {
                 .and_then(|()| self.named_table(&qualifiers, &name, alias.as_ref()))
                 .map_err(|error| error.at(name.span))
             }
-            TableFactor::Derived { lateral, subquery, alias, sample } => {
+            TableFactor::Derived {
+                lateral,
+                subquery,
+                alias,
+                sample,
+            } => {
                 refuse([(sample.is_some(), "TABLESAMPLE")])?;
-                let start = if *lateral { Mark::default() } else { self.level().scope.end() };
+                let start = if *lateral {
+                    Mark::default()
+                } else {
+                    self.level().scope.end()
+                };
                 let bound = self.seeing(start, |binder| binder.query(subquery))?;
                 let fields = self.fields(&bound);
-                self.add_item(Range { fields, ..Range::default() }, alias.as_ref())?;
-                Ok(Rows { plan: bound.plan, order: bound.order })
+                self.add_item(
+                    Range {
+                        fields,
+                        ..Range::default()
+                    },
+                    alias.as_ref(),
+                )?;
+                Ok(Rows {
+                    plan: bound.plan,
+                    order: bound.order,
+                })
             }
-            TableFactor::NestedJoin { table_with_joins, alias: None } => self.cx.descend(|| self.joined(table_with_joins)),
-            TableFactor::NestedJoin { table_with_joins, alias: Some(alias) } => {
+            TableFactor::NestedJoin {
+                table_with_joins,
+                alias: None,
+            } => self.cx.descend(|| self.joined(table_with_joins)),
+            TableFactor::NestedJoin {
+                table_with_joins,
+                alias: Some(alias),
+            } => {
                 let scope = &mut self.level().scope;
                 let start = scope.end();
                 scope.has_wildcard |= !alias.columns.is_empty();
@@ -77,7 +121,13 @@ impl<'a> Binder<'a> {
                 let scope = &mut self.level().scope;
                 scope.ranges.truncate(start.ranges);
                 let fields = scope.fields.split_off(start.fields);
-                self.add_item(Range { fields, ..Range::default() }, Some(alias))?;
+                self.add_item(
+                    Range {
+                        fields,
+                        ..Range::default()
+                    },
+                    Some(alias),
+                )?;
                 Ok(rows)
             }
             TableFactor::UNNEST { .. } => Err(Error::unsupported("UNNEST")),
@@ -86,7 +136,11 @@ impl<'a> Binder<'a> {
     }
 
     /// Binds with the items before `start` hidden.
-    pub(super) fn seeing<T>(&mut self, start: Mark, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn seeing<T>(
+        &mut self,
+        start: Mark,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let outer = std::mem::replace(&mut self.level().scope.visible, start);
         let bound = bind(self)?;
         self.level().scope.visible = outer;
@@ -94,13 +148,29 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn fields(&self, bound: &Bound) -> Vec<Field> {
-        let field = |(id, name): &(_, std::sync::Arc<str>)| Field { name: name.clone(), expr: self.columns.expr(*id) };
+        let field = |(id, name): &(_, std::sync::Arc<str>)| Field {
+            name: name.clone(),
+            expr: self.columns.expr(*id),
+        };
         bound.columns.iter().map(field).collect()
     }
 
-    fn named_table(&mut self, qualifiers: &[Name], name: &Name, alias: Option<&ast::TableAlias>) -> Result<Rows> {
-        let mut range = Range { name: name.text.clone(), schema: qualifiers.last().map(|schema| schema.text.clone()), ..Range::default() };
-        let cte = if qualifiers.is_empty() { self.cte(name)? } else { None };
+    fn named_table(
+        &mut self,
+        qualifiers: &[Name],
+        name: &Name,
+        alias: Option<&ast::TableAlias>,
+    ) -> Result<Rows> {
+        let mut range = Range {
+            name: name.text.clone(),
+            schema: qualifiers.last().map(|schema| schema.text.clone()),
+            ..Range::default()
+        };
+        let cte = if qualifiers.is_empty() {
+            self.cte(name)?
+        } else {
+            None
+        };
         let bound = match cte {
             Some(bound) => bound,
             None => match self.relation(qualifiers, name)? {
@@ -115,7 +185,10 @@ impl<'a> Binder<'a> {
         };
         range.fields = self.fields(&bound);
         self.add_item(range, alias)?;
-        Ok(Rows { plan: bound.plan, order: bound.order })
+        Ok(Rows {
+            plan: bound.plan,
+            order: bound.order,
+        })
     }
 
     /// Scans the columns that the query can reach, and fills them into `range`.
@@ -123,17 +196,27 @@ impl<'a> Binder<'a> {
         let reads_all = self.level().scope.has_wildcard
             || self.source.mentions("natural")
             || alias.is_some_and(|alias| !alias.columns.is_empty());
-        let qualifier = alias.map_or_else(|| range.name.clone(), |alias| Name::new(&alias.name).text);
+        let qualifier =
+            alias.map_or_else(|| range.name.clone(), |alias| Name::new(&alias.name).text);
         let mut scanned = Vec::new();
         for (position, column) in table.columns().iter().enumerate() {
             if reads_all || self.source.mentions(&column.name) {
-                let id = self.columns.fresh_in(qualifier.clone(), column.name.clone(), column.data_type);
+                let id =
+                    self.columns
+                        .fresh_in(qualifier.clone(), column.name.clone(), column.data_type);
                 scanned.push(ScanColumn { id, position });
-                range.fields.push(Field { name: column.name.clone(), expr: self.columns.expr(id) });
+                range.fields.push(Field {
+                    name: column.name.clone(),
+                    expr: self.columns.expr(id),
+                });
             }
         }
         let scanned = rules::List::from(scanned);
-        let key = table.primary_key().unwrap_or_default().iter().map(|position| scanned.id_at(*position));
+        let key = table
+            .primary_key()
+            .unwrap_or_default()
+            .iter()
+            .map(|position| scanned.id_at(*position));
         range.primary_key = key.collect::<Option<ColumnSet>>().unwrap_or_default();
         range.schema = table.schema().map(Into::into).or(range.schema.take());
         range.table = Some(table.clone());
@@ -145,7 +228,11 @@ impl<'a> Binder<'a> {
         let mut span = sqlparser::tokenizer::Span::empty();
         if let Some(alias) = alias {
             let (name, new_names) = alias_parts(alias)?;
-            rename(range.fields.iter_mut().map(|field| &mut field.name), new_names, &name)?;
+            rename(
+                range.fields.iter_mut().map(|field| &mut field.name),
+                new_names,
+                &name,
+            )?;
             (range.name, range.schema, span) = (name.text, None, name.span);
         }
         let scope = &mut self.level().scope;

@@ -54,7 +54,11 @@ impl<'a> Binder<'a> {
         match level.grouping.outputs.get(&expr) {
             Some(output) if is_from_subquery => self.columns.expr(*output),
             _ => {
-                level.grouping.reads.push(Read { expr: expr.clone(), span, is_from_subquery });
+                level.grouping.reads.push(Read {
+                    expr: expr.clone(),
+                    span,
+                    is_from_subquery,
+                });
                 expr
             }
         }
@@ -62,18 +66,34 @@ impl<'a> Binder<'a> {
 
     /// The output of the key that is written as `expr`, if only its text identifies it.
     pub(super) fn written_key(&self, expr: &ast::Expr) -> Option<Expr> {
-        let level = self.levels.last().filter(|level| level.clause.is_after_grouping())?;
-        let (_, output) = level.grouping.written_keys.iter().find(|(key, _)| self.is_same_text(key, expr))?;
+        let level = self
+            .levels
+            .last()
+            .filter(|level| level.clause.is_after_grouping())?;
+        let (_, output) = level
+            .grouping
+            .written_keys
+            .iter()
+            .find(|(key, _)| self.is_same_text(key, expr))?;
         Some(self.columns.expr(*output))
     }
 
     /// The column of an aggregate call. It belongs to the innermost level whose columns it reads.
-    pub(super) fn aggregate_call(&mut self, bind: impl FnOnce(&mut Self) -> Result<AggregateCall>) -> Result<Expr> {
-        let before: Vec<_> = self.levels.iter().map(|level| (level.reads, level.grouping.reads.len())).collect();
+    pub(super) fn aggregate_call(
+        &mut self,
+        bind: impl FnOnce(&mut Self) -> Result<AggregateCall>,
+    ) -> Result<Expr> {
+        let before: Vec<_> = self
+            .levels
+            .iter()
+            .map(|level| (level.reads, level.grouping.reads.len()))
+            .collect();
         let (mut call, steps) = self.in_clause(Clause::AggregateArgument, bind)?;
         self.totals.volatile_calls += usize::from(call.is_volatile());
         let current = self.levels.len() - 1;
-        let owner = (0..=current).rfind(|index| self.levels[*index].reads > before[*index].0).unwrap_or(current);
+        let owner = (0..=current)
+            .rfind(|index| self.levels[*index].reads > before[*index].0)
+            .unwrap_or(current);
         let (columns, level) = (self.columns, &mut self.levels[owner]);
         if !level.clause.is_after_grouping() {
             return Err(level.clause.forbids("an aggregate"));
@@ -88,16 +108,25 @@ impl<'a> Binder<'a> {
             }
             // The arguments are evaluated on rows after all.
             grouping.reads.truncate(before[owner].1);
-            let mut input = |id| grouping.keys.iter().find(|key| key.output == id).map(|key| columns.expr(key.input));
+            let mut input = |id| {
+                grouping
+                    .keys
+                    .iter()
+                    .find(|key| key.output == id)
+                    .map(|key| columns.expr(key.input))
+            };
             call = call.map_exprs(|expr| expr.substitute(&mut input));
         }
         grouping.is_grouped = true;
         grouping.steps.extend(steps);
-        let id = *grouping.call_columns.entry(call).or_insert_with_key(|call| {
-            let id = columns.fresh(call.function.name(), call.data_type);
-            grouping.calls.push((id, call.clone()));
-            id
-        });
+        let id = *grouping
+            .call_columns
+            .entry(call)
+            .or_insert_with_key(|call| {
+                let id = columns.fresh(call.function.name(), call.data_type);
+                grouping.calls.push((id, call.clone()));
+                id
+            });
         Ok(columns.expr(id))
     }
 
@@ -106,24 +135,52 @@ impl<'a> Binder<'a> {
         let (columns, row) = (self.columns, self.outputs(input));
         let level = self.level();
         let grouping = std::mem::take(&mut level.grouping);
-        let keys: ColumnSet = grouping.keys.iter().filter(|_| grouping.sets.is_none()).map(|key| key.input).collect();
-        let is_determined = |range: &&Range| !range.primary_key.is_empty() && range.primary_key.is_subset(&keys);
-        let fields = level.scope.ranges.iter().filter(is_determined).flat_map(|range| &range.fields);
+        let keys: ColumnSet = grouping
+            .keys
+            .iter()
+            .filter(|_| grouping.sets.is_none())
+            .map(|key| key.input)
+            .collect();
+        let is_determined =
+            |range: &&Range| !range.primary_key.is_empty() && range.primary_key.is_subset(&keys);
+        let fields = level
+            .scope
+            .ranges
+            .iter()
+            .filter(is_determined)
+            .flat_map(|range| &range.fields);
         let determined = ColumnSet::union_of(fields.map(|field| field.expr.columns()));
 
         let correlated = grouping.reads.iter().filter(|read| read.is_from_subquery);
         let correlated = ColumnSet::union_of(correlated.map(|read| read.expr.columns()));
-        let mut groups = Groups { columns, grouping, row, keys, determined };
-        correlated.iter().try_for_each(|id| groups.require_key(id))?;
+        let mut groups = Groups {
+            columns,
+            grouping,
+            row,
+            keys,
+            determined,
+        };
+        correlated
+            .iter()
+            .try_for_each(|id| groups.require_key(id))?;
         Ok(groups)
     }
 
     pub(super) fn aggregate(&self, input: Plan, grouping: Grouping<'a>) -> Result<Plan> {
-        let input = self.extend(self.run_steps(input, grouping.steps)?, &grouping.computed_keys);
+        let input = self.extend(
+            self.run_steps(input, grouping.steps)?,
+            &grouping.computed_keys,
+        );
         let calls = grouping.calls.into();
         Ok(match grouping.sets {
-            None => self.cx.add(Aggregate::new(grouping.keys.iter().map(|key| key.input).collect(), calls), [input]),
-            Some((sets, index)) => self.cx.add(GroupingSets::new(grouping.keys.into(), sets.into(), calls, index), [input]),
+            None => self.cx.add(
+                Aggregate::new(grouping.keys.iter().map(|key| key.input).collect(), calls),
+                [input],
+            ),
+            Some((sets, index)) => self.cx.add(
+                GroupingSets::new(grouping.keys.into(), sets.into(), calls, index),
+                [input],
+            ),
         })
     }
 }
@@ -151,7 +208,9 @@ impl<'a> Groups<'a> {
 
     pub fn expr(&mut self, expr: &Expr) -> Result<Expr> {
         let expr = self.with_keys(expr);
-        expr.columns().iter().try_for_each(|id| self.require_key(id))?;
+        expr.columns()
+            .iter()
+            .try_for_each(|id| self.require_key(id))?;
         Ok(expr)
     }
 
@@ -180,11 +239,21 @@ impl<'a> Groups<'a> {
         }
         if self.determined.contains(id) {
             self.keys.insert(id);
-            self.grouping.keys.push(GroupingKey { output: id, input: id });
+            self.grouping.keys.push(GroupingKey {
+                output: id,
+                input: id,
+            });
             return Ok(());
         }
-        let read = self.grouping.reads.iter().find(|read| read.expr.columns().contains(id));
-        let message = format!("the column {} must be in GROUP BY or inside an aggregate", self.columns.name(id));
+        let read = self
+            .grouping
+            .reads
+            .iter()
+            .find(|read| read.expr.columns().contains(id));
+        let message = format!(
+            "the column {} must be in GROUP BY or inside an aggregate",
+            self.columns.name(id)
+        );
         Err(Error::new(message).at(read.map_or(Span::empty(), |read| read.span)))
     }
 }

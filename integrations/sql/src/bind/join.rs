@@ -31,7 +31,8 @@ impl<'a> Binder<'a> {
                 self.run_one_sided_steps(&mut left, &mut right, &mut conditions)?;
             }
             rows = if kind == JoinKind::Full && conditions.iter().any(Condition::has_steps) {
-                let what = "a FULL JOIN with a volatile function and a subquery that reads both sides";
+                let what =
+                    "a FULL JOIN with a volatile function and a subquery that reads both sides";
                 refuse([(self.totals.volatile_calls > volatile_calls, what)])?;
                 self.repeating(true, |binder| binder.spend(binder.totals.work - work))?;
                 self.full_join_as_union(left, right, conditions, start)?
@@ -45,16 +46,32 @@ impl<'a> Binder<'a> {
         Ok(rows)
     }
 
-    fn constraint(&mut self, kind: JoinKind, constraint: &'a JoinConstraint, start: Mark, middle: Mark) -> Result<Vec<Condition>> {
+    fn constraint(
+        &mut self,
+        kind: JoinKind,
+        constraint: &'a JoinConstraint,
+        start: Mark,
+        middle: Mark,
+    ) -> Result<Vec<Condition>> {
         let (names, alias) = match constraint {
             JoinConstraint::None => return Ok(Vec::new()),
-            JoinConstraint::On(on) => return self.seeing(start, |binder| binder.conditions(Some(on), Clause::From)),
+            JoinConstraint::On(on) => {
+                return self.seeing(start, |binder| binder.conditions(Some(on), Clause::From));
+            }
             JoinConstraint::Using(names) => (using_names(names)?, None),
-            JoinConstraint::UsingAlias(names, alias) => (using_names(names)?, Some(Name::new(alias))),
+            JoinConstraint::UsingAlias(names, alias) => {
+                (using_names(names)?, Some(Name::new(alias)))
+            }
             JoinConstraint::Natural => {
-                let (left, right) = self.level().scope.fields[start.fields..].split_at(middle.fields - start.fields);
+                let (left, right) = self.level().scope.fields[start.fields..]
+                    .split_at(middle.fields - start.fields);
                 let names = left.iter().map(|field| Name::implied(field.name.clone()));
-                (names.filter(|name| right.iter().any(|field| name.matches(&field.name))).collect(), None)
+                (
+                    names
+                        .filter(|name| right.iter().any(|field| name.matches(&field.name)))
+                        .collect(),
+                    None,
+                )
             }
         };
         let scope = &mut self.level().scope;
@@ -62,21 +79,37 @@ impl<'a> Binder<'a> {
         let mut left = scope.fields.split_off(start.fields);
         let mut conditions = Vec::new();
         for name in &names {
-            let (left, right) = (take_field(&mut left, name, "left")?, take_field(&mut right, name, "right")?);
-            let (equal, expr) = merge(kind, left.expr, right.expr).map_err(|error| error.at(name.span))?;
+            let (left, right) = (
+                take_field(&mut left, name, "left")?,
+                take_field(&mut right, name, "right")?,
+            );
+            let (equal, expr) =
+                merge(kind, left.expr, right.expr).map_err(|error| error.at(name.span))?;
             conditions.push(equal.into());
-            scope.fields.push(Field { name: left.name, expr });
+            scope.fields.push(Field {
+                name: left.name,
+                expr,
+            });
         }
         if let Some(alias) = alias {
             let fields = scope.fields[start.fields..].to_vec();
-            scope.add_range(Range { name: alias.text, fields, ..Range::default() })?;
+            scope.add_range(Range {
+                name: alias.text,
+                fields,
+                ..Range::default()
+            })?;
         }
         scope.fields.extend(left.into_iter().chain(right));
         Ok(conditions)
     }
 
     /// Runs the subqueries that read one side of an outer join below the join.
-    fn run_one_sided_steps(&self, left: &mut Plan, right: &mut Plan, conditions: &mut [Condition]) -> Result<()> {
+    fn run_one_sided_steps(
+        &self,
+        left: &mut Plan,
+        right: &mut Plan,
+        conditions: &mut [Condition],
+    ) -> Result<()> {
         for Condition { steps, .. } in conditions {
             let mut done = 0;
             for step in steps.iter() {
@@ -94,16 +127,28 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
-    pub(super) fn join_in_from(&mut self, kind: JoinKind, left: Plan, right: Plan, conditions: Vec<Condition>) -> Result<Plan> {
+    pub(super) fn join_in_from(
+        &mut self,
+        kind: JoinKind,
+        left: Plan,
+        right: Plan,
+        conditions: Vec<Condition>,
+    ) -> Result<Plan> {
         let is_lateral = self.source.mentions("lateral") && self.depends_on(right, left);
         if is_lateral && matches!(kind, JoinKind::Right | JoinKind::Full) {
-            return Err(Error::new("LATERAL cannot read the left side of a RIGHT or FULL JOIN"));
+            return Err(Error::new(
+                "LATERAL cannot read the left side of a RIGHT or FULL JOIN",
+            ));
         }
         if let Some(span) = self.level().volatile_cte.filter(|_| is_lateral) {
             return Err(volatile_cte_error().at(span));
         }
         if kind != JoinKind::Inner && conditions.iter().any(Condition::has_steps) {
-            let (kept, other) = if kind == JoinKind::Left { (left, right) } else { (right, left) };
+            let (kept, other) = if kind == JoinKind::Left {
+                (left, right)
+            } else {
+                (right, left)
+            };
             return self.apply_matches(JoinKind::Left, kept, other, conditions);
         }
         let (later, on): (Vec<_>, Vec<_>) = conditions.into_iter().partition(Condition::has_steps);
@@ -116,15 +161,32 @@ impl<'a> Binder<'a> {
     }
 
     /// Looks for the matches of each row of `kept` anew.
-    fn apply_matches(&self, kind: JoinKind, kept: Plan, other: Plan, conditions: Vec<Condition>) -> Result<Plan> {
+    fn apply_matches(
+        &self,
+        kind: JoinKind,
+        kept: Plan,
+        other: Plan,
+        conditions: Vec<Condition>,
+    ) -> Result<Plan> {
         let matches = self.filter(other, conditions)?;
-        Ok(self.cx.add(Apply::new(kind, Conjuncts::default()), [kept, matches]))
+        Ok(self
+            .cx
+            .add(Apply::new(kind, Conjuncts::default()), [kept, matches]))
     }
 
     /// A left join, and the right rows that it missed.
-    fn full_join_as_union(&mut self, left: Plan, right: Plan, conditions: Vec<Condition>, start: Mark) -> Result<Plan> {
+    fn full_join_as_union(
+        &mut self,
+        left: Plan,
+        right: Plan,
+        conditions: Vec<Condition>,
+        start: Mark,
+    ) -> Result<Plan> {
         let is_lateral = self.depends_on(right, left);
-        refuse([(is_lateral, "LATERAL that reads the left side of a FULL JOIN")])?;
+        refuse([(
+            is_lateral,
+            "LATERAL that reads the left side of a FULL JOIN",
+        )])?;
         let columns = self.columns;
         let padded = self.outputs(left);
         let old = padded.union(&self.outputs(right));
@@ -134,18 +196,33 @@ impl<'a> Binder<'a> {
                 true => Expr::null(columns.data_type(id)),
                 false => columns.expr(id),
             };
-            self.cx.add(Project::new(new.iter().copied().zip(old.iter().map(value)).collect()), [input])
+            self.cx.add(
+                Project::new(new.iter().copied().zip(old.iter().map(value)).collect()),
+                [input],
+            )
         };
-        let matched = renamed(self.apply_matches(JoinKind::Left, left, right, conditions.clone())?, false);
-        let missed = renamed(self.apply_matches(JoinKind::Anti, right, left, conditions)?, true);
+        let matched = renamed(
+            self.apply_matches(JoinKind::Left, left, right, conditions.clone())?,
+            false,
+        );
+        let missed = renamed(
+            self.apply_matches(JoinKind::Anti, right, left, conditions)?,
+            true,
+        );
         let new_ids: FxHashMap<_, _> = old.iter().zip(new.iter().copied()).collect();
-        self.level().scope.substitute(start, |id| new_ids.get(&id).map(|id| columns.expr(*id)));
+        self.level()
+            .scope
+            .substitute(start, |id| new_ids.get(&id).map(|id| columns.expr(*id)));
         Ok(self.cx.add(Union::new(true, new), [matched, missed]))
     }
 }
 
 fn kind_of(join: &ast::Join) -> Result<(JoinKind, &JoinConstraint)> {
-    let ast::Join { relation: _, global, join_operator } = join;
+    let ast::Join {
+        relation: _,
+        global,
+        join_operator,
+    } = join;
     refuse([(*global, "GLOBAL JOIN")])?;
     let (kind, constraint) = match join_operator {
         JoinOperator::CrossJoin(none @ JoinConstraint::None) => return Ok((JoinKind::Inner, none)),

@@ -23,21 +23,46 @@ pub(super) struct Cte<'a> {
 
 impl<'a> Binder<'a> {
     /// Binds a query's body with its `WITH` queries in scope.
-    pub(super) fn with(&mut self, with: Option<&'a ast::With>, body: impl FnOnce(&mut Self) -> Result<Bound>) -> Result<Bound> {
-        let Some(ast::With { with_token: _, recursive, cte_tables }) = with else {
+    pub(super) fn with(
+        &mut self,
+        with: Option<&'a ast::With>,
+        body: impl FnOnce(&mut Self) -> Result<Bound>,
+    ) -> Result<Bound> {
+        let Some(ast::With {
+            with_token: _,
+            recursive,
+            cte_tables,
+        }) = with
+        else {
             return body(self);
         };
         let outer = self.ctes.len();
         for definition in cte_tables {
             // MATERIALIZED changes no row.
-            let ast::Cte { alias, query: _, from, materialized: _, closing_paren_token: _ } = definition;
+            let ast::Cte {
+                alias,
+                query: _,
+                from,
+                materialized: _,
+                closing_paren_token: _,
+            } = definition;
             refuse([(from.is_some(), "FROM after a WITH query")])?;
             let name = Name::new(&alias.name);
-            if self.ctes[outer..].iter().any(|known| known.name.text == name.text) {
+            if self.ctes[outer..]
+                .iter()
+                .any(|known| known.name.text == name.text)
+            {
                 return Err(name.error(format!("two WITH queries are named {name}")));
             }
             let levels = self.levels.len();
-            self.ctes.push(Cte { name, definition, levels, is_recursive: *recursive, is_open: false, is_used: false });
+            self.ctes.push(Cte {
+                name,
+                definition,
+                levels,
+                is_recursive: *recursive,
+                is_open: false,
+                is_used: false,
+            });
         }
         let bound = body(self)?;
         // One that is never used must still be right.
@@ -52,11 +77,17 @@ impl<'a> Binder<'a> {
 
     /// The `WITH` query of this name, if there is one.
     pub(super) fn cte(&mut self, name: &Name) -> Result<Option<Bound>> {
-        let is_visible = |cte: &Cte<'_>| name.matches(&cte.name.text) && (cte.is_recursive || !cte.is_open);
+        let is_visible =
+            |cte: &Cte<'_>| name.matches(&cte.name.text) && (cte.is_recursive || !cte.is_open);
         let Some(index) = self.ctes.iter().rposition(is_visible) else {
             return Ok(None);
         };
-        let Cte { is_open, is_used, levels, .. } = self.ctes[index];
+        let Cte {
+            is_open,
+            is_used,
+            levels,
+            ..
+        } = self.ctes[index];
         if is_open {
             return Err(Error::unsupported("a recursive WITH query").at(name.span));
         }
@@ -87,13 +118,25 @@ impl<'a> Binder<'a> {
 
         let mut bound = bound?;
         let (name, new_names) = alias_parts(&definition.alias)?;
-        rename(bound.columns.iter_mut().map(|(_, name)| name), new_names, &name)?;
+        rename(
+            bound.columns.iter_mut().map(|(_, name)| name),
+            new_names,
+            &name,
+        )?;
         Ok(bound)
     }
 
     pub(super) fn relation(&self, qualifiers: &[Name], name: &Name) -> Result<Relation> {
-        let path: Vec<&str> = qualifiers.iter().chain([name]).map(|part| &*part.text).collect();
-        let find = |path: &[&str]| self.catalog.relation(path).map_err(|error| name.error(error));
+        let path: Vec<&str> = qualifiers
+            .iter()
+            .chain([name])
+            .map(|part| &*part.text)
+            .collect();
+        let find = |path: &[&str]| {
+            self.catalog
+                .relation(path)
+                .map_err(|error| name.error(error))
+        };
         if let (Some(schema), []) = (self.schema, qualifiers)
             && let Some(relation) = find(&[schema, &name.text])?
         {
@@ -101,8 +144,15 @@ impl<'a> Binder<'a> {
         }
         find(&path)?.ok_or_else(|| {
             let mut known = self.catalog.relation_names();
-            known.extend(self.ctes.iter().filter(|cte| !cte.is_open).map(|cte| cte.name.text.to_string()));
-            let bare = known.iter().filter_map(|known| Some(known.rsplit_once('.')?.1));
+            known.extend(
+                self.ctes
+                    .iter()
+                    .filter(|cte| !cte.is_open)
+                    .map(|cte| cte.name.text.to_string()),
+            );
+            let bare = known
+                .iter()
+                .filter_map(|known| Some(known.rsplit_once('.')?.1));
             let wanted = path.join(".");
             name.error(format!("there is no table {wanted}"))
                 .suggesting(&name.text, known.iter().map(String::as_str).chain(bare))
@@ -122,12 +172,26 @@ impl<'a> Binder<'a> {
         }
         let bound = self.repeating(known.is_some(), |binder| {
             binder.spend(view.sql.len() / 4)?;
-            bind_text(binder.cx, binder.catalog, &view.sql, view.schema.as_deref(), binder.totals)
+            bind_text(
+                binder.cx,
+                binder.catalog,
+                &view.sql,
+                view.schema.as_deref(),
+                binder.totals,
+            )
         });
         self.totals.views[index].1 = false;
         let mut bound = bound.map_err(|error| error.in_view(&view.name, name.span))?;
-        let new_names = view.columns.iter().map(|name| name.as_str().into()).collect();
-        rename(bound.columns.iter_mut().map(|(_, name)| name), new_names, name)?;
+        let new_names = view
+            .columns
+            .iter()
+            .map(|name| name.as_str().into())
+            .collect();
+        rename(
+            bound.columns.iter_mut().map(|(_, name)| name),
+            new_names,
+            name,
+        )?;
         Ok(bound)
     }
 }
@@ -139,19 +203,43 @@ pub(super) fn volatile_cte_error() -> Error {
 
 /// The name of an alias, and those that it gives to columns.
 pub(super) fn alias_parts(alias: &ast::TableAlias) -> Result<(Name, Vec<Arc<str>>)> {
-    let ast::TableAlias { explicit: _, name, columns, at } = alias;
+    let ast::TableAlias {
+        explicit: _,
+        name,
+        columns,
+        at,
+    } = alias;
     refuse([
         (at.is_some(), "AT in an alias"),
-        (columns.iter().any(|column| column.data_type.is_some()), "a type in an alias"),
+        (
+            columns.iter().any(|column| column.data_type.is_some()),
+            "a type in an alias",
+        ),
     ])?;
-    Ok((Name::new(name), columns.iter().map(|column| Name::new(&column.name).text).collect()))
+    Ok((
+        Name::new(name),
+        columns
+            .iter()
+            .map(|column| Name::new(&column.name).text)
+            .collect(),
+    ))
 }
 
 /// Gives the first columns of `owner` new names.
-pub(super) fn rename<'n>(names: impl ExactSizeIterator<Item = &'n mut Arc<str>>, new_names: Vec<Arc<str>>, owner: &Name) -> Result<()> {
+pub(super) fn rename<'n>(
+    names: impl ExactSizeIterator<Item = &'n mut Arc<str>>,
+    new_names: Vec<Arc<str>>,
+    owner: &Name,
+) -> Result<()> {
     if new_names.len() > names.len() {
-        return Err(owner.error(format!("{owner} has {} columns, but {} are named", names.len(), new_names.len())));
+        return Err(owner.error(format!(
+            "{owner} has {} columns, but {} are named",
+            names.len(),
+            new_names.len()
+        )));
     }
-    names.zip(new_names).for_each(|(name, new_name)| *name = new_name);
+    names
+        .zip(new_names)
+        .for_each(|(name, new_name)| *name = new_name);
     Ok(())
 }

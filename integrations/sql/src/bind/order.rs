@@ -42,17 +42,31 @@ pub(super) struct Output {
 }
 
 pub(crate) fn direction(key: &ast::OrderByExpr) -> Result<Direction> {
-    let ast::OrderByExpr { expr: _, options: ast::OrderByOptions { sort, nulls_first }, with_fill } = key;
-    refuse([(with_fill.is_some(), "WITH FILL"), (matches!(sort, Some(OrderBySort::Using(_))), "ORDER BY ... USING")])?;
+    let ast::OrderByExpr {
+        expr: _,
+        options: ast::OrderByOptions { sort, nulls_first },
+        with_fill,
+    } = key;
+    refuse([
+        (with_fill.is_some(), "WITH FILL"),
+        (
+            matches!(sort, Some(OrderBySort::Using(_))),
+            "ORDER BY ... USING",
+        ),
+    ])?;
     let descending = matches!(sort, Some(OrderBySort::Desc));
-    Ok(Direction { descending, nulls_first: nulls_first.unwrap_or(descending) })
+    Ok(Direction {
+        descending,
+        nulls_first: nulls_first.unwrap_or(descending),
+    })
 }
 
 /// The order by these keys. A column decides nothing the second time.
 pub(super) fn sort_order(keys: impl IntoIterator<Item = (ColumnId, Direction)>) -> SortOrder {
     let mut seen = ColumnSet::new();
     let keys = keys.into_iter().filter(|(id, _)| seen.insert(*id));
-    keys.map(|(id, direction)| SortKey::new(id, direction)).collect()
+    keys.map(|(id, direction)| SortKey::new(id, direction))
+        .collect()
 }
 
 /// The item that a number in `ORDER BY` or `GROUP BY` stands for.
@@ -67,7 +81,9 @@ pub(super) fn ordinal(expr: &ast::Expr, items: usize) -> Result<Option<usize>> {
     };
     match number.filter(|number| (1..=items).contains(number)) {
         Some(number) => Ok(Some(number - 1)),
-        None => Err(Error::new(format!("{value} is not the position of a selected column")).at(*span)),
+        None => {
+            Err(Error::new(format!("{value} is not the position of a selected column")).at(*span))
+        }
     }
 }
 
@@ -79,25 +95,64 @@ pub(super) fn without_parentheses(mut expr: &ast::Expr) -> &ast::Expr {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn tail(&mut self, order_by: Option<&'a ast::OrderBy>, limit: Option<&'a LimitClause>, fetch: Option<&'a ast::Fetch>) -> Result<Tail<'a>> {
+    pub(super) fn tail(
+        &mut self,
+        order_by: Option<&'a ast::OrderBy>,
+        limit: Option<&'a LimitClause>,
+        fetch: Option<&'a ast::Fetch>,
+    ) -> Result<Tail<'a>> {
         let mut tail = Tail::default();
         match order_by {
             None => {}
-            Some(ast::OrderBy { kind: OrderByKind::Expressions(keys), interpolate: None }) => tail.order = keys,
+            Some(ast::OrderBy {
+                kind: OrderByKind::Expressions(keys),
+                interpolate: None,
+            }) => tail.order = keys,
             Some(_) => return Err(Error::unsupported("ORDER BY with ALL or INTERPOLATE")),
         }
         match limit {
             None => {}
-            Some(LimitClause::LimitOffset { limit, offset, limit_by }) => {
-                refuse([(!limit_by.is_empty(), "LIMIT BY"), (limit.is_some() && fetch.is_some(), "LIMIT together with FETCH")])?;
+            Some(LimitClause::LimitOffset {
+                limit,
+                offset,
+                limit_by,
+            }) => {
+                refuse([
+                    (!limit_by.is_empty(), "LIMIT BY"),
+                    (
+                        limit.is_some() && fetch.is_some(),
+                        "LIMIT together with FETCH",
+                    ),
+                ])?;
                 tail.fetch = self.row_count(limit.as_ref())?;
-                tail.offset = self.row_count(offset.as_ref().map(|offset| &offset.value))?.unwrap_or(0);
+                tail.offset = self
+                    .row_count(offset.as_ref().map(|offset| &offset.value))?
+                    .unwrap_or(0);
             }
-            Some(LimitClause::OffsetCommaLimit { .. }) => return Err(Error::unsupported("LIMIT with a comma").with_help("write LIMIT n OFFSET m")),
+            Some(LimitClause::OffsetCommaLimit { .. }) => {
+                return Err(
+                    Error::unsupported("LIMIT with a comma").with_help("write LIMIT n OFFSET m")
+                );
+            }
         }
-        if let Some(ast::Fetch { with_ties, percent, quantity }) = fetch {
-            refuse([(*percent, "FETCH ... PERCENT"), (*with_ties && tail.order.is_empty(), "WITH TIES without ORDER BY")])?;
-            tail.fetch = if quantity.is_some() { self.row_count(quantity.as_ref())? } else { Some(1) };
+        if let Some(ast::Fetch {
+            with_ties,
+            percent,
+            quantity,
+        }) = fetch
+        {
+            refuse([
+                (*percent, "FETCH ... PERCENT"),
+                (
+                    *with_ties && tail.order.is_empty(),
+                    "WITH TIES without ORDER BY",
+                ),
+            ])?;
+            tail.fetch = if quantity.is_some() {
+                self.row_count(quantity.as_ref())?
+            } else {
+                Some(1)
+            };
             tail.with_ties = *with_ties;
         }
         Ok(tail)
@@ -106,8 +161,15 @@ impl<'a> Binder<'a> {
     fn row_count(&mut self, count: Option<&'a ast::Expr>) -> Result<Option<u64>> {
         let Some(count) = count else { return Ok(None) };
         let value = self.constant(count)?;
-        let rows = check::cast(Expr::literal(value), DataType::BigInt).map_err(Error::from).and_then(|rows| Ok(rows.eval_constant()?));
-        let rows = rows.and_then(|rows| rows.as_int().map(u64::try_from).transpose().map_err(|_| Error::new("a count of rows must not be negative")));
+        let rows = check::cast(Expr::literal(value), DataType::BigInt)
+            .map_err(Error::from)
+            .and_then(|rows| Ok(rows.eval_constant()?));
+        let rows = rows.and_then(|rows| {
+            rows.as_int()
+                .map(u64::try_from)
+                .transpose()
+                .map_err(|_| Error::new("a count of rows must not be negative"))
+        });
         rows.map_err(|error| error.at(place_of(count)))
     }
 
@@ -116,19 +178,32 @@ impl<'a> Binder<'a> {
         let expr = self.in_level(Clause::Constant, |binder| binder.expr(written))?;
         let value = match expr.is_constant() {
             true => expr.eval_constant().map_err(Error::from),
-            false => Err(Error::unsupported("a limit or an offset that is not a constant")),
+            false => Err(Error::unsupported(
+                "a limit or an offset that is not a constant",
+            )),
         };
         value.map_err(|error| error.at(place_of(written)))
     }
 
-    pub(super) fn outputs_and_order(&mut self, items: &[Item<'a>], distinct: Option<&'a Distinct>, tail: &Tail<'a>) -> Result<Output> {
-        let mut exprs = items.iter().map(|item| self.item(item)).collect::<Result<Vec<_>>>()?;
+    pub(super) fn outputs_and_order(
+        &mut self,
+        items: &[Item<'a>],
+        distinct: Option<&'a Distinct>,
+        tail: &Tail<'a>,
+    ) -> Result<Output> {
+        let mut exprs = items
+            .iter()
+            .map(|item| self.item(item))
+            .collect::<Result<Vec<_>>>()?;
         let is_distinct = matches!(distinct, Some(Distinct::Distinct));
         let mut order = Vec::new();
         for key in tail.order {
             let position = self.sort_key(&key.expr, items, &mut exprs)?;
             if is_distinct && position >= items.len() {
-                return Err(Error::new("with DISTINCT, what is ordered by must be selected").at(place_of(&key.expr)));
+                return Err(
+                    Error::new("with DISTINCT, what is ordered by must be selected")
+                        .at(place_of(&key.expr)),
+                );
             }
             order.push((position, direction(key)?));
         }
@@ -137,24 +212,50 @@ impl<'a> Binder<'a> {
             for key in keys {
                 distinct_on.push(self.sort_key(key, items, &mut exprs)?);
             }
-            let is_key = |position: &usize| distinct_on.iter().any(|key| exprs[*key] == exprs[*position]);
-            let leading: Vec<_> = order.iter().map(|(position, _)| *position).take_while(is_key).map(|position| &exprs[position]).collect();
-            if leading.len() < order.len() && !distinct_on.iter().all(|key| leading.contains(&&exprs[*key])) {
-                return Err(Error::new("ORDER BY must begin with the expressions of DISTINCT ON"));
+            let is_key = |position: &usize| {
+                distinct_on
+                    .iter()
+                    .any(|key| exprs[*key] == exprs[*position])
+            };
+            let leading: Vec<_> = order
+                .iter()
+                .map(|(position, _)| *position)
+                .take_while(is_key)
+                .map(|position| &exprs[position])
+                .collect();
+            if leading.len() < order.len()
+                && !distinct_on
+                    .iter()
+                    .all(|key| leading.contains(&&exprs[*key]))
+            {
+                return Err(Error::new(
+                    "ORDER BY must begin with the expressions of DISTINCT ON",
+                ));
             }
         }
-        Ok(Output { exprs, order, is_distinct, distinct_on })
+        Ok(Output {
+            exprs,
+            order,
+            is_distinct,
+            distinct_on,
+        })
     }
 
     /// The position in `exprs` of what is ordered by. A bare name is an output's before an input's.
-    fn sort_key(&mut self, key: &'a ast::Expr, items: &[Item<'a>], exprs: &mut Vec<Expr>) -> Result<usize> {
+    fn sort_key(
+        &mut self,
+        key: &'a ast::Expr,
+        items: &[Item<'a>],
+        exprs: &mut Vec<Expr>,
+    ) -> Result<usize> {
         let key = without_parentheses(key);
         if let Some(position) = ordinal(key, items.len())? {
             return Ok(position);
         }
         if let ast::Expr::Identifier(ident) = key {
             let name = Name::new(ident);
-            if let [first, others @ ..] = &name.positions(items.iter().map(|item| &*item.name))[..] {
+            if let [first, others @ ..] = &name.positions(items.iter().map(|item| &*item.name))[..]
+            {
                 return match others.iter().all(|other| exprs[*other] == exprs[*first]) {
                     true => Ok(*first),
                     false => Err(name.error(format!("several selected columns are named {name}"))),
@@ -167,27 +268,51 @@ impl<'a> Binder<'a> {
             return Ok(position);
         }
         let expr = self.expr(key)?;
-        Ok(exprs.iter().position(|known| *known == expr).unwrap_or_else(|| {
-            exprs.push(expr);
-            exprs.len() - 1
-        }))
+        Ok(exprs
+            .iter()
+            .position(|known| *known == expr)
+            .unwrap_or_else(|| {
+                exprs.push(expr);
+                exprs.len() - 1
+            }))
     }
 
     pub(super) fn is_same_text(&self, a: &ast::Expr, b: &ast::Expr) -> bool {
         let (a, b) = (without_parentheses(a), without_parentheses(b));
-        std::mem::discriminant(a) == std::mem::discriminant(b) && self.source.stack().provide(|| a == b)
+        std::mem::discriminant(a) == std::mem::discriminant(b)
+            && self.source.stack().provide(|| a == b)
     }
 
     /// Computes the output, removes duplicates and applies the limit.
-    pub(super) fn finish(&self, rows: Rows, items: &[Item<'a>], output: &Output, tail: &Tail<'a>) -> Bound {
+    pub(super) fn finish(
+        &self,
+        rows: Rows,
+        items: &[Item<'a>],
+        output: &Output,
+        tail: &Tail<'a>,
+    ) -> Bound {
         let mut extension = Extension::new(self.outputs(rows.plan));
-        let names = items.iter().map(|item| item.name.trim_matches('?')).chain(std::iter::repeat("order"));
-        let ids: Vec<_> = output.exprs.iter().zip(names).map(|(expr, name)| extension.column(self.columns, name, expr)).collect();
-        let order = if output.order.is_empty() && !output.is_distinct && output.distinct_on.is_empty() {
-            rows.order
-        } else {
-            sort_order(output.order.iter().map(|(position, direction)| (ids[*position], *direction)))
-        };
+        let names = items
+            .iter()
+            .map(|item| item.name.trim_matches('?'))
+            .chain(std::iter::repeat("order"));
+        let ids: Vec<_> = output
+            .exprs
+            .iter()
+            .zip(names)
+            .map(|(expr, name)| extension.column(self.columns, name, expr))
+            .collect();
+        let order =
+            if output.order.is_empty() && !output.is_distinct && output.distinct_on.is_empty() {
+                rows.order
+            } else {
+                sort_order(
+                    output
+                        .order
+                        .iter()
+                        .map(|(position, direction)| (ids[*position], *direction)),
+                )
+            };
         let mut kept = order.columns();
         kept.extend(ids.iter().copied());
         let mut plan = self.project(rows.plan, &kept, extension.computed());
@@ -195,29 +320,64 @@ impl<'a> Binder<'a> {
         if output.is_distinct {
             plan = self.cx.add(Aggregate::new(kept, List::empty()), [plan]);
         } else if !output.distinct_on.is_empty() {
-            let keys: ColumnSet = output.distinct_on.iter().map(|position| ids[*position]).collect();
-            let within = order.iter().filter(|key| !keys.contains(key.column)).copied().collect();
+            let keys: ColumnSet = output
+                .distinct_on
+                .iter()
+                .map(|position| ids[*position])
+                .collect();
+            let within = order
+                .iter()
+                .filter(|key| !keys.contains(key.column))
+                .copied()
+                .collect();
             plan = self.first_ranks(plan, WindowFunction::RowNumber, keys, within, 1);
         }
         let mut fetch = tail.fetch;
         if let Some(rows) = fetch.take_if(|rows| tail.with_ties && *rows > 0) {
             let last = rows.saturating_add(tail.offset);
-            plan = self.first_ranks(plan, WindowFunction::Rank, ColumnSet::new(), order.clone(), last);
+            plan = self.first_ranks(
+                plan,
+                WindowFunction::Rank,
+                ColumnSet::new(),
+                order.clone(),
+                last,
+            );
         }
         if tail.offset > 0 || fetch.is_some() {
-            plan = self.cx.add(Limit::new(order.clone(), tail.offset, fetch), [plan]);
+            plan = self
+                .cx
+                .add(Limit::new(order.clone(), tail.offset, fetch), [plan]);
         }
-        let columns = ids.into_iter().zip(items.iter().map(|item| item.name.clone())).collect();
-        Bound { plan, columns, order }
+        let columns = ids
+            .into_iter()
+            .zip(items.iter().map(|item| item.name.clone()))
+            .collect();
+        Bound {
+            plan,
+            columns,
+            order,
+        }
     }
 
     /// Keeps the rows of each partition whose rank is at most `last`.
-    fn first_ranks(&self, input: Plan, function: WindowFunction, partition: ColumnSet, order: SortOrder, last: u64) -> Plan {
+    fn first_ranks(
+        &self,
+        input: Plan,
+        function: WindowFunction,
+        partition: ColumnSet,
+        order: SortOrder,
+        last: u64,
+    ) -> Plan {
         let rank = self.columns.fresh(function.name(), DataType::BigInt);
         let calls = [(rank, WindowCall::new(function, [], DataType::BigInt))];
-        let ranked = self.cx.add(Window::new(partition, order, calls.into()), [input]);
+        let ranked = self
+            .cx
+            .add(Window::new(partition, order, calls.into()), [input]);
         let last = Expr::literal(i64::try_from(last).unwrap_or(i64::MAX));
-        let first = self.keep(ranked, Expr::compare(CompareOp::LtEq, self.columns.expr(rank), last).into());
+        let first = self.keep(
+            ranked,
+            Expr::compare(CompareOp::LtEq, self.columns.expr(rank), last).into(),
+        );
         self.project(first, &self.outputs(input), &[])
     }
 }

@@ -49,12 +49,16 @@ pub(super) struct Scope {
 
 impl Scope {
     pub fn end(&self) -> Mark {
-        Mark { ranges: self.ranges.len(), fields: self.fields.len() }
+        Mark {
+            ranges: self.ranges.len(),
+            fields: self.fields.len(),
+        }
     }
 
     pub fn add_range(&mut self, range: Range) -> Result<()> {
         let clashes = |known: &Range| {
-            let differ_in_schema = known.schema.is_some() && range.schema.is_some() && known.schema != range.schema;
+            let differ_in_schema =
+                known.schema.is_some() && range.schema.is_some() && known.schema != range.schema;
             known.name == range.name && !differ_in_schema
         };
         if self.ranges.iter().any(clashes) {
@@ -66,10 +70,18 @@ impl Scope {
     }
 
     /// Renames the columns of the items from `start` on.
-    pub fn substitute(&mut self, start: Mark, mut replacement: impl FnMut(ColumnId) -> Option<Expr>) {
+    pub fn substitute(
+        &mut self,
+        start: Mark,
+        mut replacement: impl FnMut(ColumnId) -> Option<Expr>,
+    ) {
         let ranges = &mut self.ranges[start.ranges..];
         for range in ranges.iter_mut() {
-            range.primary_key = range.primary_key.iter().filter_map(|id| replacement(id)?.as_column()).collect();
+            range.primary_key = range
+                .primary_key
+                .iter()
+                .filter_map(|id| replacement(id)?.as_column())
+                .collect();
         }
         let qualified = ranges.iter_mut().flat_map(|range| &mut range.fields);
         for field in qualified.chain(&mut self.fields[start.fields..]) {
@@ -84,9 +96,17 @@ impl Scope {
     fn range(&self, schema: Option<&Name>, name: &Name) -> Result<Option<&Range>> {
         let ranges = &self.ranges[self.visible.ranges..];
         let named = name.positions(ranges.iter().map(|range| &*range.name));
-        let mut found = named.into_iter().map(|position| &ranges[position]).filter(|range| {
-            schema.is_none_or(|schema| range.schema.as_ref().is_some_and(|known| schema.matches(known)))
-        });
+        let mut found = named
+            .into_iter()
+            .map(|position| &ranges[position])
+            .filter(|range| {
+                schema.is_none_or(|schema| {
+                    range
+                        .schema
+                        .as_ref()
+                        .is_some_and(|known| schema.matches(known))
+                })
+            });
         match (found.next(), found.next()) {
             (_, Some(_)) => Err(name.error(format!("the table name {name} is ambiguous"))),
             (range, None) => Ok(range),
@@ -96,8 +116,15 @@ impl Scope {
 
 impl Range {
     fn column_names(&self) -> impl Iterator<Item = &str> {
-        let unmentioned = self.table.iter().flat_map(Table::columns).map(|column| &*column.name);
-        self.fields.iter().map(|field| &*field.name).chain(unmentioned)
+        let unmentioned = self
+            .table
+            .iter()
+            .flat_map(Table::columns)
+            .map(|column| &*column.name);
+        self.fields
+            .iter()
+            .map(|field| &*field.name)
+            .chain(unmentioned)
     }
 }
 
@@ -139,15 +166,22 @@ impl Binder<'_> {
             }
         }
         let error = name.error(format!("there is no table {name} in FROM"));
-        let renames = |range: &&Range| range.table.as_ref().is_some_and(|table| name.matches(table.name()));
-        Err(if schema.is_none() && self.all_ranges().any(|range| name.matches(&range.name)) {
-            name.error(format!("{name} cannot be read from this part of the query"))
+        let renames = |range: &&Range| {
+            range
+                .table
+                .as_ref()
+                .is_some_and(|table| name.matches(table.name()))
+        };
+        Err(
+            if schema.is_none() && self.all_ranges().any(|range| name.matches(&range.name)) {
+                name.error(format!("{name} cannot be read from this part of the query"))
                 .with_help("ON sees only the tables that it joins, and a subquery in FROM needs LATERAL")
-        } else if let Some(range) = self.all_ranges().find(renames) {
-            error.with_help(format!("it is named {} here", range.name))
-        } else {
-            error.suggesting(&name.text, self.all_ranges().map(|range| &range.name))
-        })
+            } else if let Some(range) = self.all_ranges().find(renames) {
+                error.with_help(format!("it is named {} here", range.name))
+            } else {
+                error.suggesting(&name.text, self.all_ranges().map(|range| &range.name))
+            },
+        )
     }
 
     fn unqualified(&self, name: &Name) -> Result<(usize, Expr)> {
@@ -157,17 +191,30 @@ impl Binder<'_> {
                 return Ok((index, fields[position].expr.clone()));
             }
         }
-        let fields = || self.levels.iter().flat_map(|level| &level.scope.fields).map(|field| &*field.name);
+        let fields = || {
+            self.levels
+                .iter()
+                .flat_map(|level| &level.scope.fields)
+                .map(|field| &*field.name)
+        };
         Err(if fields().any(|field| name.matches(field)) {
-            name.error(format!("the column {name} cannot be read from this part of the query"))
+            name.error(format!(
+                "the column {name} cannot be read from this part of the query"
+            ))
         } else if self.all_ranges().any(|range| name.matches(&range.name)) {
             Error::unsupported(format!("using the whole row of {name} as a value")).at(name.span)
         } else {
-            name.unknown("column", fields().chain(self.all_ranges().flat_map(Range::column_names)))
+            name.unknown(
+                "column",
+                fields().chain(self.all_ranges().flat_map(Range::column_names)),
+            )
         })
     }
 
     fn all_ranges(&self) -> impl Iterator<Item = &Range> {
-        self.levels.iter().rev().flat_map(|level| &level.scope.ranges)
+        self.levels
+            .iter()
+            .rev()
+            .flat_map(|level| &level.scope.ranges)
     }
 }

@@ -42,15 +42,45 @@ impl<'a> Binder<'a> {
         self.in_level(Clause::From, |binder| {
             binder.level().scope.fields = binder.fields(&input);
             let items = binder.expand_wildcard(None, Span::empty())?;
-            binder.output(Rows { plan: input.plan, order: input.order }, &items, Vec::new(), None, tail)
+            binder.output(
+                Rows {
+                    plan: input.plan,
+                    order: input.order,
+                },
+                &items,
+                Vec::new(),
+                None,
+                tail,
+            )
         })
     }
 
     fn select_clauses(&mut self, select: &'a ast::Select, tail: &Tail<'a>) -> Result<Bound> {
         let ast::Select {
-            select_token: _, optimizer_hints: _, distinct, select_modifiers, top, top_before_distinct: _, projection, exclude, into, from,
-            lateral_views, prewhere, selection, connect_by, group_by, cluster_by, distribute_by, sort_by, having, named_window, qualify,
-            window_before_qualify: _, value_table_mode, flavor,
+            select_token: _,
+            optimizer_hints: _,
+            distinct,
+            select_modifiers,
+            top,
+            top_before_distinct: _,
+            projection,
+            exclude,
+            into,
+            from,
+            lateral_views,
+            prewhere,
+            selection,
+            connect_by,
+            group_by,
+            cluster_by,
+            distribute_by,
+            sort_by,
+            having,
+            named_window,
+            qualify,
+            window_before_qualify: _,
+            value_table_mode,
+            flavor,
         } = select;
         refuse([
             (select_modifiers.is_some(), "a modifier after SELECT"),
@@ -67,9 +97,15 @@ impl<'a> Binder<'a> {
             (value_table_mode.is_some(), "SELECT AS"),
             (*flavor != ast::SelectFlavor::Standard, "FROM before SELECT"),
         ])?;
-        let is_wildcard = |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
+        let is_wildcard = |item: &SelectItem| {
+            matches!(
+                item,
+                SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..)
+            )
+        };
         // A subquery's `t.*` can read this level's tables too.
-        self.level().scope.has_wildcard = projection.iter().any(is_wildcard) || self.source.has_qualified_wildcard();
+        self.level().scope.has_wildcard =
+            projection.iter().any(is_wildcard) || self.source.has_qualified_wildcard();
 
         let mut rows = self.tables(from)?;
         let conditions = self.conditions(selection.as_ref(), Clause::Where)?;
@@ -83,9 +119,21 @@ impl<'a> Binder<'a> {
     }
 
     /// Binds the select list and the order, and builds all that comes after `WHERE`.
-    fn output(&mut self, rows: Rows, items: &[Item<'a>], mut having: Vec<Condition>, distinct: Option<&'a ast::Distinct>, tail: &Tail<'a>) -> Result<Bound> {
-        let Rows { mut plan, mut order } = rows;
-        let (mut output, mut steps) = self.in_clause(Clause::Select, |binder| binder.outputs_and_order(items, distinct, tail))?;
+    fn output(
+        &mut self,
+        rows: Rows,
+        items: &[Item<'a>],
+        mut having: Vec<Condition>,
+        distinct: Option<&'a ast::Distinct>,
+        tail: &Tail<'a>,
+    ) -> Result<Bound> {
+        let Rows {
+            mut plan,
+            mut order,
+        } = rows;
+        let (mut output, mut steps) = self.in_clause(Clause::Select, |binder| {
+            binder.outputs_and_order(items, distinct, tail)
+        })?;
         let mut windows = std::mem::take(&mut self.level().windows);
         if self.level().grouping.is_grouped {
             let mut groups = self.groups(plan)?;
@@ -123,38 +171,61 @@ impl<'a> Binder<'a> {
             match item {
                 SelectItem::UnnamedExpr(expr) => {
                     let name = implied_name(expr).unwrap_or_else(|| UNNAMED.into());
-                    items.push(Item { name, source: ItemSource::Written(expr) });
+                    items.push(Item {
+                        name,
+                        source: ItemSource::Written(expr),
+                    });
                 }
                 SelectItem::ExprWithAlias { expr, alias } => {
-                    items.push(Item { name: Name::new(alias).text, source: ItemSource::Written(expr) });
+                    items.push(Item {
+                        name: Name::new(alias).text,
+                        source: ItemSource::Written(expr),
+                    });
                 }
-                SelectItem::Wildcard(options) => items.extend(self.expand_wildcard(None, plain_wildcard(options)?)?),
-                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
+                SelectItem::Wildcard(options) => {
+                    items.extend(self.expand_wildcard(None, plain_wildcard(options)?)?)
+                }
+                SelectItem::QualifiedWildcard(
+                    SelectItemQualifiedWildcardKind::ObjectName(name),
+                    options,
+                ) => {
                     items.extend(self.expand_wildcard(Some(name), plain_wildcard(options)?)?);
                 }
-                SelectItem::QualifiedWildcard(..) | SelectItem::ExprWithAliases { .. } => return Err(Error::unsupported(excerpt(item))),
+                SelectItem::QualifiedWildcard(..) | SelectItem::ExprWithAliases { .. } => {
+                    return Err(Error::unsupported(excerpt(item)));
+                }
             }
             if items.len() > MAX_COLUMNS {
-                return Err(Error::new(format!("a query may select at most {MAX_COLUMNS} columns")));
+                return Err(Error::new(format!(
+                    "a query may select at most {MAX_COLUMNS} columns"
+                )));
             }
         }
         Ok(items)
     }
 
-    fn expand_wildcard(&mut self, table: Option<&ast::ObjectName>, span: Span) -> Result<Vec<Item<'a>>> {
+    fn expand_wildcard(
+        &mut self,
+        table: Option<&ast::ObjectName>,
+        span: Span,
+    ) -> Result<Vec<Item<'a>>> {
         let current = self.levels.len() - 1;
         let (level, fields) = match table {
             None => (current, &self.levels[current].scope.fields),
             Some(table) => {
                 let (mut path, name) = Name::path(table)?;
                 path.push(name);
-                self.range(&path).map(|(level, range)| (level, &range.fields))?
+                self.range(&path)
+                    .map(|(level, range)| (level, &range.fields))?
             }
         };
         if fields.is_empty() && self.levels[level].scope.ranges.is_empty() {
             return Err(Error::new("* needs a table in FROM").at(span));
         }
-        let item = |field: &Field| Item { name: field.name.clone(), source: ItemSource::Expanded(level, field.expr.clone(), span) };
+        let item = |field: &Field| Item {
+            name: field.name.clone(),
+            source: ItemSource::Expanded(level, field.expr.clone(), span),
+        };
         let items: Vec<_> = fields.iter().map(item).collect();
         self.spend(items.len())?;
         Ok(items)
@@ -163,7 +234,15 @@ impl<'a> Binder<'a> {
 
 /// The place of a `*` that has no options.
 fn plain_wildcard(options: &ast::WildcardAdditionalOptions) -> Result<Span> {
-    let ast::WildcardAdditionalOptions { wildcard_token, opt_ilike, opt_exclude, opt_except, opt_replace, opt_rename, opt_alias } = options;
+    let ast::WildcardAdditionalOptions {
+        wildcard_token,
+        opt_ilike,
+        opt_exclude,
+        opt_except,
+        opt_replace,
+        opt_rename,
+        opt_alias,
+    } = options;
     refuse([
         (opt_ilike.is_some(), "* ILIKE"),
         (opt_exclude.is_some(), "* EXCLUDE"),
@@ -188,7 +267,9 @@ fn implied_name(mut expr: &ast::Expr) -> Option<Arc<str>> {
                 continue;
             }
             E::Subquery(query) => {
-                let SetExpr::Select(select) = &*query.body else { return None };
+                let SetExpr::Select(select) = &*query.body else {
+                    return None;
+                };
                 match select.projection.first()? {
                     SelectItem::UnnamedExpr(inner) => expr = inner,
                     SelectItem::ExprWithAlias { alias, .. } => return Some(Name::new(alias).text),
@@ -199,7 +280,9 @@ fn implied_name(mut expr: &ast::Expr) -> Option<Arc<str>> {
             E::Case { .. } => "case",
             E::Exists { negated: false, .. } => "exists",
             E::Extract { .. } => "extract",
-            E::Substring { shorthand: true, .. } => "substr",
+            E::Substring {
+                shorthand: true, ..
+            } => "substr",
             E::Substring { .. } => "substring",
             E::Position { .. } => "position",
             E::Trim { .. } => "btrim",

@@ -19,7 +19,13 @@ struct Branch {
 impl<'a> Binder<'a> {
     pub(super) fn set_operations(&mut self, mut first: &'a SetExpr) -> Result<Bound> {
         let mut rest = Vec::new();
-        while let SetExpr::SetOperation { left, op, set_quantifier, right } = first {
+        while let SetExpr::SetOperation {
+            left,
+            op,
+            set_quantifier,
+            right,
+        } = first
+        {
             let all = match set_quantifier {
                 SetQuantifier::All => true,
                 SetQuantifier::Distinct | SetQuantifier::None => false,
@@ -38,15 +44,22 @@ impl<'a> Binder<'a> {
             for (_, _, right) in chain {
                 let bound = self.body(right)?;
                 let branch = self.branch(&bound);
-                let wider = common_types(operator, &so_far, &branch.exprs).map_err(|error| error.at(start_of(right)))?;
+                let wider = common_types(operator, &so_far, &branch.exprs)
+                    .map_err(|error| error.at(start_of(right)))?;
                 // Duplicates are those of the narrower type, so they must go before it widens.
-                let converts = types.iter().zip(&wider).any(|(old, new)| !new.includes(*old));
+                let converts = types
+                    .iter()
+                    .zip(&wider)
+                    .any(|(old, new)| !new.includes(*old));
                 if converts && branches.len() > 1 {
                     result = self.combine(operator, all, &result, branches, &types)?;
                     branches = vec![self.branch(&result)];
                 }
                 types = wider;
-                so_far = types.iter().map(|data_type| Expr::null(*data_type)).collect();
+                so_far = types
+                    .iter()
+                    .map(|data_type| Expr::null(*data_type))
+                    .collect();
                 branches.push(branch);
             }
             result = self.combine(operator, all, &result, branches, &types)?;
@@ -59,40 +72,76 @@ impl<'a> Binder<'a> {
         let ids = bound.columns.iter().map(|(id, _)| *id);
         if let Some(project) = self.cx.get::<Project>(bound.plan)
             && !project.items.iter().any(|(_, expr)| expr.is_volatile())
-            && let Some(exprs) = ids.clone().map(|id| project.items.definition(id).cloned()).collect()
+            && let Some(exprs) = ids
+                .clone()
+                .map(|id| project.items.definition(id).cloned())
+                .collect()
         {
-            return Branch { input: project.input(0), exprs };
+            return Branch {
+                input: project.input(0),
+                exprs,
+            };
         }
-        Branch { input: bound.plan, exprs: ids.map(|id| self.columns.expr(id)).collect() }
+        Branch {
+            input: bound.plan,
+            exprs: ids.map(|id| self.columns.expr(id)).collect(),
+        }
     }
 
-    fn combine(&self, operator: SetOperator, all: bool, first: &Bound, branches: Vec<Branch>, types: &[DataType]) -> Result<Bound> {
+    fn combine(
+        &self,
+        operator: SetOperator,
+        all: bool,
+        first: &Bound,
+        branches: Vec<Branch>,
+        types: &[DataType],
+    ) -> Result<Bound> {
         let named = first.columns.iter().zip(types);
-        let columns: Vec<_> = named.map(|((_, name), data_type)| (self.columns.fresh(name.clone(), *data_type), name.clone())).collect();
+        let columns: Vec<_> = named
+            .map(|((_, name), data_type)| {
+                (self.columns.fresh(name.clone(), *data_type), name.clone())
+            })
+            .collect();
         let ids: List<ColumnId> = columns.iter().map(|(id, _)| *id).collect();
         let mut inputs = Vec::with_capacity(branches.len());
         for Branch { input, exprs } in branches {
-            let items = ids.iter().zip(types).zip(exprs).map(|((id, data_type), expr)| Ok((*id, check::coerce(expr, *data_type)?)));
-            inputs.push(self.cx.add(Project::new(items.collect::<Result<_>>()?), [input]));
+            let items = ids
+                .iter()
+                .zip(types)
+                .zip(exprs)
+                .map(|((id, data_type), expr)| Ok((*id, check::coerce(expr, *data_type)?)));
+            inputs.push(
+                self.cx
+                    .add(Project::new(items.collect::<Result<_>>()?), [input]),
+            );
         }
         let plan = match operator {
             SetOperator::Union => self.cx.add(Union::new(all, ids), inputs),
             SetOperator::Intersect => self.cx.add(Intersect::new(all, ids), inputs),
             SetOperator::Except | SetOperator::Minus => self.cx.add(Except::new(all, ids), inputs),
         };
-        Ok(Bound { plan, columns, order: SortOrder::empty() })
+        Ok(Bound {
+            plan,
+            columns,
+            order: SortOrder::empty(),
+        })
     }
 }
 
 fn common_types(operator: SetOperator, left: &[Expr], right: &[Expr]) -> Result<Vec<DataType>> {
     if left.len() != right.len() {
-        return Err(Error::new(format!("the sides of {operator} have {} and {} columns", left.len(), right.len())));
+        return Err(Error::new(format!(
+            "the sides of {operator} have {} and {} columns",
+            left.len(),
+            right.len()
+        )));
     }
     let pairs = left.iter().zip(right).enumerate();
     pairs
         .map(|(position, (left, right))| {
-            check::common_type(&[left.clone(), right.clone()])
-                .map_err(|error| Error::new(format!("in column {} of {operator}, {error}", position + 1)))
+            check::common_type(&[left.clone(), right.clone()]).map_err(|error| {
+                Error::new(format!("in column {} of {operator}, {error}", position + 1))
+            })
         })
         .collect()
 }

@@ -1,7 +1,9 @@
 //! What must run before an expression can be evaluated, and the operators that run it.
 
 use planner_runtime::{Cx, Plan};
-use rules::algebra::{Apply, Filter, FreeColumns, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Project};
+use rules::algebra::{
+    Apply, Filter, FreeColumns, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Project,
+};
 use rules::scalar::{Conjuncts, Expr};
 use rules::{ColumnId, ColumnSet};
 use sqlparser::ast::{self, BinaryOperator};
@@ -44,7 +46,8 @@ impl Step {
             Self::Compute(_, expr) => expr.columns().clone(),
             Self::Subquery(Subquery { plan, on, mark, .. }) => {
                 let tested = mark.iter().map(|(_, test)| test.columns());
-                let reads = ColumnSet::union_of(tested.chain([on.columns(), &cx.ask(*plan, FreeColumns)]));
+                let reads =
+                    ColumnSet::union_of(tested.chain([on.columns(), &cx.ask(*plan, FreeColumns)]));
                 reads.difference(&cx.ask(*plan, OutputColumns))
             }
         }
@@ -66,7 +69,10 @@ impl Condition {
 
 impl From<Expr> for Condition {
     fn from(expr: Expr) -> Self {
-        Self { expr, steps: Vec::new() }
+        Self {
+            expr,
+            steps: Vec::new(),
+        }
     }
 }
 
@@ -79,7 +85,11 @@ pub(super) struct Extension {
 
 impl Extension {
     pub fn new(outputs: ColumnSet) -> Self {
-        Self { outputs, computed: Vec::new(), known: Default::default() }
+        Self {
+            outputs,
+            computed: Vec::new(),
+            known: Default::default(),
+        }
     }
 
     /// The column that holds `expr`. An outer query's column gets a copy, as it is no output.
@@ -100,8 +110,14 @@ impl Extension {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn conditions(&mut self, predicate: Option<&'a ast::Expr>, clause: Clause) -> Result<Vec<Condition>> {
-        let conjuncts = predicate.into_iter().flat_map(|predicate| chain(predicate, &BinaryOperator::And));
+    pub(super) fn conditions(
+        &mut self,
+        predicate: Option<&'a ast::Expr>,
+        clause: Clause,
+    ) -> Result<Vec<Condition>> {
+        let conjuncts = predicate
+            .into_iter()
+            .flat_map(|predicate| chain(predicate, &BinaryOperator::And));
         conjuncts
             .map(|conjunct| {
                 let (expr, steps) = self.in_clause(clause, |binder| binder.condition(conjunct))?;
@@ -112,8 +128,12 @@ impl<'a> Binder<'a> {
 
     /// As in PostgreSQL, subqueries see only the rows that the plain conditions keep.
     pub(super) fn filter(&self, mut plan: Plan, conditions: Vec<Condition>) -> Result<Plan> {
-        let (later, plain): (Vec<_>, Vec<_>) = conditions.into_iter().partition(Condition::has_steps);
-        plan = self.keep(plan, plain.into_iter().map(|condition| condition.expr).collect());
+        let (later, plain): (Vec<_>, Vec<_>) =
+            conditions.into_iter().partition(Condition::has_steps);
+        plan = self.keep(
+            plan,
+            plain.into_iter().map(|condition| condition.expr).collect(),
+        );
         for Condition { expr, steps } in later {
             plan = self.keep(self.run_steps(plan, steps)?, expr.into());
         }
@@ -127,7 +147,11 @@ impl<'a> Binder<'a> {
         }
     }
 
-    pub(super) fn run_steps(&self, plan: Plan, steps: impl IntoIterator<Item = Step>) -> Result<Plan> {
+    pub(super) fn run_steps(
+        &self,
+        plan: Plan,
+        steps: impl IntoIterator<Item = Step>,
+    ) -> Result<Plan> {
         steps.into_iter().try_fold(plan, |plan, step| match step {
             Step::Compute(id, expr) => Ok(self.extend(plan, &[(id, expr)])),
             Step::Subquery(subquery) => self.run_subquery(plan, subquery),
@@ -136,7 +160,12 @@ impl<'a> Binder<'a> {
 
     /// A subquery that reads nothing of the row runs once, even if it is volatile, so it is a join.
     fn run_subquery(&self, input: Plan, subquery: Subquery) -> Result<Plan> {
-        let Subquery { plan, on, mark, volatile_cte } = subquery;
+        let Subquery {
+            plan,
+            on,
+            mark,
+            volatile_cte,
+        } = subquery;
         let is_correlated = self.depends_on(plan, input);
         if let Some(span) = volatile_cte.filter(|_| is_correlated) {
             return Err(volatile_cte_error().at(span));
@@ -145,13 +174,19 @@ impl<'a> Binder<'a> {
         Ok(match (mark, is_correlated) {
             (None, true) => self.cx.add(Apply::new(JoinKind::Single, on), inputs),
             (None, false) => self.cx.add(Join::new(JoinKind::Single, on), inputs),
-            (Some((mark, test)), true) => self.cx.add(MarkApply::new(on, test.into(), mark), inputs),
-            (Some((mark, test)), false) => self.cx.add(MarkJoin::new(on, test.into(), mark), inputs),
+            (Some((mark, test)), true) => {
+                self.cx.add(MarkApply::new(on, test.into(), mark), inputs)
+            }
+            (Some((mark, test)), false) => {
+                self.cx.add(MarkJoin::new(on, test.into(), mark), inputs)
+            }
         })
     }
 
     pub(super) fn depends_on(&self, plan: Plan, outer: Plan) -> bool {
-        self.cx.ask(plan, FreeColumns).intersects(&self.outputs(outer))
+        self.cx
+            .ask(plan, FreeColumns)
+            .intersects(&self.outputs(outer))
     }
 
     /// Adds computed columns to those of `plan`.
@@ -160,13 +195,21 @@ impl<'a> Binder<'a> {
     }
 
     /// Outputs `computed`, and those of `kept` that the plan has.
-    pub(super) fn project(&self, plan: Plan, kept: &ColumnSet, computed: &[(ColumnId, Expr)]) -> Plan {
+    pub(super) fn project(
+        &self,
+        plan: Plan,
+        kept: &ColumnSet,
+        computed: &[(ColumnId, Expr)],
+    ) -> Plan {
         let outputs = self.outputs(plan);
         if computed.is_empty() && outputs.is_subset(kept) {
             return plan;
         }
         let kept = kept.intersection(&outputs);
-        let items = kept.iter().map(|id| self.columns.kept(id)).chain(computed.iter().cloned());
+        let items = kept
+            .iter()
+            .map(|id| self.columns.kept(id))
+            .chain(computed.iter().cloned());
         self.cx.add(Project::new(items.collect()), [plan])
     }
 }

@@ -2,7 +2,10 @@
 
 use planner_runtime::{AnyNode, Plan};
 use rules::ColumnId;
-use rules::algebra::{Aggregate, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply, MarkJoin, Project, Values, Window};
+use rules::algebra::{
+    Aggregate, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply, MarkJoin, Project,
+    Values, Window,
+};
 use rules::scalar::{CompareOp, Conjuncts, DataType, Expr, check};
 use rustc_hash::FxHashMap;
 use sqlparser::ast;
@@ -27,17 +30,28 @@ impl<'a> Binder<'a> {
     pub(super) fn exists(&mut self, query: &'a ast::Query) -> Result<Expr> {
         let (bound, volatile_cte) = self.subquery(query)?;
         // What it selects is never evaluated.
-        let plan = self.cx.get::<Project>(bound.plan).map_or(bound.plan, |project| project.input(0));
+        let plan = self
+            .cx
+            .get::<Project>(bound.plan)
+            .map_or(bound.plan, |project| project.input(0));
         let mark = self.columns.fresh("exists", DataType::Boolean);
         self.add_subquery(plan, Some((mark, Expr::boolean(true))), volatile_cte)?;
         Ok(self.columns.expr(mark))
     }
 
     /// `left op ANY (query)`.
-    pub(super) fn any(&mut self, left: &[Expr], op: CompareOp, query: &'a ast::Query) -> Result<Expr> {
+    pub(super) fn any(
+        &mut self,
+        left: &[Expr],
+        op: CompareOp,
+        query: &'a ast::Query,
+    ) -> Result<Expr> {
         let (bound, volatile_cte) = self.subquery(query)?;
         let test = compare_rows(op, left, &self.row_of(&bound))?;
-        let mark = self.columns.fresh(if op == CompareOp::Eq { "in" } else { "any" }, DataType::Boolean);
+        let mark = self.columns.fresh(
+            if op == CompareOp::Eq { "in" } else { "any" },
+            DataType::Boolean,
+        );
         self.add_subquery(bound.plan, Some((mark, test)), volatile_cte)?;
         Ok(self.columns.expr(mark))
     }
@@ -53,7 +67,11 @@ impl<'a> Binder<'a> {
     }
 
     fn row_of(&self, bound: &Bound) -> Vec<Expr> {
-        bound.columns.iter().map(|(id, _)| self.columns.expr(*id)).collect()
+        bound
+            .columns
+            .iter()
+            .map(|(id, _)| self.columns.expr(*id))
+            .collect()
     }
 
     fn subquery(&mut self, query: &'a ast::Query) -> Result<(Bound, Option<Span>)> {
@@ -61,7 +79,10 @@ impl<'a> Binder<'a> {
         let outer_depth = std::mem::take(&mut self.expr_depth);
         let bound = self.query(query)?;
         self.expr_depth = outer_depth;
-        Ok((bound, std::mem::replace(&mut self.level().volatile_cte, earlier)))
+        Ok((
+            bound,
+            std::mem::replace(&mut self.level().volatile_cte, earlier),
+        ))
     }
 
     fn compute(&mut self, name: &str, expr: Expr) -> ColumnId {
@@ -73,11 +94,25 @@ impl<'a> Binder<'a> {
     /// `expr`, or NULL where an enclosing `CASE` does not select it.
     fn unless_skipped(&mut self, expr: Expr) -> Result<Expr> {
         let null = Expr::null(expr.data_type());
-        let skips: Vec<_> = self.level().skipped_if.iter().map(|skip| (skip.clone(), null.clone())).collect();
-        Ok(if skips.is_empty() { expr } else { check::case(skips, Some(expr))? })
+        let skips: Vec<_> = self
+            .level()
+            .skipped_if
+            .iter()
+            .map(|skip| (skip.clone(), null.clone()))
+            .collect();
+        Ok(if skips.is_empty() {
+            expr
+        } else {
+            check::case(skips, Some(expr))?
+        })
     }
 
-    fn add_subquery(&mut self, mut plan: Plan, mark: Option<(ColumnId, Expr)>, volatile_cte: Option<Span>) -> Result<()> {
+    fn add_subquery(
+        &mut self,
+        mut plan: Plan,
+        mark: Option<(ColumnId, Expr)>,
+        volatile_cte: Option<Span>,
+    ) -> Result<()> {
         let mut on = Conjuncts::default();
         if !self.level().skipped_if.is_empty() {
             let fails_inside = self.cx.post_order(plan).into_iter().any(may_fail);
@@ -93,7 +128,12 @@ impl<'a> Binder<'a> {
                 plan = self.guard(plan, &on);
             }
         }
-        self.level().steps.push(Step::Subquery(Subquery { plan, on, mark, volatile_cte }));
+        self.level().steps.push(Step::Subquery(Subquery {
+            plan,
+            on,
+            mark,
+            volatile_cte,
+        }));
         Ok(())
     }
 
@@ -112,26 +152,60 @@ impl<'a> Binder<'a> {
 
     fn has_one_row_at_most(&self, mut plan: Plan) -> bool {
         let cx = self.cx;
-        while let Some(node) = cx.node(plan).filter(|node| node.get::<Project>().is_some() || node.get::<Filter>().is_some()) {
+        while let Some(node) = cx
+            .node(plan)
+            .filter(|node| node.get::<Project>().is_some() || node.get::<Filter>().is_some())
+        {
             plan = node.inputs()[0];
         }
-        cx.get::<Aggregate>(plan).is_some_and(|aggregate| aggregate.keys.is_empty())
-            || cx.get::<Limit>(plan).is_some_and(|limit| limit.fetch.is_some_and(|rows| rows <= 1))
-            || cx.get::<Values>(plan).is_some_and(|values| values.rows.len() <= 1)
+        cx.get::<Aggregate>(plan)
+            .is_some_and(|aggregate| aggregate.keys.is_empty())
+            || cx
+                .get::<Limit>(plan)
+                .is_some_and(|limit| limit.fetch.is_some_and(|rows| rows <= 1))
+            || cx
+                .get::<Values>(plan)
+                .is_some_and(|values| values.rows.len() <= 1)
     }
 }
 
 /// Whether the operator itself can raise an error, given rows from its first input.
 fn may_fail(node: AnyNode<'_>) -> bool {
     let joins = |kind, on: &Conjuncts| kind == JoinKind::Single || on.may_fail();
-    let aggregates = |calls: &rules::algebra::AggregateCalls| calls.iter().flat_map(|(_, call)| call.exprs()).any(Expr::may_fail);
-    node.get::<Filter>().is_some_and(|filter| filter.predicate.may_fail())
-        || node.get::<Project>().is_some_and(|project| project.items.iter().any(|(_, expr)| expr.may_fail()))
-        || node.get::<Join>().is_some_and(|join| joins(join.kind, &join.on))
-        || node.get::<Apply>().is_some_and(|apply| joins(apply.kind, &apply.on))
-        || node.get::<MarkJoin>().is_some_and(|join| join.test.may_fail())
-        || node.get::<MarkApply>().is_some_and(|apply| apply.test.may_fail())
-        || node.get::<Aggregate>().is_some_and(|aggregate| aggregates(&aggregate.calls))
-        || node.get::<GroupingSets>().is_some_and(|sets| aggregates(&sets.calls))
-        || node.get::<Window>().is_some_and(|window| window.calls.iter().flat_map(|(_, call)| call.exprs()).any(Expr::may_fail))
+    let aggregates = |calls: &rules::algebra::AggregateCalls| {
+        calls
+            .iter()
+            .flat_map(|(_, call)| call.exprs())
+            .any(Expr::may_fail)
+    };
+    node.get::<Filter>()
+        .is_some_and(|filter| filter.predicate.may_fail())
+        || node
+            .get::<Project>()
+            .is_some_and(|project| project.items.iter().any(|(_, expr)| expr.may_fail()))
+        || node
+            .get::<Join>()
+            .is_some_and(|join| joins(join.kind, &join.on))
+        || node
+            .get::<Apply>()
+            .is_some_and(|apply| joins(apply.kind, &apply.on))
+        || node
+            .get::<MarkJoin>()
+            .is_some_and(|join| join.test.may_fail())
+        || node
+            .get::<MarkApply>()
+            .is_some_and(|apply| apply.test.may_fail())
+        || node
+            .get::<Aggregate>()
+            .is_some_and(|aggregate| aggregates(&aggregate.calls))
+        || node
+            .get::<GroupingSets>()
+            .is_some_and(|sets| aggregates(&sets.calls))
+        || node.get::<Window>().is_some_and(|window| {
+            window
+                .calls
+                .iter()
+                .flat_map(|(_, call)| call.exprs())
+                .any(Expr::may_fail)
+        })
 }

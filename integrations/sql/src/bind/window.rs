@@ -44,12 +44,24 @@ impl<'a> Windows<'a> {
     pub fn regroup(&mut self, groups: &mut Groups<'_>) -> Result<()> {
         groups.steps(&mut self.steps)?;
         for (keys, calls) in &mut self.used {
-            for key in keys.partition.iter_mut().chain(keys.order.iter_mut().map(|(key, _)| key)) {
+            for key in keys
+                .partition
+                .iter_mut()
+                .chain(keys.order.iter_mut().map(|(key, _)| key))
+            {
                 *key = groups.expr(key)?;
             }
             for (_, call) in calls {
-                call.args = call.args.iter().map(|arg| groups.expr(arg)).collect::<Result<_>>()?;
-                call.filter = call.filter.as_ref().map(|filter| groups.expr(filter)).transpose()?;
+                call.args = call
+                    .args
+                    .iter()
+                    .map(|arg| groups.expr(arg))
+                    .collect::<Result<_>>()?;
+                call.filter = call
+                    .filter
+                    .as_ref()
+                    .map(|filter| groups.expr(filter))
+                    .transpose()?;
             }
         }
         Ok(())
@@ -57,31 +69,66 @@ impl<'a> Windows<'a> {
 
     fn find(&self, name: &ast::Ident) -> Result<Definition<'a>> {
         let name = Name::new(name);
-        match self.named.iter().find(|(known, _)| name.matches(&known.text)) {
+        match self
+            .named
+            .iter()
+            .find(|(known, _)| name.matches(&known.text))
+        {
             Some((_, definition)) => Ok(*definition),
             None => Err(name.unknown("window", self.named.iter().map(|(known, _)| &known.text))),
         }
     }
 
     fn define(&self, spec: &'a ast::WindowSpec) -> Result<Definition<'a>> {
-        let ast::WindowSpec { window_name, partition_by, order_by, window_frame } = spec;
-        let own = Definition { partition: partition_by, order: order_by, frame: window_frame.as_ref() };
-        let Some(name) = window_name else { return Ok(own) };
+        let ast::WindowSpec {
+            window_name,
+            partition_by,
+            order_by,
+            window_frame,
+        } = spec;
+        let own = Definition {
+            partition: partition_by,
+            order: order_by,
+            frame: window_frame.as_ref(),
+        };
+        let Some(name) = window_name else {
+            return Ok(own);
+        };
         let base = self.find(name)?;
-        if !own.partition.is_empty() || base.frame.is_some() || !(own.order.is_empty() || base.order.is_empty()) {
+        if !own.partition.is_empty()
+            || base.frame.is_some()
+            || !(own.order.is_empty() || base.order.is_empty())
+        {
             let name = Name::new(name);
-            return Err(name.error(format!("a window can add to {name} only an order that it lacks, and a frame if it has none")));
+            return Err(name.error(format!(
+                "a window can add to {name} only an order that it lacks, and a frame if it has none"
+            )));
         }
-        Ok(Definition { partition: base.partition, order: if own.order.is_empty() { base.order } else { own.order }, frame: own.frame })
+        Ok(Definition {
+            partition: base.partition,
+            order: if own.order.is_empty() {
+                base.order
+            } else {
+                own.order
+            },
+            frame: own.frame,
+        })
     }
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn name_windows(&mut self, definitions: &'a [ast::NamedWindowDefinition]) -> Result<()> {
+    pub(super) fn name_windows(
+        &mut self,
+        definitions: &'a [ast::NamedWindowDefinition],
+    ) -> Result<()> {
         let windows = &mut self.level().windows;
         for ast::NamedWindowDefinition(name, window) in definitions {
             let name = Name::new(name);
-            if windows.named.iter().any(|(known, _)| known.text == name.text) {
+            if windows
+                .named
+                .iter()
+                .any(|(known, _)| known.text == name.text)
+            {
                 return Err(name.error(format!("two windows are named {name}")));
             }
             let definition = match window {
@@ -94,7 +141,11 @@ impl<'a> Binder<'a> {
     }
 
     /// The column of a call over a window.
-    pub(super) fn window_call(&mut self, over: &'a WindowType, bind: impl FnOnce(&mut Self) -> Result<WindowCall>) -> Result<Expr> {
+    pub(super) fn window_call(
+        &mut self,
+        over: &'a WindowType,
+        bind: impl FnOnce(&mut Self) -> Result<WindowCall>,
+    ) -> Result<Expr> {
         let level = self.level();
         if level.clause != Clause::Select {
             return Err(level.clause.forbids("a window function"));
@@ -104,8 +155,14 @@ impl<'a> Binder<'a> {
             WindowType::WindowSpec(spec) => level.windows.define(spec)?,
         };
         let ((mut call, keys), steps) = self.in_clause(Clause::WindowArgument, |binder| {
-            let order = definition.order.iter().map(|key| Ok((binder.expr(&key.expr)?, direction(key)?)));
-            let keys = Keys { order: order.collect::<Result<_>>()?, partition: binder.exprs(definition.partition)? };
+            let order = definition
+                .order
+                .iter()
+                .map(|key| Ok((binder.expr(&key.expr)?, direction(key)?)));
+            let keys = Keys {
+                order: order.collect::<Result<_>>()?,
+                partition: binder.exprs(definition.partition)?,
+            };
             Ok((bind(binder)?, keys))
         })?;
         if let Some(frame) = definition.frame {
@@ -116,12 +173,19 @@ impl<'a> Binder<'a> {
         let columns = self.columns;
         let windows = &mut self.level().windows;
         windows.steps.extend(steps);
-        let position = windows.used.iter().position(|(known, _)| *known == keys).unwrap_or_else(|| {
-            windows.used.push((keys, Vec::new()));
-            windows.used.len() - 1
-        });
+        let position = windows
+            .used
+            .iter()
+            .position(|(known, _)| *known == keys)
+            .unwrap_or_else(|| {
+                windows.used.push((keys, Vec::new()));
+                windows.used.len() - 1
+            });
         let calls = &mut windows.used[position].1;
-        let known = calls.iter().find(|(_, known)| *known == call).map(|(id, _)| *id);
+        let known = calls
+            .iter()
+            .find(|(_, known)| *known == call)
+            .map(|(id, _)| *id);
         Ok(columns.expr(known.unwrap_or_else(|| {
             let id = columns.fresh(call.function.name(), call.data_type);
             calls.push((id, call));
@@ -130,7 +194,11 @@ impl<'a> Binder<'a> {
     }
 
     fn frame(&mut self, frame: &'a ast::WindowFrame) -> Result<Frame> {
-        let ast::WindowFrame { units, start_bound, end_bound } = frame;
+        let ast::WindowFrame {
+            units,
+            start_bound,
+            end_bound,
+        } = frame;
         let units = match units {
             WindowFrameUnits::Rows => FrameUnits::Rows,
             WindowFrameUnits::Range => FrameUnits::Range,
@@ -141,11 +209,19 @@ impl<'a> Binder<'a> {
                 None | Some(WindowFrameBound::CurrentRow) => FrameBound::CurrentRow,
                 Some(WindowFrameBound::Preceding(None)) => FrameBound::UnboundedPreceding,
                 Some(WindowFrameBound::Following(None)) => FrameBound::UnboundedFollowing,
-                Some(WindowFrameBound::Preceding(Some(by))) => FrameBound::Preceding(self.constant(by)?),
-                Some(WindowFrameBound::Following(Some(by))) => FrameBound::Following(self.constant(by)?),
+                Some(WindowFrameBound::Preceding(Some(by))) => {
+                    FrameBound::Preceding(self.constant(by)?)
+                }
+                Some(WindowFrameBound::Following(Some(by))) => {
+                    FrameBound::Following(self.constant(by)?)
+                }
             })
         };
-        Ok(Frame::new(units, bound(Some(start_bound))?, bound(end_bound.as_ref())?))
+        Ok(Frame::new(
+            units,
+            bound(Some(start_bound))?,
+            bound(end_bound.as_ref())?,
+        ))
     }
 
     pub(super) fn run_windows(&self, input: Plan, windows: Windows<'a>) -> Result<Plan> {
@@ -155,10 +231,16 @@ impl<'a> Binder<'a> {
         let mut operators = Vec::new();
         for (keys, calls) in windows.used {
             let partition = keys.partition.iter().map(&mut column).collect();
-            let order = sort_order(keys.order.iter().map(|(key, direction)| (column(key), *direction)));
+            let order = sort_order(
+                keys.order
+                    .iter()
+                    .map(|(key, direction)| (column(key), *direction)),
+            );
             operators.push(Window::new(partition, order, calls.into()));
         }
         let input = self.extend(input, extension.computed());
-        Ok(operators.into_iter().fold(input, |plan, window| self.cx.add(window, [plan])))
+        Ok(operators
+            .into_iter()
+            .fold(input, |plan, window| self.cx.add(window, [plan])))
     }
 }

@@ -73,7 +73,10 @@ impl Group {
                 self.longest_term = self.longest_term.max(self.term_operators);
                 self.term_operators = 0;
             }
-            (Token::Word(_) | Token::Number(..) | Token::SingleQuotedString(_), Keyword::NoKeyword) => {}
+            (
+                Token::Word(_) | Token::Number(..) | Token::SingleQuotedString(_),
+                Keyword::NoKeyword,
+            ) => {}
             _ => self.term_operators += 1,
         }
     }
@@ -90,7 +93,11 @@ pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
     let (mut nesting, mut height) = (0, 0);
     let mut after_period = false;
     for token in tokens {
-        let keyword = if after_period { Keyword::NoKeyword } else { keyword(token) };
+        let keyword = if after_period {
+            Keyword::NoKeyword
+        } else {
+            keyword(token)
+        };
         after_period = token.token == Token::Period;
         let is_case = keyword == Keyword::CASE;
         let closes = match group.is_case {
@@ -99,7 +106,13 @@ pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
         };
         if is_case || matches!(token.token, Token::LParen | Token::LBracket) {
             group.term_operators += 1;
-            outer.push(std::mem::replace(&mut group, Group { is_case, ..Group::default() }));
+            outer.push(std::mem::replace(
+                &mut group,
+                Group {
+                    is_case,
+                    ..Group::default()
+                },
+            ));
         } else if closes && let Some(parent) = outer.pop() {
             let inner = std::mem::replace(&mut group, parent);
             group.tallest_inner = group.tallest_inner.max(inner.height());

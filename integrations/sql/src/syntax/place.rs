@@ -5,7 +5,9 @@ use sqlparser::tokenizer::{Location, Span};
 
 /// The byte offset of a location, or the text's length if it is beyond the end.
 pub(crate) fn offset_of(text: &str, location: Location) -> usize {
-    let lines_before = text.split_inclusive('\n').take(location.line.saturating_sub(1) as usize);
+    let lines_before = text
+        .split_inclusive('\n')
+        .take(location.line.saturating_sub(1) as usize);
     let line_start: usize = lines_before.map(str::len).sum();
     let mut characters = text[line_start..].char_indices();
     let within = characters.nth(location.column.saturating_sub(1) as usize);
@@ -24,7 +26,10 @@ pub(crate) fn place_of_query(query: &Query) -> Span {
         body = match body {
             SetExpr::Select(select) => return select.select_token.0.span,
             SetExpr::Values(values) => {
-                return values.rows.first().map_or(Span::empty(), |row| row.opening_token.0.span);
+                return values
+                    .rows
+                    .first()
+                    .map_or(Span::empty(), |row| row.opening_token.0.span);
             }
             SetExpr::Query(query) => &query.body,
             SetExpr::SetOperation { left, .. } => left,
@@ -38,12 +43,16 @@ fn edge(mut outer: &Expr, last: bool) -> Span {
     loop {
         outer = match outer {
             Expr::Identifier(ident) => return ident.span,
-            Expr::CompoundIdentifier(parts) => return Span::union_iter(parts.iter().map(|part| part.span)),
+            Expr::CompoundIdentifier(parts) => {
+                return Span::union_iter(parts.iter().map(|part| part.span));
+            }
             Expr::Value(value) => return value.span,
             Expr::TypedString(typed) => return typed.value.span,
             Expr::Function(function) => return function.name.span(),
             Expr::Case { case_token, .. } => return case_token.0.span,
-            Expr::Subquery(subquery) | Expr::Exists { subquery, .. } => return place_of_query(subquery),
+            Expr::Subquery(subquery) | Expr::Exists { subquery, .. } => {
+                return place_of_query(subquery);
+            }
             Expr::Interval(interval) => &interval.value,
             Expr::Tuple(items) | Expr::Array(sqlparser::ast::Array { elem: items, .. }) => {
                 match if last { items.last() } else { items.first() } {
@@ -56,12 +65,40 @@ fn edge(mut outer: &Expr, last: bool) -> Span {
             | Expr::AllOp { left, right, .. }
             | Expr::IsDistinctFrom(left, right)
             | Expr::IsNotDistinctFrom(left, right)
-            | Expr::Between { expr: left, high: right, .. }
-            | Expr::Like { expr: left, pattern: right, .. }
-            | Expr::ILike { expr: left, pattern: right, .. }
-            | Expr::SimilarTo { expr: left, pattern: right, .. }
-            | Expr::AtTimeZone { timestamp: left, time_zone: right }
-            | Expr::Position { expr: left, r#in: right } => if last { right } else { left },
+            | Expr::Between {
+                expr: left,
+                high: right,
+                ..
+            }
+            | Expr::Like {
+                expr: left,
+                pattern: right,
+                ..
+            }
+            | Expr::ILike {
+                expr: left,
+                pattern: right,
+                ..
+            }
+            | Expr::SimilarTo {
+                expr: left,
+                pattern: right,
+                ..
+            }
+            | Expr::AtTimeZone {
+                timestamp: left,
+                time_zone: right,
+            }
+            | Expr::Position {
+                expr: left,
+                r#in: right,
+            } => {
+                if last {
+                    right
+                } else {
+                    left
+                }
+            }
             Expr::Nested(expr)
             | Expr::IsNull(expr)
             | Expr::IsNotNull(expr)

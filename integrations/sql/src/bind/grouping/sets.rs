@@ -30,7 +30,12 @@ struct Keys<'a, 'i> {
 }
 
 impl<'a> Binder<'a> {
-    pub(in crate::bind) fn group_by(&mut self, clause: &'a GroupByExpr, items: &[Item<'a>], input: Plan) -> Result<()> {
+    pub(in crate::bind) fn group_by(
+        &mut self,
+        clause: &'a GroupByExpr,
+        items: &[Item<'a>],
+        input: Plan,
+    ) -> Result<()> {
         let GroupByExpr::Expressions(elements, modifiers) = clause else {
             return Err(Error::unsupported("GROUP BY ALL"));
         };
@@ -38,34 +43,76 @@ impl<'a> Binder<'a> {
         if elements.is_empty() {
             return Ok(());
         }
-        let mut keys = Keys { items, extension: Extension::new(self.outputs(input)), exprs: Vec::new(), written: Vec::new() };
+        let mut keys = Keys {
+            items,
+            extension: Extension::new(self.outputs(input)),
+            exprs: Vec::new(),
+            written: Vec::new(),
+        };
         let (sets, steps) = self.in_clause(Clause::GroupBy, |binder| {
-            elements.iter().try_fold(vec![ColumnSet::new()], |sets, element| product(&sets, &binder.sets_of(element, &mut keys)?))
+            elements
+                .iter()
+                .try_fold(vec![ColumnSet::new()], |sets, element| {
+                    product(&sets, &binder.sets_of(element, &mut keys)?)
+                })
         })?;
         self.spend(sets.len())?;
 
         let columns = self.columns;
         let has_sets = sets.len() > 1;
         let inputs = ColumnSet::union_of(&sets);
-        let output = |input| if has_sets { columns.fresh_copy(input) } else { input };
+        let output = |input| {
+            if has_sets {
+                columns.fresh_copy(input)
+            } else {
+                input
+            }
+        };
         let outputs: BTreeMap<_, _> = inputs.iter().map(|input| (input, output(input))).collect();
         let grouping = &mut self.level().grouping;
         grouping.is_grouped = true;
         grouping.steps = steps;
         grouping.computed_keys = keys.extension.computed().to_vec();
-        grouping.keys = outputs.iter().map(|(&input, &output)| GroupingKey { output, input }).collect();
-        grouping.outputs = keys.exprs.into_iter().map(|(expr, input)| (expr, outputs[&input])).collect();
-        grouping.written_keys = keys.written.into_iter().map(|(text, input)| (text, outputs[&input])).collect();
+        grouping.keys = outputs
+            .iter()
+            .map(|(&input, &output)| GroupingKey { output, input })
+            .collect();
+        grouping.outputs = keys
+            .exprs
+            .into_iter()
+            .map(|(expr, input)| (expr, outputs[&input]))
+            .collect();
+        grouping.written_keys = keys
+            .written
+            .into_iter()
+            .map(|(text, input)| (text, outputs[&input]))
+            .collect();
         grouping.sets = has_sets.then(|| {
-            let sets = sets.iter().map(|set| set.iter().map(|input| outputs[&input]).collect());
-            (sets.collect(), columns.fresh("grouping_set", DataType::Integer))
+            let sets = sets
+                .iter()
+                .map(|set| set.iter().map(|input| outputs[&input]).collect());
+            (
+                sets.collect(),
+                columns.fresh("grouping_set", DataType::Integer),
+            )
         });
         Ok(())
     }
 
-    fn sets_of(&mut self, element: &'a ast::Expr, keys: &mut Keys<'a, '_>) -> Result<Vec<ColumnSet>> {
+    fn sets_of(
+        &mut self,
+        element: &'a ast::Expr,
+        keys: &mut Keys<'a, '_>,
+    ) -> Result<Vec<ColumnSet>> {
         // Inside GROUPING SETS, sqlparser reads ROLLUP and CUBE as calls.
-        let called = |name| Some(arguments_of(element, name)?.into_iter().map(std::slice::from_ref).collect::<Vec<_>>());
+        let called = |name| {
+            Some(
+                arguments_of(element, name)?
+                    .into_iter()
+                    .map(std::slice::from_ref)
+                    .collect::<Vec<_>>(),
+            )
+        };
         let listed = |lists: &'a [Vec<ast::Expr>]| lists.iter().map(Vec::as_slice).collect();
         let (lists, is_cube) = match element {
             ast::Expr::GroupingSets(members) => {
@@ -117,7 +164,11 @@ impl<'a> Binder<'a> {
             Some(ItemSource::Written(text)) => text,
             _ => key,
         };
-        if let Some((_, id)) = keys.written.iter().find(|(known, _)| self.is_same_text(known, text)) {
+        if let Some((_, id)) = keys
+            .written
+            .iter()
+            .find(|(known, _)| self.is_same_text(known, text))
+        {
             return Ok(*id);
         }
         let steps = self.level().steps.len();
@@ -125,7 +176,11 @@ impl<'a> Binder<'a> {
             Some(item) => self.item(item)?,
             None => self.expr(key)?,
         };
-        let id = keys.extension.column(self.columns, item.map_or("key", |item| item.name.trim_matches('?')), &expr);
+        let id = keys.extension.column(
+            self.columns,
+            item.map_or("key", |item| item.name.trim_matches('?')),
+            &expr,
+        );
         if expr.is_volatile() || self.level().steps.len() > steps {
             keys.written.push((text, id));
         }
@@ -134,7 +189,11 @@ impl<'a> Binder<'a> {
     }
 
     /// The item that a key stands for. A bare name is an input's before an output's.
-    fn selected_key<'i>(&mut self, key: &ast::Expr, items: &'i [Item<'a>]) -> Result<Option<&'i Item<'a>>> {
+    fn selected_key<'i>(
+        &mut self,
+        key: &ast::Expr,
+        items: &'i [Item<'a>],
+    ) -> Result<Option<&'i Item<'a>>> {
         let ast::Expr::Identifier(ident) = key else {
             return Ok(ordinal(key, items.len())?.map(|position| &items[position]));
         };
@@ -163,7 +222,9 @@ impl<'a> Binder<'a> {
             let expr = self.expr(arg)?;
             let written = self.written_key(arg).and_then(|output| output.as_column());
             let key = written.or(self.level().grouping.outputs.get(&expr).copied());
-            keys.push(key.ok_or_else(|| Error::new("an argument of grouping must be in GROUP BY").at(place_of(arg)))?);
+            keys.push(key.ok_or_else(|| {
+                Error::new("an argument of grouping must be in GROUP BY").at(place_of(arg))
+            })?);
         }
         let columns = self.columns;
         let Some((sets, index)) = &self.level().grouping.sets else {
@@ -171,26 +232,47 @@ impl<'a> Binder<'a> {
         };
         let mut sets_by_bits: BTreeMap<i32, Vec<Expr>> = BTreeMap::new();
         for (position, set) in (0_i32..).zip(sets) {
-            let bits = keys.iter().fold(0, |bits, key| bits << 1 | i32::from(!set.contains(*key)));
-            sets_by_bits.entry(bits).or_default().push(Expr::literal(position));
+            let bits = keys
+                .iter()
+                .fold(0, |bits, key| bits << 1 | i32::from(!set.contains(*key)));
+            sets_by_bits
+                .entry(bits)
+                .or_default()
+                .push(Expr::literal(position));
         }
         let otherwise = Expr::literal(sets_by_bits.pop_last().map_or(0, |(bits, _)| bits));
         if sets_by_bits.is_empty() {
             return Ok(otherwise);
         }
-        let branch = |(bits, positions)| Ok((check::in_list(columns.expr(*index), positions)?, Expr::literal(bits)));
-        Ok(check::case(sets_by_bits.into_iter().map(branch).collect::<Result<_>>()?, Some(otherwise))?)
+        let branch = |(bits, positions)| {
+            Ok((
+                check::in_list(columns.expr(*index), positions)?,
+                Expr::literal(bits),
+            ))
+        };
+        Ok(check::case(
+            sets_by_bits
+                .into_iter()
+                .map(branch)
+                .collect::<Result<_>>()?,
+            Some(otherwise),
+        )?)
     }
 }
 
 fn product(left: &[ColumnSet], right: &[ColumnSet]) -> Result<Vec<ColumnSet>> {
     check_count(left.len() * right.len())?;
-    Ok(left.iter().flat_map(|left| right.iter().map(|right| left.union(right))).collect())
+    Ok(left
+        .iter()
+        .flat_map(|left| right.iter().map(|right| left.union(right)))
+        .collect())
 }
 
 fn check_count(sets: usize) -> Result<()> {
     match sets > MAX_SETS {
-        true => Err(Error::new(format!("a query may have at most {MAX_SETS} grouping sets"))),
+        true => Err(Error::new(format!(
+            "a query may have at most {MAX_SETS} grouping sets"
+        ))),
         false => Ok(()),
     }
 }
