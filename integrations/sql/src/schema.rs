@@ -55,8 +55,10 @@ struct Draft {
     primary_key: Vec<usize>,
     unique_keys: Vec<Vec<usize>>,
     references: Vec<Reference>,
-    indexes: Vec<(Arc<str>, Vec<(usize, Direction)>)>,
+    indexes: Vec<(Arc<str>, IndexColumns)>,
 }
+
+type IndexColumns = Vec<(usize, Direction)>;
 
 /// A foreign key, whose table may come later in the script.
 struct Reference {

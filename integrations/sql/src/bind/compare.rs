@@ -35,7 +35,7 @@ pub(super) fn single(row: Vec<Expr>) -> Result<Expr> {
 fn pairs(left: &[Expr], right: &[Expr]) -> Result<impl DoubleEndedIterator<Item = (Expr, Expr)>> {
     if left.len() != right.len() || left.is_empty() {
         return Err(Error::new(format!(
-            "cannot compare {} columns with {}",
+            "cannot compare rows of {} and {} columns",
             left.len(),
             right.len()
         )));

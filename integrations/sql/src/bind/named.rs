@@ -233,9 +233,9 @@ pub(super) fn rename<'n>(
 ) -> Result<()> {
     if new_names.len() > names.len() {
         return Err(owner.error(format!(
-            "{owner} has {} columns, but {} are named",
-            names.len(),
-            new_names.len()
+            "{} columns of {owner} are named, but it has {}",
+            new_names.len(),
+            names.len()
         )));
     }
     names

@@ -99,7 +99,10 @@ impl<'a> Binder<'a> {
         let named = first.columns.iter().zip(types);
         let columns: Vec<_> = named
             .map(|((_, name), data_type)| {
-                (self.columns.fresh(name.clone(), *data_type), name.clone())
+                (
+                    self.columns.fresh(name.trim_matches('?'), *data_type),
+                    name.clone(),
+                )
             })
             .collect();
         let ids: List<ColumnId> = columns.iter().map(|(id, _)| *id).collect();

@@ -90,7 +90,7 @@ pub(super) fn too_deep() -> Error {
 pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
     let mut outer: Vec<Group> = Vec::new();
     let mut group = Group::default();
-    let (mut nesting, mut height) = (0, 0);
+    let (mut nesting, mut height, mut negations) = (0, 0, 0);
     let mut after_period = false;
     for token in tokens {
         let keyword = if after_period {
@@ -119,7 +119,12 @@ pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
         } else {
             group.count(&token.token, keyword);
         }
-        nesting = nesting.max(outer.len());
+        negations = if keyword == Keyword::NOT {
+            negations + 1
+        } else {
+            0
+        };
+        nesting = nesting.max(outer.len() + negations);
         height = height.max(group.height());
         if nesting > MAX_NESTING {
             return Err(too_deep().at(token.span));
