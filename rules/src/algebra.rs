@@ -22,8 +22,9 @@ use crate::{ColumnId, ColumnSet};
 rule_macros::include_rules!("algebra.rules");
 
 /// Registers what every user of the algebra needs: the columns of each operator, its description,
-/// and the check that a rule keeps a plan's columns.
+/// its [properties](crate::properties), and the check that a rule keeps a plan's columns.
 pub fn providers(providers: &mut Providers) {
     columns::register(providers);
     crate::print::register(providers);
+    crate::properties::register(providers);
 }

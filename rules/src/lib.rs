@@ -7,6 +7,8 @@ mod column;
 mod column_set;
 mod list;
 mod print;
+pub mod properties;
+pub mod rewrite;
 pub mod scalar;
 
 use planner_runtime::{Cx, Providers};
