@@ -5,7 +5,12 @@ mod builder;
 pub mod catalog;
 mod column;
 mod column_set;
+pub mod cost;
+pub mod estimate;
+pub mod joins;
 mod list;
+pub mod physical;
+mod planner;
 mod print;
 pub mod properties;
 pub mod rewrite;
@@ -18,6 +23,7 @@ pub use builder::{BuildError, PlanBuilder};
 pub use column::{ColumnId, Columns, columns};
 pub use column_set::{ColumnSet, ColumnSetIter};
 pub use list::List;
+pub use planner::{optimize, optimize_with, planner, providers, standard};
 pub use print::PlanText;
 
 /// A context in which to build and print the plans of one query. A planner that runs on it brings

@@ -5,11 +5,13 @@ mod labels;
 
 use std::fmt::{self, Display};
 
-use planner_runtime::{Cx, Plan};
+use planner_runtime::{CumulativeCost, Cx, Plan};
 use rustc_hash::FxHashSet;
 
 pub(crate) use describe::{names, order, register};
 use labels::Labels;
+
+use crate::estimate::RowCount;
 
 /// Below this depth, lines carry their depth as a number, so that output stays linear in size.
 const MAX_INDENT: usize = 40;
@@ -34,6 +36,22 @@ impl<'a> PlanText<'a> {
             plan,
             annotations: Vec::new(),
         }
+    }
+
+    /// Adds to each line its estimated rows and, for a physical operator, its cost with its inputs.
+    /// The context needs the [standard providers](crate::providers).
+    pub fn with_estimates(self) -> Self {
+        let cx = self.cx;
+        self.annotated(move |plan| {
+            let rows = format!("rows={}", rounded(cx.ask(plan, RowCount)));
+            match cx.original(plan).class().is_physical() {
+                true => format!(
+                    "{rows}, cost={}",
+                    rounded(cx.ask(plan, CumulativeCost).value())
+                ),
+                false => rows,
+            }
+        })
     }
 
     /// Adds a note to each line.
@@ -68,5 +86,14 @@ impl Display for PlanText<'_> {
             writeln!(f)?;
         }
         Ok(())
+    }
+}
+
+/// An estimate as a whole number, which is zero only if the estimate is.
+fn rounded(estimate: f64) -> String {
+    match estimate {
+        1e15.. => format!("{estimate:.2e}"),
+        _ if estimate > 0.0 => format!("{:.0}", estimate.max(1.0)),
+        _ => "0".to_owned(),
     }
 }

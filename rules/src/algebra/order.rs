@@ -3,9 +3,6 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use planner_runtime::{Cx, Plan, TraitValue};
-
-use super::OutputColumns;
 use crate::scalar::Value;
 use crate::{ColumnId, ColumnSet, List};
 
@@ -91,23 +88,5 @@ impl SortOrder {
     /// The columns that are ordered by.
     pub fn columns(&self) -> ColumnSet {
         self.iter().map(|key| key.column).collect()
-    }
-}
-
-impl TraitValue for SortOrder {
-    fn satisfies(&self, required: &Self, _: &Cx, _: Plan) -> bool {
-        self.starts_with(required)
-    }
-
-    fn applies_to(&self, cx: &Cx, input: Plan) -> bool {
-        self.columns().is_subset(&cx.ask(input, OutputColumns))
-    }
-
-    fn is_trivial(&self) -> bool {
-        self.is_empty()
-    }
-
-    fn describe(&self, cx: &Cx) -> String {
-        crate::print::order(cx, self)
     }
 }

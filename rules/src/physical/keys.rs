@@ -1,7 +1,10 @@
 //! Finding the keys of a join in its condition.
 
+use planner_runtime::{Cx, Plan};
+
 use crate::ColumnSet;
-use crate::scalar::{CompareOp, Expr, ExprKind};
+use crate::algebra::OutputColumns;
+use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind};
 
 /// A condition that equates something of a join's left input with something of its right.
 #[derive(Clone, Copy, Debug)]
@@ -41,4 +44,10 @@ pub(crate) fn equated(condition: &Expr) -> Option<(&Expr, &Expr, bool)> {
         (ExprKind::IsNotDistinctFrom, [a, b]) => Some((a, b, true)),
         _ => None,
     }
+}
+
+pub(crate) fn has_keys(cx: &Cx, on: &Conjuncts, left: &Plan, right: &Plan) -> bool {
+    let (left, right) = (cx.ask(*left, OutputColumns), cx.ask(*right, OutputColumns));
+    on.iter()
+        .any(|condition| JoinKey::of(condition, &left, &right).is_some())
 }

@@ -1,0 +1,117 @@
+//! What physical operators do, and what that costs.
+//!
+//! Each operator reports its [`Work`], and a [`CostModel`] prices it. Joins do so through a
+//! [`JoinMethod`], from summaries of their inputs, so that join ordering can ask without a plan.
+
+mod methods;
+mod model;
+mod operators;
+
+use planner_runtime::{Cx, Metadata, Plan, Providers, Scope};
+
+pub(crate) use methods::Pricing;
+pub use methods::{JoinInputs, JoinMethod};
+pub use model::{CostModel, Weights};
+pub(crate) use operators::{filter_work, index_order_work, sort_work};
+
+use crate::estimate::{RowCount, RowWidth};
+
+/// The size of an operator's input or output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The estimated rows.
+    pub rows: f64,
+    /// The bytes in each.
+    pub width: f64,
+}
+
+impl Summary {
+    /// So many rows of so many bytes.
+    #[inline]
+    pub fn new(rows: f64, width: f64) -> Self {
+        Self { rows, width }
+    }
+
+    /// The size of what `plan` outputs.
+    pub fn of(cx: &Cx, plan: Plan) -> Self {
+        Self::new(cx.ask(plan, RowCount), cx.ask(plan, RowWidth))
+    }
+
+    /// The bytes in all the rows.
+    #[inline]
+    pub fn bytes(self) -> f64 {
+        self.rows * self.width
+    }
+}
+
+/// What one operator does, without its inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Work {
+    /// The rows that it outputs.
+    pub rows: f64,
+    /// Its steps. Looking a row up in a hash table is one.
+    pub cpu: f64,
+    /// The bytes that it reads from storage.
+    pub io: f64,
+    /// The bytes that it holds.
+    pub memory: f64,
+    /// The bytes that it sends to other machines.
+    pub network: f64,
+}
+
+impl Work {
+    /// Outputs `rows` in `cpu` steps.
+    #[inline]
+    pub fn new(rows: f64, cpu: f64) -> Self {
+        Self {
+            rows,
+            cpu,
+            ..Self::default()
+        }
+    }
+
+    /// Sets the bytes read from storage.
+    #[inline]
+    #[must_use]
+    pub fn with_io(self, io: f64) -> Self {
+        Self { io, ..self }
+    }
+
+    /// Sets the bytes held.
+    #[inline]
+    #[must_use]
+    pub fn with_memory(self, memory: f64) -> Self {
+        Self { memory, ..self }
+    }
+
+    /// Sets the bytes sent to other machines.
+    #[inline]
+    #[must_use]
+    pub fn with_network(self, network: f64) -> Self {
+        Self { network, ..self }
+    }
+}
+
+/// The [`Work`] of one operator. Without a provider, it takes a step for each row in and out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct OwnWork;
+
+impl Metadata for OwnWork {
+    type Answer = Work;
+    const SCOPE: Scope = Scope::Node;
+    const CACHED: bool = false;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> Work {
+        let rows = cx.ask(plan, RowCount);
+        Work::new(rows, rows + operators::input_rows(cx, cx.original(plan)))
+    }
+}
+
+/// Registers the work of the standard physical operators, and the default cost model.
+pub fn providers(providers: &mut Providers) {
+    operators::register(providers);
+    methods::register(providers);
+    providers.register(CostModel::default());
+}

@@ -1,0 +1,167 @@
+//! The ways to carry out a join.
+
+use std::ops::Deref;
+
+use planner_runtime::{Class, Cx, Metadata, Node, Operator, Plan, Provider, Providers};
+use smallvec::SmallVec;
+
+use super::model::CurrentModel;
+use super::operators::{BUILD_STEPS, pair_steps};
+use super::{CostModel, OwnWork, Summary, Work};
+use crate::algebra::{Join, JoinKind};
+use crate::physical::{self, HASH_JOIN_RULE, HashJoin, MergeJoin, NestedLoopJoin};
+
+/// All that the work of a join may depend on.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct JoinInputs {
+    /// Which rows it keeps.
+    pub kind: JoinKind,
+    /// Whether its condition has a [`JoinKey`](crate::physical::JoinKey).
+    pub has_keys: bool,
+    /// Its left input.
+    pub left: Summary,
+    /// Its right input.
+    pub right: Summary,
+    /// Its output.
+    pub output: Summary,
+}
+
+impl JoinInputs {
+    fn of(cx: &Cx, join: Node<'_, Join>) -> Self {
+        let (left, right) = (join.input(0), join.input(1));
+        Self {
+            kind: join.kind,
+            has_keys: physical::has_keys(cx, &join.on, &left, &right),
+            left: Summary::of(cx, left),
+            right: Summary::of(cx, right),
+            output: Summary::of(cx, join.plan()),
+        }
+    }
+}
+
+/// A physical join, as the memo and join ordering both cost it. It is a provider, and replaces an
+/// earlier method for the same class.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct JoinMethod {
+    pub(crate) rule: &'static str,
+    pub(crate) class: &'static Class,
+    pub(crate) work: fn(&JoinInputs) -> Option<Work>,
+    pub(crate) keeps_order: bool,
+    register: fn(Self, &mut Providers),
+}
+
+impl JoinMethod {
+    /// The subclass `T` of [`Join`], which the `implement` rule named `rule` makes. `work` gives
+    /// `None` for the joins that the rule does not take.
+    pub fn new<T: Operator + Deref<Target = Join>>(
+        rule: &'static str,
+        work: fn(&JoinInputs) -> Option<Work>,
+    ) -> Self {
+        Self {
+            rule,
+            class: T::class(),
+            work,
+            keeps_order: false,
+            register: Self::register_for::<T>,
+        }
+    }
+
+    /// Declares that it outputs rows in the order of its left input, except as a right or full join.
+    pub fn keeping_order(self) -> Self {
+        Self {
+            keeps_order: true,
+            ..self
+        }
+    }
+
+    fn register_for<T: Operator>(self, providers: &mut Providers) {
+        providers.on::<OwnWork, T>(move |cx, node, ask| {
+            let work = node
+                .erased()
+                .get()
+                .and_then(|join| (self.work)(&JoinInputs::of(cx, join)));
+            work.unwrap_or_else(|| ask.delegate())
+        });
+        if self.keeps_order {
+            physical::keep_left_order::<T>(providers);
+        }
+    }
+}
+
+impl Provider for JoinMethod {
+    fn register(self, providers: &mut Providers) {
+        (self.register)(self, providers);
+        providers.on_any::<JoinMethods>(move |_, _, ask| {
+            let mut methods = ask.delegate();
+            methods.retain(|known| known.class != self.class);
+            methods.push(self);
+            methods
+        });
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct JoinMethods;
+
+impl Metadata for JoinMethods {
+    type Answer = SmallVec<[JoinMethod; 4]>;
+    const CACHED: bool = false;
+
+    fn fallback(&self, _: &Cx, _: Plan) -> Self::Answer {
+        SmallVec::new()
+    }
+}
+
+/// The cost model, and the join methods whose rules are enabled.
+pub(crate) struct Pricing {
+    pub model: CostModel,
+    /// Those that need no order of their inputs.
+    pub unsorted: Vec<JoinMethod>,
+    pub merge: Option<JoinMethod>,
+}
+
+impl Pricing {
+    pub fn of(cx: &Cx, plan: Plan) -> Self {
+        let mut methods = cx.ask(plan, JoinMethods).into_vec();
+        // Where no rule makes joins, an engine that takes the logical plan will, probably by hashing.
+        let is_logical = !methods.iter().any(|method| cx.is_enabled(method.rule));
+        methods.retain(|method| is_logical || cx.is_enabled(method.rule));
+        let merge = methods
+            .iter()
+            .position(|method| method.class == MergeJoin::class());
+        let merge = merge.map(|at| methods.remove(at)).filter(|_| !is_logical);
+        Self {
+            model: cx.ask(plan, CurrentModel),
+            unsorted: methods,
+            merge,
+        }
+    }
+}
+
+pub(super) fn register(providers: &mut Providers) {
+    providers
+        .register(JoinMethod::new::<HashJoin>(HASH_JOIN_RULE, hash_join).keeping_order())
+        .register(
+            JoinMethod::new::<NestedLoopJoin>("nested_loop_join", nested_loop_join).keeping_order(),
+        )
+        .register(JoinMethod::new::<MergeJoin>("merge_join", merge_join));
+}
+
+fn hash_join(join: &JoinInputs) -> Option<Work> {
+    let steps = join.left.rows + BUILD_STEPS * join.right.rows + join.output.rows;
+    join.has_keys
+        .then(|| Work::new(join.output.rows, steps).with_memory(join.right.bytes()))
+}
+
+fn nested_loop_join(join: &JoinInputs) -> Option<Work> {
+    let steps = pair_steps(join.left, join.right) + join.output.rows;
+    Some(Work::new(join.output.rows, steps).with_memory(join.right.bytes()))
+}
+
+fn merge_join(join: &JoinInputs) -> Option<Work> {
+    let steps = join.left.rows + join.right.rows + join.output.rows;
+    (join.has_keys && physical::keeps_left_order(join.kind))
+        .then(|| Work::new(join.output.rows, steps))
+}

@@ -1,0 +1,165 @@
+//! The work of the standard physical operators other than joins.
+
+use planner_runtime::{AnyNode, Cx, Operator, Plan, Providers};
+
+use super::{OwnWork, Summary, Work};
+use crate::algebra::{Apply, MarkApply, SetOp};
+use crate::estimate::{OriginalShare, RowCount};
+use crate::physical::{
+    HashAggregate, HashGroupingSets, HashMarkJoin, IndexScan, NestedLoopMarkJoin, RowFilter,
+    RowLimit, RowProject, RowSort, RowWindow, SortedAggregate, TableScan, TopN,
+};
+
+/// To put a row in a hash table, or in any other store.
+pub(super) const BUILD_STEPS: f64 = 2.5;
+/// To evaluate one condition, item or call.
+const EXPRESSION_STEPS: f64 = 0.25;
+/// To compare two rows while sorting.
+const COMPARE_STEPS: f64 = 0.5;
+/// To test one pair in a nested loop.
+const PAIR_STEPS: f64 = 1.5;
+/// How much more it takes to read a row through an index than in sequence.
+const RANDOM_ACCESS: f64 = 2.5;
+
+pub(super) fn register(providers: &mut Providers) {
+    unary::<RowFilter>(providers, |filter, input, output| {
+        filter_work(input, output, filter.predicate.len())
+    });
+    unary::<RowProject>(providers, |project, input, _| {
+        let computed = project
+            .items
+            .iter()
+            .filter(|(_, expr)| expr.as_column().is_none());
+        Work::new(input.rows, evaluating(input, computed.count()))
+    });
+    unary::<RowSort>(providers, |_, input, _| sort_work(input));
+    unary::<RowLimit>(providers, |limit, input, output| {
+        Work::new(
+            output.rows,
+            input.rows.min(output.rows + limit.offset as f64),
+        )
+    });
+    unary::<TopN>(providers, |top, input, output| {
+        let held = Summary::new(input.rows.min(output.rows + top.offset as f64), input.width);
+        Work::new(output.rows, input.rows * (1.0 + compare_steps(held))).with_memory(held.bytes())
+    });
+    unary::<HashAggregate>(providers, |aggregate, input, output| {
+        hashing(input, output, aggregate.calls.len())
+    });
+    unary::<SortedAggregate>(providers, |aggregate, input, output| {
+        Work::new(output.rows, evaluating(input, aggregate.calls.len()))
+    });
+    unary::<HashGroupingSets>(providers, |sets, input, output| {
+        hashing(
+            Summary::new(input.rows * sets.sets.len() as f64, input.width),
+            output,
+            sets.calls.len(),
+        )
+    });
+    unary::<RowWindow>(providers, |window, input, _| {
+        Work::new(
+            input.rows,
+            input.rows + evaluating(input, window.calls.len()),
+        )
+    });
+    providers
+        .on::<OwnWork, TableScan>(|cx, scan, _| scan_work(Summary::of(cx, scan.plan())))
+        .on::<OwnWork, IndexScan>(|cx, scan, _| {
+            let output = Summary::of(cx, scan.plan());
+            let (plain, extra) = (scan_work(output), index_order_work(output));
+            Work::new(plain.rows, plain.cpu + extra.cpu).with_io(plain.io + extra.io)
+        })
+        .on::<OwnWork, HashMarkJoin>(|cx, join, _| {
+            let (left, right) = sides(cx, join.erased());
+            Work::new(left.rows, left.rows + BUILD_STEPS * right.rows).with_memory(right.bytes())
+        })
+        .on::<OwnWork, NestedLoopMarkJoin>(|cx, join, _| {
+            let (left, right) = sides(cx, join.erased());
+            Work::new(left.rows, pair_steps(left, right)).with_memory(right.bytes())
+        })
+        .on::<OwnWork, Apply>(|cx, apply, _| repeating(cx, apply.erased()))
+        .on::<OwnWork, MarkApply>(|cx, apply, _| repeating(cx, apply.erased()))
+        .on::<OwnWork, SetOp>(|cx, operation, _| {
+            let output = Summary::of(cx, operation.plan());
+            let input = Summary::new(input_rows(cx, operation.erased()), output.width);
+            match operation.all && operation.erased().get::<crate::algebra::Union>().is_some() {
+                true => Work::new(output.rows, evaluating(input, 0)),
+                false => hashing(input, output, 0),
+            }
+        });
+}
+
+fn unary<T: Operator>(providers: &mut Providers, work: fn(&T, Summary, Summary) -> Work) {
+    providers.on::<OwnWork, T>(move |cx, node, _| {
+        work(
+            &node,
+            Summary::of(cx, node.input(0)),
+            Summary::of(cx, node.plan()),
+        )
+    });
+}
+
+fn sides(cx: &Cx, node: AnyNode<'_>) -> (Summary, Summary) {
+    (
+        Summary::of(cx, node.inputs()[0]),
+        Summary::of(cx, node.inputs()[1]),
+    )
+}
+
+pub(super) fn input_rows(cx: &Cx, node: AnyNode<'_>) -> f64 {
+    node.inputs()
+        .iter()
+        .fold(0.0, |sum, &input| sum + cx.ask(input, RowCount))
+}
+
+fn evaluating(input: Summary, expressions: usize) -> f64 {
+    input.rows * EXPRESSION_STEPS * (1 + expressions) as f64
+}
+
+#[inline]
+fn compare_steps(held: Summary) -> f64 {
+    COMPARE_STEPS * (held.rows + 1.0).log2()
+}
+
+fn hashing(input: Summary, groups: Summary, calls: usize) -> Work {
+    let steps = input.rows + evaluating(input, calls) + BUILD_STEPS * groups.rows;
+    Work::new(groups.rows, steps).with_memory(groups.bytes())
+}
+
+fn scan_work(output: Summary) -> Work {
+    Work::new(output.rows, output.rows + 1.0).with_io(output.bytes())
+}
+
+/// What reading these rows through an index adds to a scan of them.
+pub(crate) fn index_order_work(read: Summary) -> Work {
+    Work::new(0.0, (RANDOM_ACCESS - 1.0) * read.rows).with_io((RANDOM_ACCESS - 1.0) * read.bytes())
+}
+
+pub(crate) fn filter_work(input: Summary, output: Summary, conditions: usize) -> Work {
+    Work::new(output.rows, evaluating(input, conditions))
+}
+
+#[inline]
+pub(crate) fn sort_work(input: Summary) -> Work {
+    Work::new(
+        input.rows,
+        input.rows * (BUILD_STEPS + compare_steps(input)),
+    )
+    .with_memory(input.bytes())
+}
+
+/// Inputs count as at least a row here: a nested loop that relies on less is too great a risk.
+#[inline]
+pub(super) fn pair_steps(left: Summary, right: Summary) -> f64 {
+    BUILD_STEPS * right.rows + PAIR_STEPS * left.rows.max(1.0) * right.rows.max(1.0)
+}
+
+/// Each left row makes the right input go through the rows that it filters.
+fn repeating(cx: &Cx, apply: AnyNode<'_>) -> Work {
+    let (left, right): (Plan, Plan) = (apply.inputs()[0], apply.inputs()[1]);
+    let unfiltered = cx.ask(right, RowCount) / cx.ask(right, OriginalShare).max(1e-9);
+    Work::new(
+        cx.ask(apply.plan(), RowCount),
+        PAIR_STEPS * cx.ask(left, RowCount).max(1.0) * unfiltered.max(1.0),
+    )
+}

@@ -1,0 +1,102 @@
+//! Estimates of how many rows a plan gives, and of what is in them.
+//!
+//! They guide choices, and no rewrite's result may depend on them. A row count may be a fraction:
+//! rounding it up would make the estimate of a join depend on the order of the joins below it.
+
+mod magnitude;
+mod matching;
+mod profile;
+mod region;
+mod rows;
+mod selectivity;
+mod shape;
+
+use planner_runtime::{Cx, Metadata, Plan, Providers};
+
+pub(crate) use magnitude::Magnitude;
+pub(crate) use region::{RegionEstimate, Remembered};
+
+use crate::ColumnSet;
+use crate::scalar::Conjuncts;
+
+/// The rows of a table without statistics.
+const DEFAULT_ROWS: f64 = 100.0;
+
+/// The number of rows, which is finite and not negative. An operator without a provider gives as
+/// many as its largest input, or 100.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RowCount;
+
+impl Metadata for RowCount {
+    type Answer = f64;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
+        let inputs = cx.original(plan).inputs().iter();
+        let rows = inputs.map(|&input| cx.ask(input, Self));
+        rows.reduce(f64::max).unwrap_or(DEFAULT_ROWS)
+    }
+}
+
+/// The share of the plan's rows that pass a predicate, from 0 to 1.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Selectivity(pub Conjuncts);
+
+impl Metadata for Selectivity {
+    type Answer = f64;
+    const CACHED: bool = false;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
+        selectivity::of_all(&self.0, &|column| profile::in_plan(cx, plan, column))
+    }
+}
+
+/// The number of different combinations of some columns, NULL being one more value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DistinctCount(pub ColumnSet);
+
+impl Metadata for DistinctCount {
+    type Answer = f64;
+    const CACHED: bool = false;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
+        let columns = self.0.iter();
+        let profiles = columns.filter_map(|column| profile::in_plan(cx, plan, column));
+        profile::combinations(profiles).min(cx.ask(plan, RowCount))
+    }
+}
+
+/// The bytes in an average row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RowWidth;
+
+impl Metadata for RowWidth {
+    type Answer = f64;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
+        shape::width_of_columns(cx, plan)
+    }
+}
+
+/// The plan's rows as a share of those that it would give without any filter, from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct OriginalShare;
+
+impl Metadata for OriginalShare {
+    type Answer = f64;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
+        let inputs = cx.original(plan).inputs().iter();
+        inputs.map(|&input| cx.ask(input, Self)).product()
+    }
+}
+
+/// Registers the estimates of the standard operators. They need [`crate::algebra::providers`].
+pub fn providers(providers: &mut Providers) {
+    rows::register(providers);
+    shape::register(providers);
+}
+
+/// `part / whole`, from 0 to 1.
+fn share(part: f64, whole: f64) -> f64 {
+    if part < whole { part / whole } else { 1.0 }
+}

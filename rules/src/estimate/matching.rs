@@ -1,0 +1,203 @@
+//! How the rows of joined inputs match.
+
+use planner_runtime::{Cx, Plan};
+use smallvec::SmallVec;
+
+use super::profile::{self, Lookup, Profile, at_least_once, of_expr};
+use super::{RowCount, selectivity};
+use crate::ColumnSet;
+use crate::algebra::{JoinKind, OutputColumns};
+use crate::physical::equated;
+use crate::properties::UniqueKeys;
+use crate::scalar::Expr;
+
+/// A column that is equated with those of other inputs.
+///
+/// Inputs are taken to be filtered independently, and the smaller domain to lie in the larger.
+#[derive(Clone, Copy)]
+pub(super) struct KeyColumn {
+    pub domain: f64,
+    /// The share of the rows in which it is not NULL.
+    pub present: f64,
+    /// Against a domain between these sizes, every value that is left has a partner.
+    contained: (f64, f64),
+}
+
+impl KeyColumn {
+    pub fn new(profile: &Profile) -> Self {
+        // Where facts use a small part of a dimension, such as five years of a calendar, a narrow
+        // filter on the dimension aims at that part.
+        let contained = match profile.measured {
+            false => (0.0, profile.domain),
+            true if profile.is_key_like() => (profile.distinct, profile.domain / 2.0),
+            true => (0.0, 0.0),
+        };
+        Self {
+            domain: profile.domain,
+            present: 1.0 - profile.nulls,
+            contained,
+        }
+    }
+
+    /// The values among which its rows are spread, when the smallest equated domain is `least`.
+    #[inline]
+    pub fn spread(&self, least: f64) -> f64 {
+        if self.contained.0 <= least && least < self.contained.1 {
+            least
+        } else {
+            self.domain
+        }
+    }
+
+    /// The chance that two values that are not NULL are equal.
+    fn chance_with(&self, other: &Self) -> f64 {
+        let least = self.domain.min(other.domain);
+        least / (self.spread(least) * other.spread(least))
+    }
+}
+
+/// Several columns of one input that are all equated with those of one other.
+pub(super) struct CompositeKey {
+    is_unique: bool,
+    rows: f64,
+    profiles: SmallVec<[Profile; 3]>,
+}
+
+impl CompositeKey {
+    pub fn new(
+        cx: &Cx,
+        plan: Option<Plan>,
+        columns: &ColumnSet,
+        profiles: SmallVec<[Profile; 3]>,
+    ) -> Self {
+        Self {
+            is_unique: plan
+                .is_some_and(|plan| cx.ask(plan, UniqueKeys).covers_ignoring_nulls(columns)),
+            rows: profiles
+                .iter()
+                .map(|profile| profile.source_rows)
+                .fold(1.0, f64::max),
+            profiles,
+        }
+    }
+
+    /// The rows of the largest table that the columns come from.
+    pub fn rows(&self) -> f64 {
+        self.rows
+    }
+
+    /// How much likelier a match on all the columns is than if they were independent.
+    pub fn correlation(&self, other: &Self) -> f64 {
+        let pairs = self.profiles.iter().zip(&other.profiles);
+        let independent: f64 = pairs
+            .map(|(a, b)| KeyColumn::new(a).chance_with(&KeyColumn::new(b)))
+            .product();
+        let independent = independent.max(1.0 / super::magnitude::MAX_ROWS);
+        let against = |rows: f64| (1.0 / (rows * independent)).max(1.0);
+        match (self.is_unique, other.is_unique) {
+            (true, false) => against(self.rows),
+            (false, true) => against(other.rows),
+            (true, true) => against(self.rows.max(other.rows)),
+            // Without a key, neither side need refer to the other.
+            (false, false) => against(self.rows.max(other.rows)).sqrt(),
+        }
+    }
+}
+
+/// What one left row finds in a right input.
+#[derive(Clone, Copy)]
+pub(super) struct Matches {
+    /// The average number of partners.
+    pub partners: f64,
+    /// The chance of at least one.
+    pub any: f64,
+}
+
+impl Matches {
+    pub fn between(cx: &Cx, left: Plan, right: Plan, on: &[Expr]) -> Self {
+        Self::new(
+            cx,
+            &|column| profile::in_plan(cx, left, column),
+            &|_| Some(left),
+            right,
+            on,
+        )
+    }
+
+    /// `holder` finds the one left plan that outputs some columns, if there is one.
+    pub fn new(
+        cx: &Cx,
+        left: Lookup<'_>,
+        holder: &dyn Fn(&ColumnSet) -> Option<Plan>,
+        right: Plan,
+        on: &[Expr],
+    ) -> Self {
+        let (rows, right_columns) = (cx.ask(right, RowCount), cx.ask(right, OutputColumns));
+        let lookup = |column| profile::in_plan(cx, right, column).or_else(|| left(column));
+        let mut sides: [(ColumnSet, SmallVec<[Profile; 3]>); 2] = Default::default();
+        let mut rest = SmallVec::<[&Expr; 4]>::new();
+        let mut chance = 1.0;
+        for condition in on {
+            let key = equated(condition).and_then(|(a, b, nulls_match)| {
+                let (a, b) = if a.columns().intersects(&right_columns) {
+                    (b, a)
+                } else {
+                    (a, b)
+                };
+                let is_split = !a.columns().is_empty()
+                    && a.columns().is_disjoint(&right_columns)
+                    && !b.columns().is_empty()
+                    && b.columns().is_subset(&right_columns);
+                is_split.then(|| {
+                    Some((
+                        [(a, of_expr(a, &lookup)?), (b, of_expr(b, &lookup)?)],
+                        nulls_match,
+                    ))
+                })?
+            });
+            let Some((key, nulls_match)) = key else {
+                rest.push(condition);
+                continue;
+            };
+            let [a, b] = key.map(|(_, profile)| KeyColumn::new(&profile));
+            chance *= a.chance_with(&b)
+                * if nulls_match {
+                    1.0
+                } else {
+                    a.present * b.present
+                };
+            for ((columns, profiles), (expr, profile)) in sides.iter_mut().zip(key) {
+                columns.extend(expr.as_column());
+                profiles.push(profile);
+            }
+        }
+        let [(left_keys, left_profiles), (right_keys, right_profiles)] = sides;
+        let values = profile::combinations(right_profiles.iter().copied()).min(rows);
+        if right_profiles.len() > 1 {
+            let own = CompositeKey::new(cx, holder(&left_keys), &left_keys, left_profiles);
+            chance *= own.correlation(&CompositeKey::new(
+                cx,
+                Some(right),
+                &right_keys,
+                right_profiles,
+            ));
+        }
+        let passing = selectivity::of_all(rest, &lookup);
+        let rows_a_value = if values > 0.0 { rows / values } else { 0.0 };
+        Self {
+            partners: rows * chance.min(1.0) * passing,
+            any: (values * chance).min(1.0) * at_least_once(passing, rows_a_value),
+        }
+    }
+
+    /// The rows that a join outputs for each left row.
+    pub fn rows_a_left_row(self, kind: JoinKind) -> f64 {
+        match kind {
+            JoinKind::Inner | JoinKind::Right => self.partners,
+            JoinKind::Left | JoinKind::Full => (self.partners + 1.0 - self.any).max(1.0),
+            JoinKind::Semi => self.any,
+            JoinKind::Anti => selectivity::complement(self.any),
+            JoinKind::Single => 1.0,
+        }
+    }
+}

@@ -1,0 +1,347 @@
+//! The rows of any set of relations in a region of joins.
+//!
+//! The estimate is a product: the rows of each relation, and a factor for each condition or class
+//! of equal columns. Every factor depends on the set and on the relations alone, never on an
+//! estimate of another join, so all orders of one set agree.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use planner_runtime::{Cx, Metadata, Plan};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::matching::{CompositeKey, KeyColumn, Matches};
+use super::profile::{Profile, ProfileOf};
+use super::{Magnitude, RowCount, selectivity, share};
+use crate::joins::{Positions, Region};
+use crate::{ColumnId, ColumnSet};
+
+/// An empty relation that pads or filters others counts as this many rows, so that it divides out.
+const NEARLY_EMPTY: f64 = 1e-9;
+
+enum Factor {
+    /// Applies once all of `needs` are joined.
+    Fixed { needs: Positions, value: f64 },
+    /// The columns of one class, each with its relation.
+    Equal(SmallVec<[(usize, KeyColumn); 2]>),
+    /// Corrects for several classes that `relation` shares with another. The first partner that
+    /// is present counts.
+    Composite {
+        relation: usize,
+        partners: Vec<(usize, f64)>,
+    },
+}
+
+struct Relation {
+    rows: f64,
+    /// The share of the rows in which an outer join pads it with NULL.
+    padded: f64,
+    factors: SmallVec<[u32; 4]>,
+}
+
+pub(crate) struct RegionEstimate {
+    pub region: Region,
+    relations: Vec<Relation>,
+    factors: Vec<Factor>,
+    rows: f64,
+}
+
+impl RegionEstimate {
+    pub fn new(cx: &Cx, region: Region) -> Self {
+        let relations = region.relations.iter().map(|relation| Relation {
+            rows: cx.ask(relation.plan, RowCount),
+            padded: 0.0,
+            factors: SmallVec::new(),
+        });
+        let mut estimate = Self {
+            relations: relations.collect(),
+            region,
+            factors: Vec::new(),
+            rows: 0.0,
+        };
+        estimate.add_attachments(cx);
+        estimate.add_classes(cx);
+        estimate.add_composite_keys(cx);
+        estimate.add_conditions(cx);
+        for (id, factor) in (0..).zip(&estimate.factors) {
+            let mut enlist = |relation: usize| estimate.relations[relation].factors.push(id);
+            match factor {
+                Factor::Fixed { needs, .. } => needs.iter().copied().for_each(enlist),
+                Factor::Equal(members) => members.iter().for_each(|member| enlist(member.0)),
+                Factor::Composite { relation, partners } => {
+                    enlist(*relation);
+                    partners.iter().for_each(|partner| enlist(partner.0));
+                }
+            }
+        }
+        let all = 0..estimate.relations.len();
+        estimate.rows = all
+            .fold(Magnitude::ONE, |rows, next| {
+                estimate.grow(rows, |other| other < next, next)
+            })
+            .rows();
+        estimate
+    }
+
+    /// The rows of a set with the relation `added`, given its `rows` without it.
+    #[inline]
+    pub fn grow(
+        &self,
+        mut rows: Magnitude,
+        has: impl Fn(usize) -> bool,
+        added: usize,
+    ) -> Magnitude {
+        rows *= self.relations[added].rows;
+        for &factor in &self.relations[added].factors {
+            match &self.factors[factor as usize] {
+                Factor::Fixed { needs, value } => {
+                    if needs.iter().all(|&needed| needed == added || has(needed)) {
+                        rows *= *value;
+                    }
+                }
+                Factor::Equal(members) => rows = with_equal_column(rows, members, &has, added),
+                Factor::Composite { relation, partners } => {
+                    let value = |has: &dyn Fn(usize) -> bool| {
+                        let first =
+                            has(*relation).then(|| partners.iter().find(|partner| has(partner.0)));
+                        first.flatten().map_or(1.0, |partner| partner.1)
+                    };
+                    rows *= value(&|other| other == added || has(other)) / value(&has);
+                }
+            }
+        }
+        rows
+    }
+
+    /// The rows that leave `rows` once the condition at this position is tested.
+    pub fn before_condition(&self, rows: f64, condition: usize) -> f64 {
+        let first = self.factors.len() - self.region.conditions.len();
+        match self.factors[first + condition] {
+            Factor::Fixed { value, .. } if value > 0.0 => {
+                (rows / value).min(super::magnitude::MAX_ROWS)
+            }
+            _ => rows,
+        }
+    }
+
+    /// The profile of a column in its own relation.
+    fn unjoined(&self, cx: &Cx, column: ColumnId) -> Option<(usize, Profile)> {
+        let relation = self.region.relation_of(column)?;
+        let mut profile = cx.ask(self.region.relations[relation].plan, ProfileOf(column));
+        profile.nulls += (1.0 - profile.nulls) * self.relations[relation].padded;
+        Some((relation, profile))
+    }
+
+    /// The profile of a column in the rows of the whole region.
+    pub(super) fn profile(&self, cx: &Cx, column: ColumnId) -> Option<Profile> {
+        let joined = |column| {
+            let (relation, profile) = self.unjoined(cx, column)?;
+            let rows = self.relations[relation].rows;
+            Some(profile.thinned(rows, share(self.rows, rows)))
+        };
+        let equal = self
+            .region
+            .class_of(column)
+            .into_iter()
+            .flat_map(|class| &self.region.classes[class]);
+        Some(
+            equal
+                .filter_map(|member| joined(member.1))
+                .fold(joined(column)?, |own, other| Profile {
+                    distinct: own.distinct.min(other.distinct),
+                    domain: own.domain.min(other.domain),
+                    measured: own.measured || other.measured,
+                    nulls: 0.0,
+                    range: own
+                        .range
+                        .zip(other.range)
+                        .map(|(a, b)| (a.0.max(b.0), a.1.min(b.1)))
+                        .filter(|range| range.0 <= range.1)
+                        .or(own.range),
+                    ..own
+                }),
+        )
+    }
+
+    fn add_attachments(&mut self, cx: &Cx) {
+        let mut padding = Vec::new();
+        for (position, relation) in self.region.relations.iter().enumerate() {
+            let Some(attachment) = &relation.attachment else {
+                continue;
+            };
+            let lookup = |column| self.unjoined(cx, column).map(|(_, profile)| profile);
+            let holder = |columns: &ColumnSet| {
+                let first = self.region.relation_of(columns.first()?)?;
+                let is_alone = columns
+                    .iter()
+                    .all(|column| self.region.relation_of(column) == Some(first));
+                is_alone.then(|| self.region.relations[first].plan)
+            };
+            let matches = Matches::new(cx, &lookup, &holder, relation.plan, &attachment.on);
+            let rows = self.relations[position].rows.max(NEARLY_EMPTY);
+            self.relations[position].rows = rows;
+            let needs = attachment.reads.iter().copied().chain([position]).collect();
+            let output = matches.rows_a_left_row(attachment.kind);
+            self.factors.push(Factor::Fixed {
+                needs,
+                value: output / rows,
+            });
+            padding.push((
+                position,
+                share(selectivity::complement(matches.any), output),
+            ));
+        }
+        // Only now, as a join may move below the one that pads the columns it reads.
+        for (position, padded) in padding {
+            self.relations[position].padded = padded;
+        }
+    }
+
+    fn add_classes(&mut self, cx: &Cx) {
+        for class in &self.region.classes {
+            let members = class.iter().map(|&(relation, column)| {
+                (
+                    relation,
+                    KeyColumn::new(
+                        &cx.ask(self.region.relations[relation].plan, ProfileOf(column)),
+                    ),
+                )
+            });
+            self.factors.push(Factor::Equal(members.collect()));
+        }
+    }
+
+    /// Each relation is corrected against one larger partner at most, so that nothing counts twice.
+    fn add_composite_keys(&mut self, cx: &Cx) {
+        let region = &self.region;
+        let mut shared =
+            FxHashMap::<(usize, usize), SmallVec<[(ColumnId, ColumnId); 1]>>::default();
+        let mut class_counts = SmallVec::<[u32; 32]>::from_elem(0, region.relations.len());
+        region
+            .classes
+            .iter()
+            .flatten()
+            .for_each(|member| class_counts[member.0] += 1);
+        for class in &region.classes {
+            let members = || class.iter().filter(|member| class_counts[member.0] > 1);
+            for (skipped, a) in members().enumerate() {
+                for b in members().skip(skipped + 1) {
+                    shared.entry((a.0, b.0)).or_default().push((a.1, b.1));
+                }
+            }
+        }
+        let key = |relation: usize, columns: &mut dyn Iterator<Item = ColumnId>| {
+            let (plan, columns): (_, SmallVec<[_; 3]>) =
+                (region.relations[relation].plan, columns.collect());
+            let profiles = columns
+                .iter()
+                .map(|&column| cx.ask(plan, ProfileOf(column)))
+                .collect();
+            CompositeKey::new(cx, Some(plan), &columns.into_iter().collect(), profiles)
+        };
+        let mut pairs = Vec::new();
+        for (&(a, b), columns) in shared.iter().filter(|(_, columns)| columns.len() > 1) {
+            let keys = (
+                key(a, &mut columns.iter().map(|pair| pair.0)),
+                key(b, &mut columns.iter().map(|pair| pair.1)),
+            );
+            let is_smaller =
+                (keys.0.rows(), self.relations[a].rows) < (keys.1.rows(), self.relations[b].rows);
+            let (smaller, larger) = if is_smaller { (a, b) } else { (b, a) };
+            pairs.push((smaller, keys.0.correlation(&keys.1), larger));
+        }
+        pairs.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)).then(a.2.cmp(&b.2)));
+        for own in pairs.chunk_by(|a, b| a.0 == b.0) {
+            let partners = own.iter().map(|pair| (pair.2, pair.1)).collect();
+            self.factors.push(Factor::Composite {
+                relation: own[0].0,
+                partners,
+            });
+        }
+    }
+
+    fn add_conditions(&mut self, cx: &Cx) {
+        for condition in &self.region.conditions {
+            let lookup = |column| self.unjoined(cx, column).map(|(_, profile)| profile);
+            let value = selectivity::of_all([&condition.expr], &lookup);
+            self.factors.push(Factor::Fixed {
+                needs: condition.needs.clone(),
+                value,
+            });
+        }
+    }
+}
+
+/// The factor of a class is the least domain over the spread of each column.
+#[inline]
+fn with_equal_column(
+    mut rows: Magnitude,
+    members: &[(usize, KeyColumn)],
+    has: impl Fn(usize) -> bool,
+    added: usize,
+) -> Magnitude {
+    let (mut least, mut count, mut present, mut new) = (f64::INFINITY, 0, 1.0, &members[0].1);
+    for (relation, column) in members {
+        if *relation == added {
+            new = column;
+        } else if has(*relation) {
+            (least, count, present) = (least.min(column.domain), count + 1, column.present);
+        }
+    }
+    if count == 0 {
+        return rows;
+    }
+    if new.domain < least {
+        rows *= new.domain / least;
+        for (_, column) in members.iter().filter(|member| has(member.0)) {
+            rows *= column.spread(least) / column.spread(new.domain);
+        }
+    }
+    let present = if count == 1 {
+        present * new.present
+    } else {
+        new.present
+    };
+    rows * (present / new.spread(least.min(new.domain)))
+}
+
+/// What join ordering has already worked out for the plans that it built.
+#[derive(Default)]
+pub(crate) struct Remembered {
+    rows: RefCell<FxHashMap<Plan, f64>>,
+    regions: RefCell<FxHashMap<Plan, Rc<RegionEstimate>>>,
+}
+
+impl Remembered {
+    pub fn keep_rows(&self, plan: Plan, rows: f64) {
+        self.rows.borrow_mut().insert(plan, rows);
+    }
+
+    pub fn keep_region(&self, plan: Plan, estimate: &Rc<RegionEstimate>) {
+        self.regions.borrow_mut().insert(plan, Rc::clone(estimate));
+    }
+}
+
+/// The rows of the region whose top is `plan`, if it is one.
+pub(super) fn rows(cx: &Cx, plan: Plan) -> Option<f64> {
+    let remembered = cx
+        .context::<Remembered>()
+        .and_then(|known| known.rows.borrow().get(&plan).copied());
+    remembered.or_else(|| Some(RegionEstimate::new(cx, Region::at(cx, plan)?).rows))
+}
+
+/// The estimate of the region whose top is the plan, if it is one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct EstimatedRegion;
+
+impl Metadata for EstimatedRegion {
+    type Answer = Option<Rc<RegionEstimate>>;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> Self::Answer {
+        let remembered = cx
+            .context::<Remembered>()
+            .and_then(|known| known.regions.borrow().get(&plan).cloned());
+        remembered.or_else(|| Some(Rc::new(RegionEstimate::new(cx, Region::at(cx, plan)?))))
+    }
+}

@@ -1,0 +1,78 @@
+//! Join ordering: the pass [`order_joins`], the [`Enumerator`] behind it, which serves any algebra,
+//! and plain rules that explore the same orders in the memo.
+
+mod enumerator;
+mod graph;
+mod orders;
+mod pass;
+mod region;
+
+use std::cell::Cell;
+
+pub use enumerator::{Enumerator, JoinGraph, JoinStep, RelationSet, Subplan, Way};
+pub use pass::order_joins;
+use planner_runtime::{Cx, Plan};
+pub(crate) use region::{Positions, Region};
+
+use crate::algebra::OutputColumns;
+use crate::scalar::Conjuncts;
+
+rule_macros::include_rules!("joins.rules");
+
+/// The reason that a run gives when some joins were ordered by a heuristic.
+const PAIR_LIMIT: &str = "join_pairs";
+
+/// Settings for [`order_joins`]. Give them to a planner as a context.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct JoinOrdering {
+    pair_budget: u64,
+}
+
+impl Default for JoinOrdering {
+    fn default() -> Self {
+        Self {
+            pair_budget: 2_000_000,
+        }
+    }
+}
+
+impl JoinOrdering {
+    /// Sets how many pairs of connected sets one tree of joins may have and still be searched
+    /// exhaustively. It is two million by default.
+    pub fn pair_budget(self, pair_budget: u64) -> Self {
+        Self { pair_budget }
+    }
+}
+
+#[derive(Default)]
+struct ReachedPairs(Cell<u64>);
+
+impl ReachedPairs {
+    fn add(&self, pairs: u64) {
+        self.0.set(self.0.get() + pairs);
+    }
+}
+
+/// The pairs of a left and a right set of relations that [`order_joins`] has reached in `cx`.
+pub fn reached_pairs(cx: &Cx) -> u64 {
+    cx.context::<ReachedPairs>()
+        .map_or(0, |pairs| pairs.0.get())
+}
+
+/// The conditions of `(a ⋈ b) ⋈ c` for the lower and the upper join of `a ⋈ (b ⋈ c)`, unless that
+/// has a cross product.
+fn regroup(
+    cx: &Cx,
+    inner: &Conjuncts,
+    outer: &Conjuncts,
+    a: &Plan,
+    c: &Plan,
+) -> Option<(Conjuncts, Conjuncts)> {
+    let (a, c) = (cx.ask(*a, OutputColumns), cx.ask(*c, OutputColumns));
+    let (lower, kept) = outer.partition(|condition| condition.columns().is_disjoint(&a));
+    let connects = lower
+        .iter()
+        .any(|condition| !condition.columns().is_subset(&c) && condition.columns().intersects(&c));
+    (connects && !inner.is_volatile() && !outer.is_volatile()).then(|| (lower, inner.and(&kept)))
+}

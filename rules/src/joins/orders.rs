@@ -1,0 +1,195 @@
+//! The sort orders within a region. A class of equal columns is named by its first member, so that
+//! one order stands for all its spellings.
+
+use std::cell::RefCell;
+
+use planner_runtime::Cx;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::enumerator::RelationSet;
+use super::region::{Attachment, Region};
+use crate::ColumnId;
+use crate::algebra::{SortKey, SortOrder};
+use crate::cost::Work;
+use crate::physical::merge::MergeKeys;
+use crate::physical::{Collations, distinct_keys};
+use crate::properties::equated_columns;
+
+type Keys = SmallVec<[SortKey; 4]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct OrderId(u32);
+
+pub(super) struct Orders<'a, const WORDS: usize> {
+    cx: &'a Cx,
+    region: &'a Region,
+    /// The orders that relations can have without a sort, with the work that it takes.
+    available: Vec<(usize, Keys, Work)>,
+    ordered: RelationSet<WORDS>,
+    ids: RefCell<FxHashMap<Keys, OrderId>>,
+    keys: RefCell<Vec<Keys>>,
+}
+
+impl<'a, const WORDS: usize> Orders<'a, WORDS> {
+    pub fn new(cx: &'a Cx, region: &'a Region) -> Self {
+        let mut orders = Self {
+            cx,
+            region,
+            available: Vec::new(),
+            ordered: RelationSet::EMPTY,
+            ids: RefCell::default(),
+            keys: RefCell::default(),
+        };
+        for (position, relation) in region.relations.iter().enumerate() {
+            for available in cx.ask(relation.plan, Collations).iter() {
+                orders.available.push((
+                    position,
+                    orders.named(&available.order),
+                    available.extra_work,
+                ));
+                orders.ordered = orders.ordered | RelationSet::single(position);
+            }
+        }
+        orders
+    }
+
+    fn name(&self, column: ColumnId) -> ColumnId {
+        self.region
+            .class_of(column)
+            .map_or(column, |class| self.region.classes[class][0].1)
+    }
+
+    fn named(&self, order: &[SortKey]) -> Keys {
+        distinct_keys(
+            order
+                .iter()
+                .map(|key| SortKey::new(self.name(key.column), key.direction)),
+        )
+    }
+
+    pub fn intern(&self, order: &[SortKey]) -> OrderId {
+        *self
+            .ids
+            .borrow_mut()
+            .entry(self.named(order))
+            .or_insert_with_key(|order| {
+                let mut keys = self.keys.borrow_mut();
+                keys.push(order.clone());
+                OrderId(keys.len() as u32 - 1)
+            })
+    }
+
+    fn keys(&self, order: OrderId) -> Keys {
+        self.keys.borrow()[order.0 as usize].clone()
+    }
+
+    /// The columns of a set that equal `column`.
+    fn members(&self, column: ColumnId, set: RelationSet<WORDS>) -> impl Iterator<Item = ColumnId> {
+        let class = self
+            .region
+            .class_of(column)
+            .map(|class| &self.region.classes[class]);
+        let alone = self
+            .region
+            .relation_of(column)
+            .filter(|_| class.is_none())
+            .map(|relation| (relation, column));
+        let members = class.into_iter().flatten().copied().chain(alone);
+        members
+            .filter(move |member| set.contains(member.0))
+            .map(|member| member.1)
+    }
+
+    /// Whether a set has the columns to be in an order.
+    pub fn applies_to(&self, order: OrderId, set: RelationSet<WORDS>) -> bool {
+        self.keys.borrow()[order.0 as usize]
+            .iter()
+            .all(|key| self.members(key.column, set).next().is_some())
+    }
+
+    #[inline]
+    pub fn any_available(&self, set: RelationSet<WORDS>) -> bool {
+        self.ordered.intersects(set)
+    }
+
+    /// The work of each way in which one relation can be in an order without a sort.
+    pub fn work_without_sorting(
+        &self,
+        set: RelationSet<WORDS>,
+        order: OrderId,
+    ) -> impl Iterator<Item = Work> {
+        let keys = self.keys(order);
+        let fitting = self.available.iter().filter(move |available| {
+            set == RelationSet::single(available.0) && available.1.starts_with(&keys)
+        });
+        fitting.map(|available| available.2)
+    }
+
+    /// The keys on which two sets can be merged, given their attachment or else their `conditions`.
+    pub fn merge_keys(
+        &self,
+        sides: [RelationSet<WORDS>; 2],
+        attachment: Option<&Attachment>,
+        conditions: impl Iterator<Item = usize>,
+    ) -> MergeKeys {
+        let [left, right] = sides;
+        let is_in = |set: RelationSet<WORDS>, column| {
+            self.region
+                .relation_of(column)
+                .is_some_and(|relation| set.contains(relation))
+        };
+        let key = |condition| {
+            let (a, b) = equated_columns(condition)?;
+            let key = [[a, b], [b, a]]
+                .into_iter()
+                .find(|&[a, b]| is_in(left, a) && is_in(right, b))?;
+            Some(key.map(|column| self.name(column)))
+        };
+        let keys: SmallVec<[_; 4]> = match attachment {
+            Some(attachment) => attachment.on.iter().filter_map(key).collect(),
+            None => {
+                let spanning = self.region.classes.iter().filter(|class| {
+                    sides
+                        .iter()
+                        .all(|side| class.iter().any(|member| side.contains(member.0)))
+                });
+                let others =
+                    conditions.filter_map(|condition| key(&self.region.conditions[condition].expr));
+                spanning
+                    .map(|class| [class[0].1; 2])
+                    .chain(others)
+                    .collect()
+            }
+        };
+        MergeKeys::new(self.cx, keys, |side, column| {
+            self.members(column, sides[side]).collect()
+        })
+    }
+
+    /// What each merge join that delivers `wanted` needs of its inputs.
+    pub fn merges(
+        &self,
+        keys: &MergeKeys,
+        sides: [RelationSet<WORDS>; 2],
+        may_sort: bool,
+        wanted: Option<OrderId>,
+    ) -> SmallVec<[[OrderId; 2]; 2]> {
+        let is_within = |relation| (sides[0] | sides[1]).contains(relation);
+        let available = self
+            .available
+            .iter()
+            .filter(|available| is_within(available.0));
+        let offered = keys.arrangements(available.map(|available| &available.1[..]), may_sort);
+        let wanted = wanted.map(|order| self.keys(order));
+        let delivering = offered
+            .into_iter()
+            .filter_map(|orders: [SortOrder; 2]| match &wanted {
+                Some(wanted) if !orders[0].starts_with(wanted) => keys.delivering(wanted),
+                _ => Some(orders),
+            });
+        delivering
+            .map(|orders| orders.map(|order| self.intern(&order)))
+            .collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! The physical operators, the rules that make them, and their traits.
+
+mod available;
+mod index;
+mod keys;
+pub(crate) mod merge;
+mod order;
+mod passing;
+mod spread;
+
+pub use available::{AvailableOrder, Collations};
+use index::{indexes, row_filtered, usable_indexes};
+pub use keys::JoinKey;
+pub(crate) use keys::{equated, has_keys};
+pub(crate) use order::{distinct_keys, grouping_order, order_below, window_order};
+pub(crate) use passing::{keep_left_order, keeps_left_order};
+use planner_runtime::{Cost, Cx, Node, Operator, OwnCost, Plan, Providers};
+use smallvec::SmallVec;
+pub use spread::Spread;
+
+use crate::ColumnSet;
+use crate::algebra::{Aggregate, Join, MarkJoin, SortOrder};
+use crate::catalog::Index;
+use crate::scalar::Conjuncts;
+
+rule_macros::include_rules!("physical.rules");
+
+pub(crate) const HASH_JOIN_RULE: &str = "hash_join";
+pub(crate) const HASH_AGGREGATE_RULE: &str = "hash_aggregate";
+
+/// Registers the traits that the physical operators deliver and pass on. Joins get theirs from
+/// [`crate::cost::providers`].
+pub fn providers(providers: &mut Providers) {
+    available::register(providers);
+    index::register(providers);
+    passing::register(providers);
+}
+
+fn own_cost(cx: &Cx, operator: impl Operator, inputs: &[Plan]) -> Cost {
+    cx.ask(cx.add(operator, inputs.iter().copied()), OwnCost)
+}
+
+/// The cost of an operator over the inputs of `logical`, which it implements.
+fn cost_in_place_of(cx: &Cx, operator: impl Operator, logical: Plan) -> Cost {
+    own_cost(cx, operator, cx.original(logical).inputs())
+}
+
+/// The cost of a hash join, if the planner will make one.
+fn hash_join_cost(cx: &Cx, join: &Node<'_, Join>) -> Option<Cost> {
+    let is_made =
+        cx.is_enabled(HASH_JOIN_RULE) && has_keys(cx, &join.on, &join.input(0), &join.input(1));
+    is_made.then(|| cost_in_place_of(cx, HashJoin::new(join.kind, join.on.clone()), join.plan()))
+}
+
+fn is_better_hashed(cx: &Cx, join: &Node<'_, Join>) -> bool {
+    let looping = || {
+        cost_in_place_of(
+            cx,
+            NestedLoopJoin::new(join.kind, join.on.clone()),
+            join.plan(),
+        )
+    };
+    hash_join_cost(cx, join).is_some_and(|hashing| hashing <= looping())
+}
+
+fn has_mark_keys(cx: &Cx, join: &Node<'_, MarkJoin>) -> bool {
+    [&join.on, &join.test]
+        .iter()
+        .any(|conditions| has_keys(cx, conditions, &join.input(0), &join.input(1)))
+}
+
+fn has_columns(_: &Cx, columns: &ColumnSet) -> bool {
+    !columns.is_empty()
+}
+
+fn is_ordered(_: &Cx, order: &SortOrder) -> bool {
+    !order.is_empty()
+}
+
+fn sorted_partitions(_: &Cx, partition: &ColumnSet, order: &SortOrder) -> SortOrder {
+    window_order(partition, order)
+}
+
+/// The orders of the keys that the input can have without a sort, and a plain one if sorting the
+/// input could be cheaper than hashing it and sorting the groups.
+fn promising_groupings(cx: &Cx, aggregate: &Node<'_, Aggregate>) -> SmallVec<[SortOrder; 1]> {
+    let (input, keys) = (aggregate.input(0), &aggregate.keys);
+    let available = cx.ask(input, Collations);
+    let mut orders: SmallVec<[SortOrder; 1]> = available
+        .iter()
+        .filter_map(|available| order::grouped_by(cx, input, &available.order, keys))
+        .collect();
+    let plain = grouping_order(keys, &[]);
+    let is_worth_sorting = || {
+        let sorting = |plan| own_cost(cx, RowSort::new(plain.clone()), &[plan]);
+        let streaming = SortedAggregate::new(keys.clone(), aggregate.calls.clone(), plain.clone());
+        let hashing = HashAggregate::new(keys.clone(), aggregate.calls.clone());
+        sorting(input) + cost_in_place_of(cx, streaming, aggregate.plan())
+            < cost_in_place_of(cx, hashing, aggregate.plan()) + sorting(aggregate.plan())
+    };
+    if orders.is_empty()
+        && (keys.is_empty() || !cx.is_enabled(HASH_AGGREGATE_RULE) || is_worth_sorting())
+    {
+        orders.push(plain);
+    }
+    orders
+}

@@ -1,0 +1,45 @@
+//! The standard planner.
+
+use planner_runtime::{
+    Cx, Error, Outcome, Planner, PlannerBuilder, Program, Providers, RunOptions,
+};
+
+use crate::{Query, algebra, cost, estimate, physical, rewrite};
+
+/// Registers all the metadata of the standard algebra, and the default cost model.
+pub fn providers(providers: &mut Providers) {
+    providers
+        .register(algebra::providers)
+        .register(estimate::providers)
+        .register(physical::providers)
+        .register(cost::providers);
+}
+
+/// The standard program: every rewrite, then join ordering and the cost-based search.
+pub fn standard() -> Program {
+    Program::from(&rewrite::LOGICAL).then(&physical::SEARCH)
+}
+
+/// Starts a planner with the [`standard`] program and all [`providers`].
+pub fn planner() -> PlannerBuilder {
+    Planner::builder(standard()).provider(providers)
+}
+
+/// Finds a plan for `query` that can run, and that gives its rows in its order.
+///
+/// # Errors
+/// If a rule fails, or the planner's rules allow no such plan.
+pub fn optimize(planner: &Planner, cx: &mut Cx, query: &Query) -> Result<Outcome, Error> {
+    optimize_with(planner, cx, query, RunOptions::new())
+}
+
+/// Like [`optimize`], with a listener or a budget for this run alone.
+pub fn optimize_with(
+    planner: &Planner,
+    cx: &mut Cx,
+    query: &Query,
+    options: RunOptions<'_>,
+) -> Result<Outcome, Error> {
+    let required = query.required_traits(cx);
+    planner.run_with(cx, query.plan, required, options)
+}
