@@ -1,13 +1,18 @@
 //! The standard library of logical rewrites, by topic, and the program that runs them.
 
+pub mod aggregate;
 mod build;
+mod calls;
 pub mod decorrelate;
+pub mod domain;
+pub mod expansion;
 pub mod filter;
 pub mod folding;
 mod implication;
 pub mod inference;
 pub mod join;
 mod lift;
+pub(crate) mod phases;
 pub mod project;
 mod prune;
 pub mod subquery;

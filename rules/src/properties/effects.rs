@@ -4,7 +4,7 @@ use std::ops::BitOr;
 
 use planner_runtime::{Cx, Metadata, Operator, Plan, Providers};
 
-use super::{UniqueKeys, outputs};
+use super::{Determined, UniqueKeys, outputs};
 use crate::ColumnSet;
 use crate::algebra::{
     Aggregate, AggregateCalls, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply,
@@ -147,8 +147,23 @@ pub(super) fn register(providers: &mut Providers) {
     add::<MarkApply>(providers, |_, apply, _| {
         EffectSet::of(apply.on.iter().chain(&apply.test))
     });
-    add::<Aggregate>(providers, |_, aggregate, _| {
-        EffectSet::of_calls(&aggregate.calls)
+    add::<Aggregate>(providers, |cx, aggregate, inputs| {
+        let effects = EffectSet::of_calls(&aggregate.calls);
+        // `any_value` has no choice where the keys determine its argument.
+        let has_choice = |(_, call): &(_, AggregateCall)| {
+            let determined = || cx.ask(inputs[0], Determined(aggregate.keys.clone()));
+            let is_determined = || {
+                call.args
+                    .iter()
+                    .all(|arg| arg.columns().is_subset(&determined()))
+            };
+            EffectSet::of_call(call).arbitrary
+                && !(call.function == AggregateFunction::AnyValue && is_determined())
+        };
+        EffectSet {
+            arbitrary: aggregate.calls.iter().any(has_choice),
+            ..effects
+        }
     });
     add::<GroupingSets>(providers, |_, grouping, _| {
         EffectSet::of_calls(&grouping.calls)

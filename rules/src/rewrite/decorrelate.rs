@@ -4,15 +4,16 @@ use planner_runtime::{AnyNode, Cx, Node, Plan};
 
 use super::build::{Inliner, and, kept, new_version, same_columns};
 use super::lift::{Lifted, Lifter};
+use super::phases::or_zero;
 use super::project::{can_expose, items_above, survives_padding};
 use crate::algebra::{Aggregate, AggregateCalls, Apply, FreeColumns, Project, Projection};
-use crate::properties::outputs;
-use crate::scalar::{AggregateFunction, Conjuncts, Expr, ExprKind};
+use crate::properties::{Effects, outputs};
+use crate::scalar::{AggregateFunction, Conjuncts, Expr};
 use crate::{ColumnSet, columns};
 
 rule_macros::include_rules!("decorrelate.rules");
 
-fn is_correlated(cx: &Cx, left: &Plan, right: &Plan) -> bool {
+pub(super) fn is_correlated(cx: &Cx, left: &Plan, right: &Plan) -> bool {
     cx.ask(*right, FreeColumns).intersects(&outputs(cx, *left))
 }
 
@@ -30,7 +31,8 @@ fn inlined(
     apply: &AnyNode,
     project: &Node<Project>,
 ) -> Option<Conjuncts> {
-    can_expose(cx, apply.plan(), project, apply.inputs()[0])
+    let is_steady = !cx.ask(project.plan(), Effects).volatile;
+    (is_steady && can_expose(cx, apply.plan(), project, apply.inputs()[0]))
         .then(|| Inliner::new(&project.items).inline_copies(predicate))?
 }
 
@@ -72,12 +74,8 @@ pub(super) fn totals_after_padding(
             items.push(columns(cx).kept(*id));
         } else if call.function == AggregateFunction::Count {
             let count = new_version(cx, &scope, "padded", *id);
-            let inputs = [
-                columns(cx).expr(count),
-                Expr::typed_literal(empty, call.data_type),
-            ];
             calls.push((count, call.clone()));
-            items.push((*id, Expr::new(ExprKind::Coalesce, inputs, call.data_type)));
+            items.push((*id, or_zero(columns(cx).expr(count))));
         } else {
             return None;
         }
