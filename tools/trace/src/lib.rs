@@ -1,7 +1,18 @@
 //! Explains a run of Ruleplan's planners, for any algebra.
+//!
+//! Both tools are listeners. [`WhyNot`] follows one rule, and says why it did not fire or why its
+//! result lost. [`Trace`] records every application, for a terminal or for a web page.
+//!
+#![doc = include_str!("../../../docs/debugging.md")]
 
+mod memo;
+mod page;
+mod step;
+mod terminal;
 mod text;
+mod trace;
 mod why_not;
 
 pub use text::plan_text;
+pub use trace::Trace;
 pub use why_not::{Answer, Reason, WhyNot};

@@ -1,0 +1,78 @@
+//! What a memo held when its search ended.
+
+use planner_runtime::{Cost, Cx, MemberView, Memo, Plan, SetView, Traits};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) struct Member {
+    pub number: usize,
+    pub node: Plan,
+    pub cost: Option<Cost>,
+    pub is_pruned: bool,
+    /// How many applications came before it.
+    pub added: usize,
+}
+
+pub(crate) struct Subset {
+    pub traits: Traits,
+    /// The number of the cheapest member.
+    pub best: Option<usize>,
+    /// Whether the best plan reads it.
+    pub is_chosen: bool,
+}
+
+pub(crate) struct Set {
+    pub number: usize,
+    pub plan: Plan,
+    pub members: Vec<Member>,
+    pub subsets: Vec<Subset>,
+}
+
+pub(crate) struct Snapshot {
+    pub root: usize,
+    pub sets: Vec<Set>,
+    /// The live set of each node that was ever added, and of each of its inputs.
+    numbers: FxHashMap<Plan, usize>,
+}
+
+impl Snapshot {
+    pub fn of(cx: &Cx, memo: &Memo, added: &FxHashMap<Plan, usize>) -> Self {
+        let mut chosen = FxHashSet::default();
+        let mut pending = vec![memo.root()];
+        while let Some(subset) = pending.pop() {
+            if chosen.insert(subset.number()) {
+                pending.extend(subset.best().into_iter().flat_map(MemberView::inputs));
+            }
+        }
+        let member = |member: MemberView<'_>| Member {
+            number: member.number(),
+            node: member.plan(),
+            cost: member.cost(),
+            is_pruned: member.is_pruned(),
+            added: added.get(&member.plan()).copied().unwrap_or(0),
+        };
+        let set = |set: SetView<'_>| {
+            let subsets = set.subsets().map(|subset| Subset {
+                traits: subset.traits(),
+                best: subset.best().map(MemberView::number),
+                is_chosen: chosen.contains(&subset.number()),
+            });
+            Set {
+                number: set.number(),
+                plan: set.plan(),
+                members: set.members().map(member).collect(),
+                subsets: subsets.collect(),
+            }
+        };
+        let inputs = added.keys().flat_map(|&node| cx.original(node).inputs());
+        let plans = inputs.chain(added.keys()).map(|plan| plan.bare()).chain(memo.sets().map(SetView::plan));
+        Self {
+            root: memo.root().set().number(),
+            sets: memo.sets().map(set).collect(),
+            numbers: plans.filter_map(|plan| Some((plan, memo.set(plan)?.number()))).collect(),
+        }
+    }
+
+    pub fn set_of(&self, plan: Plan) -> Option<usize> {
+        self.numbers.get(&plan.bare()).copied()
+    }
+}
