@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use planner_runtime::{AnyNode, Cx, Describe, Operator, Providers};
+use planner_runtime::{AnyNode, Cx, Describe, Legible, Operator, Providers};
 
 use super::Labels;
 use crate::algebra::{
@@ -16,6 +16,7 @@ use crate::{ColumnId, columns};
 const MAX_ROWS: usize = 5;
 
 pub(crate) fn register(providers: &mut Providers) {
+    providers.on_any::<Legible>(|cx, _, ask| Labels(cx).debug(&format_args!("{}", ask.0)));
     providers.on_any::<Describe>(|cx, node, _| line(cx, node, Vec::new(), 0));
     describe::<Scan>(providers, scan);
     describe::<Values>(providers, values);

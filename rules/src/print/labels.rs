@@ -46,7 +46,8 @@ impl Labels<'_> {
         let (mut text, mut rest, mut quote) = (String::new(), &raw[..], None);
         while let Some(next) = rest.chars().next() {
             rest = &rest[next.len_utf8()..];
-            if next == '#' && quote.is_none() {
+            // After a word, `#` numbers a namesake or a plan.
+            if next == '#' && quote.is_none() && !text.ends_with(char::is_alphanumeric) {
                 let after = rest.trim_start_matches(|c: char| c.is_ascii_digit());
                 if let Ok(id) = rest[..rest.len() - after.len()].parse() {
                     text.push_str(&self.name(ColumnId(id)));

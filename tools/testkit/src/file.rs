@@ -17,13 +17,19 @@ pub(crate) struct FileError {
 
 impl FileError {
     fn at(index: usize, message: impl Into<String>) -> Self {
-        Self { line: Some(index + 1), message: message.into() }
+        Self {
+            line: Some(index + 1),
+            message: message.into(),
+        }
     }
 }
 
 impl From<std::io::Error> for FileError {
     fn from(error: std::io::Error) -> Self {
-        Self { line: None, message: error.to_string() }
+        Self {
+            line: None,
+            message: error.to_string(),
+        }
     }
 }
 
@@ -48,27 +54,53 @@ impl TestFile {
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let text = std::fs::read_to_string(path)?;
         let lines = text.trim_start_matches('\u{feff}').lines();
-        let lines: Vec<_> = lines.map(|line| if is_comment(line) { "" } else { line.trim_end() }).collect();
-        let mut starts: Vec<_> = (0..lines.len()).filter(|&at| lines[at].starts_with(HEADING)).collect();
+        let lines: Vec<_> = lines
+            .map(|line| {
+                if is_comment(line) {
+                    ""
+                } else {
+                    line.trim_end()
+                }
+            })
+            .collect();
+        let mut starts: Vec<_> = (0..lines.len())
+            .filter(|&at| lines[at].starts_with(HEADING))
+            .collect();
         starts.push(lines.len());
 
         let mut defaults = Options::default();
         let setup_start = read_options(&lines, 0..starts[0], &mut defaults)?;
         let setup = "\n".repeat(setup_start) + &lines[setup_start..starts[0]].join("\n");
-        let entries = starts.windows(2).map(|pair| read_entry(&lines, pair[0]..pair[1], defaults.clone()));
+        let entries = starts
+            .windows(2)
+            .map(|pair| read_entry(&lines, pair[0]..pair[1], defaults.clone()));
         let entries: Vec<_> = entries.collect::<Result<_, _>>()?;
         if entries.is_empty() {
-            return Err(FileError::at(0, format!("the file has no case; one starts with a line `{HEADING} name`")));
+            return Err(FileError::at(
+                0,
+                format!("the file has no case; one starts with a line `{HEADING} name`"),
+            ));
         }
-        Ok(Self { text, setup, entries })
+        Ok(Self {
+            text,
+            setup,
+            entries,
+        })
     }
 
     /// The file's text with new plans for some entries, in order, and its own line endings.
     pub fn with_plans(&self, plans: &[(&Entry, String)]) -> String {
-        let ending = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let ending = if self.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
         let mut lines: Vec<_> = self.text.lines().collect();
         for (entry, plan) in plans.iter().rev() {
-            lines.splice(entry.plan_lines.clone(), [DIVIDER].into_iter().chain(plan.lines()));
+            lines.splice(
+                entry.plan_lines.clone(),
+                [DIVIDER].into_iter().chain(plan.lines()),
+            );
         }
         lines.join(ending) + ending
     }
@@ -76,9 +108,16 @@ impl TestFile {
 
 /// A printed plan as it reads back from a file, if a file can hold it.
 pub(crate) fn storable(plan: &str) -> Result<String, String> {
-    match plan.lines().find(|line| is_comment(line) || line.starts_with(HEADING)) {
-        Some(line) => Err(format!("a line of the plan would be read as a comment or a new case: {line}")),
-        None => Ok(paragraph(&plan.lines().map(str::trim_end).collect::<Vec<_>>())),
+    match plan
+        .lines()
+        .find(|line| is_comment(line) || line.starts_with(HEADING))
+    {
+        Some(line) => Err(format!(
+            "a line of the plan would be read as a comment or a new case: {line}"
+        )),
+        None => Ok(paragraph(
+            &plan.lines().map(str::trim_end).collect::<Vec<_>>(),
+        )),
     }
 }
 
@@ -89,22 +128,40 @@ fn is_comment(line: &str) -> bool {
 
 /// The lines that are not blank, each with its line break.
 fn paragraph(lines: &[&str]) -> String {
-    lines.iter().filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()
+    lines
+        .iter()
+        .filter(|line| !line.is_empty())
+        .flat_map(|line| [line, "\n"])
+        .collect()
 }
 
 /// Returns the first line that is neither blank nor an option.
-fn read_options(lines: &[&str], range: Range<usize>, options: &mut Options) -> Result<usize, FileError> {
+fn read_options(
+    lines: &[&str],
+    range: Range<usize>,
+    options: &mut Options,
+) -> Result<usize, FileError> {
     for at in range.clone().filter(|&at| !lines[at].is_empty()) {
-        if !options.read(lines[at]).map_err(|message| FileError::at(at, message))? {
+        if !options
+            .read(lines[at])
+            .map_err(|message| FileError::at(at, message))?
+        {
             return Ok(at);
         }
     }
     Ok(range.end)
 }
 
-fn read_entry(lines: &[&str], range: Range<usize>, mut options: Options) -> Result<Entry, FileError> {
+fn read_entry(
+    lines: &[&str],
+    range: Range<usize>,
+    mut options: Options,
+) -> Result<Entry, FileError> {
     let heading = range.start;
-    let end = range.rev().find(|&at| !lines[at].is_empty()).map_or(heading, |last| last + 1);
+    let end = range
+        .rev()
+        .find(|&at| !lines[at].is_empty())
+        .map_or(heading, |last| last + 1);
     let input = read_options(lines, heading + 1..end, &mut options)?;
     let divider = (input..end).find(|&at| lines[at] == DIVIDER).unwrap_or(end);
     if input == divider {

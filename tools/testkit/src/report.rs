@@ -45,6 +45,9 @@ impl fmt::Display for Report {
             writeln!(f, "{failure}\n")?;
         }
         let (cases, failures, updated) = (self.cases, self.failures.len(), self.updated);
-        writeln!(f, "cases: {cases}, failures: {failures}, plans rewritten: {updated}")
+        writeln!(
+            f,
+            "cases: {cases}, failures: {failures}, plans rewritten: {updated}"
+        )
     }
 }

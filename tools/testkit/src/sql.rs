@@ -36,7 +36,11 @@ impl Algebra for Sql {
     fn print(&self, cx: &Cx, plan: Plan, case: &Case<'_>) -> String {
         let text = PlanText::new(cx, plan);
         match case.shows(ESTIMATES) {
-            true => text.with_estimates().to_string(),
+            true => text
+                .annotated(|plan| {
+                    format!("cost={:.1}", cx.ask(plan, planner_runtime::CumulativeCost))
+                })
+                .to_string(),
             false => text.to_string(),
         }
     }
@@ -48,31 +52,51 @@ impl Algebra for Sql {
 
 fn schema(case: &Case<'_>) -> Result<Schema, RuleError> {
     let file = std::fs::canonicalize(case.path())?;
-    let shared_file = file.ancestors().skip(1).map(|folder| folder.join("schema.sql")).find(|path| path.is_file());
+    let shared_file = file
+        .ancestors()
+        .skip(1)
+        .map(|folder| folder.join("schema.sql"))
+        .find(|path| path.is_file());
     let mut sql = case.setup().to_owned();
     if let Some(path) = &shared_file {
         // The file's own statements may refer to shared tables, so the two are read as one text.
-        let shared = parse_file(path, |text| ruleplan_sql::read_schema(text).map(|_| text.to_owned()))?;
+        let shared = parse_file(path, |text| {
+            ruleplan_sql::read_schema(text).map(|_| text.to_owned())
+        })?;
         sql = format!("{shared}\n;{sql}");
     }
     let mut schema = ruleplan_sql::read_schema(&sql).map_err(|error| {
         let shared_lines = sql.matches('\n').count() - case.setup().matches('\n').count();
-        let line = error.place().map_or(1, |(line, _)| line.saturating_sub(shared_lines as u64));
+        let line = error
+            .place()
+            .map_or(1, |(line, _)| line.saturating_sub(shared_lines as u64));
         format!("line {line}: {}", error.message())
     })?;
 
     let statistics = shared_file.unwrap_or(file).with_file_name("stats.json");
     if statistics.is_file() {
         let statistics = parse_file(&statistics, StatisticsFile::parse)?;
-        let tables: Vec<_> = schema.tables().filter(|table| statistics.has_table(table.name())).cloned().collect();
+        let tables: Vec<_> = schema
+            .tables()
+            .filter(|table| statistics.has_table(table.name()))
+            .cloned()
+            .collect();
         for table in tables {
-            schema.add(Relation::Table(table.to_builder().statistics(statistics.for_table(&table)).build()?));
+            schema.add(Relation::Table(
+                table
+                    .to_builder()
+                    .statistics(statistics.for_table(&table))
+                    .build()?,
+            ));
         }
     }
     Ok(schema)
 }
 
-fn parse_file<T, E: Display>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T, String> {
+fn parse_file<T, E: Display>(
+    path: &Path,
+    parse: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<T, String> {
     let failed = |error: &dyn Display| format!("{}: {error}", path.display());
     let text = std::fs::read_to_string(path).map_err(|error| failed(&error))?;
     parse(&text).map_err(|error| failed(&error))

@@ -22,7 +22,8 @@ impl Names {
         self.rules = std::mem::take(&mut self.rules).with(program.rules());
         for pass in program.passes() {
             self.passes.push(pass.name());
-            self.programs.push((pass.name().to_owned(), pass.clone().into()));
+            self.programs
+                .push((pass.name().to_owned(), pass.clone().into()));
         }
     }
 
@@ -34,9 +35,14 @@ impl Names {
     /// The rule of this name, or none if it is a pass.
     pub fn rule_or_pass(&self, name: &str) -> Result<Option<&'static Rule>, String> {
         match self.rules.get(name) {
-            None if !self.passes.contains(&name) => {
-                Err(unknown("rule or pass", name, self.rules.iter().map(Rule::name).chain(self.passes.iter().copied())))
-            }
+            None if !self.passes.contains(&name) => Err(unknown(
+                "rule or pass",
+                name,
+                self.rules
+                    .iter()
+                    .map(Rule::name)
+                    .chain(self.passes.iter().copied()),
+            )),
             rule => Ok(rule),
         }
     }
@@ -50,17 +56,26 @@ impl Names {
         };
         let searched = options.search.iter().map(|name| self.set(name, |_| true));
         let searched: Vec<_> = searched.collect::<Result<_, _>>()?;
-        Ok((searched.into_iter().fold(program, Program::searching), is_physical))
+        Ok((
+            searched.into_iter().fold(program, Program::searching),
+            is_physical,
+        ))
     }
 
     /// Rules that stand side by side share a Hep step. A pass or program is a step of its own.
     fn steps(&self, steps: &[Vec<String>], options: &Options) -> Result<(Program, bool), String> {
         let own_step = |name: &str| {
-            let is_set = self.rules.get(name).is_some() || self.sets.iter().any(|(set, _)| set == name);
-            pick("program", name, &self.programs).ok().filter(|_| !is_set)
+            let is_set =
+                self.rules.get(name).is_some() || self.sets.iter().any(|(set, _)| set == name);
+            pick("program", name, &self.programs)
+                .ok()
+                .filter(|_| !is_set)
         };
         let (mut program, mut is_physical) = (Program::new(), false);
-        for names in steps.iter().flat_map(|step| step.chunk_by(|a, b| own_step(a).or(own_step(b)).is_none())) {
+        for names in steps
+            .iter()
+            .flat_map(|step| step.chunk_by(|a, b| own_step(a).or(own_step(b)).is_none()))
+        {
             if let Some((step, implements)) = own_step(&names[0]).map(with_aim) {
                 (program, is_physical) = (program.then(step), is_physical || implements);
                 continue;
@@ -69,7 +84,11 @@ impl Names {
             for name in names {
                 rules = rules.with(self.set(name, |rule| rule.kind() == RuleKind::Rewrite)?);
             }
-            program = program.then(Hep::new(rules).order(options.order).limit(options.limit.unwrap_or(usize::MAX)));
+            program = program.then(
+                Hep::new(rules)
+                    .order(options.order)
+                    .limit(options.limit.unwrap_or(usize::MAX)),
+            );
         }
         Ok((program, is_physical))
     }
@@ -80,22 +99,43 @@ impl Names {
         if let Some(set) = named.or_else(|| pick("set", name, &self.sets).ok().cloned()) {
             return Ok(set);
         }
-        let mut rules: Vec<_> = self.rules.iter().filter(|rule| stem(rule) == name && wanted(rule)).collect();
+        let mut rules: Vec<_> = self
+            .rules
+            .iter()
+            .filter(|rule| stem(rule) == name && wanted(rule))
+            .collect();
         rules.sort_by_key(|rule| (rule.file(), rule.line()));
         if rules.is_empty() {
-            let own = self.rules.iter().flat_map(|rule| [rule.name(), stem(rule)]).filter(|known| *known != name);
+            let own = self
+                .rules
+                .iter()
+                .flat_map(|rule| [rule.name(), stem(rule)])
+                .filter(|known| *known != name);
             let sets = self.sets.iter().map(|(name, _)| name.as_str());
             let programs = self.programs.iter().map(|(name, _)| name.as_str());
-            return Err(unknown("rule, set or file of rewrites", name, own.chain(sets).chain(programs)));
+            return Err(unknown(
+                "rule, set or file of rewrites",
+                name,
+                own.chain(sets).chain(programs),
+            ));
         }
         Ok(rules.into_iter().collect())
     }
 }
 
 fn with_aim(program: &Program) -> (Program, bool) {
-    (program.clone(), program.rules().iter().any(|rule| rule.kind() == RuleKind::Implement))
+    (
+        program.clone(),
+        program
+            .rules()
+            .iter()
+            .any(|rule| rule.kind() == RuleKind::Implement),
+    )
 }
 
 fn stem(rule: &Rule) -> &'static str {
-    Path::new(rule.file()).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+    Path::new(rule.file())
+        .file_stem()
+        .and_then(|stem| stem.to_str())
+        .unwrap_or_default()
 }

@@ -4,8 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use planner_runtime::{
-    Cx, Event, Listener, Outcome, Planner, PlannerBuilder, Program, Provider, Rule, RuleError, RuleSet, RunOptions,
-    StepKind, Stop, Traits,
+    Cx, Event, Listener, Outcome, Planner, PlannerBuilder, Program, Provider, Rule, RuleError,
+    RuleSet, RunOptions, StepKind, Stop, Traits,
 };
 use ruleplan_trace::WhyNot;
 use similar::TextDiff;
@@ -36,7 +36,10 @@ impl Suite {
     /// Cases are read by `algebra` and planned by what `planner` returns, with its providers and
     /// contexts. Its program runs unless a case says otherwise, and cases can name that program's
     /// rules and passes.
-    pub fn new(algebra: impl Algebra + 'static, planner: impl Fn() -> PlannerBuilder + 'static) -> Self {
+    pub fn new(
+        algebra: impl Algebra + 'static,
+        planner: impl Fn() -> PlannerBuilder + 'static,
+    ) -> Self {
         let mut names = Names::default();
         drop(planner().program(|program| {
             names.learn(&program);
@@ -60,7 +63,8 @@ impl Suite {
     }
 
     /// Lets cases name a set, and its rules.
-    pub fn set(mut self, name: &str, rules: RuleSet) -> Self {
+    pub fn set(mut self, name: &str, rules: impl Into<RuleSet>) -> Self {
+        let rules = rules.into();
         self.names.sets.push((name.to_owned(), rules.clone()));
         self.rules(rules)
     }
@@ -74,7 +78,8 @@ impl Suite {
     /// Lets cases pick a cost model.
     pub fn cost_model(mut self, name: &str, model: impl Provider + Clone + 'static) -> Self {
         let configure = move |planner: PlannerBuilder| planner.provider(model.clone());
-        self.cost_models.push((name.to_owned(), Box::new(configure)));
+        self.cost_models
+            .push((name.to_owned(), Box::new(configure)));
         self
     }
 
@@ -87,7 +92,10 @@ impl Suite {
     /// Runs only the cases with this text in their name or their file's path. By default, the value
     /// of `RULEPLAN_CASE` in the environment.
     pub fn only(self, text: &str) -> Self {
-        Self { only: text.to_owned(), ..self }
+        Self {
+            only: text.to_owned(),
+            ..self
+        }
     }
 
     /// Runs a `.test` file, or all of those in a folder and below it. Finding no case is a failure.
@@ -99,8 +107,16 @@ impl Suite {
             }
         }
         if report.cases == 0 && report.failures().is_empty() {
-            let named = if self.only.is_empty() { String::new() } else { format!(" named like `{}`", self.only) };
-            report.fail(root, None, format!("there is no `.test` file with a case{named}"));
+            let named = if self.only.is_empty() {
+                String::new()
+            } else {
+                format!(" named like `{}`", self.only)
+            };
+            report.fail(
+                root,
+                None,
+                format!("there is no `.test` file with a case{named}"),
+            );
         }
         report
     }
@@ -108,19 +124,39 @@ impl Suite {
     /// The rules known to the suite that no case under `path` names in `must-fire`.
     pub fn untested_rules(&self, path: impl AsRef<Path>) -> Vec<&'static Rule> {
         let files = test_files(path.as_ref()).filter_map(|(_, file)| file.ok());
-        let tested: Vec<_> = files.flat_map(|file| file.entries).flat_map(|entry| entry.options.must_fire).collect();
-        self.names.rules.iter().filter(|rule| !tested.iter().any(|name| name == rule.name())).collect()
+        let tested: Vec<_> = files
+            .flat_map(|file| file.entries)
+            .flat_map(|entry| entry.options.must_fire)
+            .collect();
+        self.names
+            .rules
+            .iter()
+            .filter(|rule| !tested.iter().any(|name| name == rule.name()))
+            .collect()
     }
 
     fn run_file(&self, path: &Path, file: &TestFile, report: &mut Report) -> Result<(), FileError> {
         let whole_file = path.to_string_lossy().contains(&self.only);
         let mut new_plans = Vec::new();
-        for entry in file.entries.iter().filter(|entry| whole_file || entry.name.contains(&self.only)) {
+        for entry in file
+            .entries
+            .iter()
+            .filter(|entry| whole_file || entry.name.contains(&self.only))
+        {
             report.cases += 1;
-            let case = Case { path, setup: &file.setup, input: &entry.input, shown: &entry.options.show };
+            let case = Case {
+                path,
+                setup: &file.setup,
+                input: &entry.input,
+                shown: &entry.options.show,
+            };
             let mut problems = Vec::new();
-            let printed = catch_unwind(AssertUnwindSafe(|| self.check(&case, &entry.options, &mut problems)));
-            match printed.unwrap_or_else(|_| Err("the case panicked; its message is above".to_owned())) {
+            let printed = catch_unwind(AssertUnwindSafe(|| {
+                self.check(&case, &entry.options, &mut problems)
+            }));
+            match printed
+                .unwrap_or_else(|_| Err("the case panicked; its message is above".to_owned()))
+            {
                 Err(problem) => problems.push(problem),
                 Ok(plan) if entry.expected.as_ref() == Some(&plan) => {}
                 Ok(plan) if self.update => new_plans.push((entry, plan)),
@@ -138,9 +174,18 @@ impl Suite {
     }
 
     /// The printed plan of a case. Rules that did or did not fire against its word go to `problems`.
-    fn check(&self, case: &Case<'_>, options: &Options, problems: &mut Vec<String>) -> Result<String, String> {
+    fn check(
+        &self,
+        case: &Case<'_>,
+        options: &Options,
+        problems: &mut Vec<String>,
+    ) -> Result<String, String> {
         let details = self.algebra.details();
-        if let Some(word) = options.show.iter().find(|word| !details.contains(&word.as_str())) {
+        if let Some(word) = options
+            .show
+            .iter()
+            .find(|word| !details.contains(&word.as_str()))
+        {
             return Err(unknown("detail to show", word, details.iter().copied()));
         }
         let (planner, is_physical) = self.build(options)?;
@@ -148,7 +193,12 @@ impl Suite {
             let mut cx = planner.context();
             let outcome = self.algebra.read(&mut cx, case).and_then(|(plan, traits)| {
                 let required = if is_physical { traits } else { Traits::NONE };
-                Ok(planner.run_with(&mut cx, plan, required, RunOptions::new().listener(listener))?)
+                Ok(planner.run_with(
+                    &mut cx,
+                    plan,
+                    required,
+                    RunOptions::new().listener(listener),
+                )?)
             });
             (cx, outcome)
         };
@@ -157,7 +207,9 @@ impl Suite {
         let printed = self.print(&cx, outcome, case, options.fails)?;
 
         let expectations = options.must_fire.iter().map(|name| (name, true));
-        for (name, must) in expectations.chain(options.must_not_fire.iter().map(|name| (name, false))) {
+        for (name, must) in
+            expectations.chain(options.must_not_fire.iter().map(|name| (name, false)))
+        {
             let rule = self.names.rule_or_pass(name)?;
             if fired.names.contains(&name.as_str()) == must {
                 continue;
@@ -170,7 +222,10 @@ impl Suite {
                 None if must => "The pass did not run, or changed nothing.".to_owned(),
                 None => "The pass changed the plan.".to_owned(),
             };
-            problems.push(format!("`{name}` must {}fire\n{evidence}", if must { "" } else { "not " }));
+            problems.push(format!(
+                "`{name}` must {}fire\n{evidence}",
+                if must { "" } else { "not " }
+            ));
         }
         storable(&printed)
     }
@@ -188,10 +243,19 @@ impl Suite {
             self.names.rule_or_pass(name)?;
             builder = builder.disable(name);
         }
-        Ok((builder.build().map_err(|error| error.to_string())?, is_physical))
+        Ok((
+            builder.build().map_err(|error| error.to_string())?,
+            is_physical,
+        ))
     }
 
-    fn print(&self, cx: &Cx, outcome: Result<Outcome, RuleError>, case: &Case<'_>, fails: bool) -> Result<String, String> {
+    fn print(
+        &self,
+        cx: &Cx,
+        outcome: Result<Outcome, RuleError>,
+        case: &Case<'_>,
+        fails: bool,
+    ) -> Result<String, String> {
         match outcome {
             Err(error) if fails => Ok(format!("error: {error}")),
             Err(error) => Err(format!("error: {error}")),
@@ -217,10 +281,21 @@ struct Fired {
 impl Listener for Fired {
     fn event(&mut self, _: &Cx, event: &Event<'_>) {
         match *event {
-            Event::RuleFired { rule, .. } | Event::ScalarRewritten { rule, .. } => self.names.push(rule.name()),
-            Event::StepStarted { kind: StepKind::Pass(name), plan, .. } => self.pass = Some((name, plan)),
+            Event::RuleFired { rule, .. } | Event::ScalarRewritten { rule, .. } => {
+                self.names.push(rule.name())
+            }
+            Event::StepStarted {
+                kind: StepKind::Pass(name),
+                plan,
+                ..
+            } => self.pass = Some((name, plan)),
             Event::StepEnded { plan, .. } => {
-                self.names.extend(self.pass.take().filter(|&(_, input)| input != plan).map(|(name, _)| name));
+                self.names.extend(
+                    self.pass
+                        .take()
+                        .filter(|&(_, input)| input != plan)
+                        .map(|(name, _)| name),
+                );
             }
             _ => {}
         }
@@ -228,13 +303,21 @@ impl Listener for Fired {
 }
 
 fn test_files(root: &Path) -> impl Iterator<Item = (PathBuf, Result<TestFile, FileError>)> {
-    WalkDir::new(root).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
-        Ok(entry) if entry.path().extension().is_some_and(|extension| extension == "test") => {
-            Some((entry.path().to_owned(), TestFile::read(entry.path())))
-        }
-        Ok(_) => None,
-        Err(error) => Some((root.to_owned(), Err(std::io::Error::from(error).into()))),
-    })
+    WalkDir::new(root)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_map(move |entry| match entry {
+            Ok(entry)
+                if entry
+                    .path()
+                    .extension()
+                    .is_some_and(|extension| extension == "test") =>
+            {
+                Some((entry.path().to_owned(), TestFile::read(entry.path())))
+            }
+            Ok(_) => None,
+            Err(error) => Some((root.to_owned(), Err(std::io::Error::from(error).into()))),
+        })
 }
 
 fn difference(entry: &Entry, plan: &str) -> String {
@@ -242,6 +325,9 @@ fn difference(entry: &Entry, plan: &str) -> String {
         return format!("the case has no expected plan; {UPDATE}=1 writes this one\n{plan}");
     };
     let diff = TextDiff::from_lines(expected.as_str(), plan);
-    let lines: String = diff.iter_all_changes().map(|change| format!("{} {change}", change.tag())).collect();
+    let lines: String = diff
+        .iter_all_changes()
+        .map(|change| format!("{} {change}", change.tag()))
+        .collect();
     format!("the plan differs (- expected, + actual); {UPDATE}=1 accepts it\n{lines}")
 }

@@ -64,11 +64,16 @@ impl Snapshot {
             }
         };
         let inputs = added.keys().flat_map(|&node| cx.original(node).inputs());
-        let plans = inputs.chain(added.keys()).map(|plan| plan.bare()).chain(memo.sets().map(SetView::plan));
+        let plans = inputs
+            .chain(added.keys())
+            .map(|plan| plan.bare())
+            .chain(memo.sets().map(SetView::plan));
         Self {
             root: memo.root().set().number(),
             sets: memo.sets().map(set).collect(),
-            numbers: plans.filter_map(|plan| Some((plan, memo.set(plan)?.number()))).collect(),
+            numbers: plans
+                .filter_map(|plan| Some((plan, memo.set(plan)?.number())))
+                .collect(),
         }
     }
 

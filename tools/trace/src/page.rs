@@ -29,12 +29,25 @@ impl Trace {
 
     fn to_json(&self, cx: &Cx, title: &str) -> Value {
         let counts = self.statistics.rules();
-        let mut page = Page { cx, counts, labels: FxHashMap::default(), ids: FxHashMap::default(), nodes: Vec::new() };
+        let mut page = Page {
+            cx,
+            counts,
+            labels: FxHashMap::default(),
+            ids: FxHashMap::default(),
+            nodes: Vec::new(),
+        };
         let (mut phases, mut steps) = (Vec::new(), Vec::new());
         for (at, phase) in self.phases.iter().enumerate() {
             let memo = phase.memo.as_ref();
-            steps.extend(phase.applications.iter().map(|application| page.step(at, memo, application)));
-            phases.push(json!({ "name": step_name(phase.kind), "memo": memo.map(|memo| page.memo(memo)) }));
+            steps.extend(
+                phase
+                    .applications
+                    .iter()
+                    .map(|application| page.step(at, memo, application)),
+            );
+            phases.push(
+                json!({ "name": step_name(phase.kind), "memo": memo.map(|memo| page.memo(memo)) }),
+            );
         }
         let plan = self.plan.map(|plan| page.node(None, plan));
         let nodes = self.plan.iter().flat_map(|&plan| cx.post_order(plan));
@@ -96,7 +109,10 @@ impl Page<'_> {
             return *known.get();
         }
         let inputs = cx.node(plan).map_or(&[][..], |node| node.inputs());
-        let inputs = inputs.iter().map(|&input| cx.descend(|| self.node(memo, input))).collect();
+        let inputs = inputs
+            .iter()
+            .map(|&input| cx.descend(|| self.node(memo, input)))
+            .collect();
         let label = self.label(label(cx, memo, plan));
         self.nodes.push((label, inputs));
         self.ids.insert(plan, self.nodes.len() - 1);
@@ -115,11 +131,16 @@ impl Page<'_> {
             Change::Whole { .. } => None,
         };
         let path = match &application.change {
-            Change::Replacement { path, .. } => Some(path.iter().map(|&(_, position)| position).collect::<Vec<_>>()),
+            Change::Replacement { path, .. } => Some(
+                path.iter()
+                    .map(|&(_, position)| position)
+                    .collect::<Vec<_>>(),
+            ),
             _ => None,
         };
         let expressions = application.expressions(self.cx).into_iter();
-        let expressions = expressions.map(|(rule, before, after)| json!([self.rule(rule), before, after]));
+        let expressions =
+            expressions.map(|(rule, before, after)| json!([self.rule(rule), before, after]));
         let expressions: Vec<_> = expressions.collect();
         json!({
             "phase": phase,
@@ -145,7 +166,12 @@ impl Page<'_> {
             json!({ "traits": subset.traits.describe(cx), "best": subset.best, "chosen": subset.is_chosen })
         });
         let mut members: Vec<_> = set.members.iter().collect();
-        members.sort_by_key(|member| (cx.original(member.node).class().is_physical(), member.cost.unwrap_or(Cost::INFINITE)));
+        members.sort_by_key(|member| {
+            (
+                cx.original(member.node).class().is_physical(),
+                member.cost.unwrap_or(Cost::INFINITE),
+            )
+        });
         json!({
             "number": set.number,
             "label": self.label(operator(cx, set.plan)),
@@ -156,7 +182,10 @@ impl Page<'_> {
 
     fn member(&mut self, memo: &Snapshot, member: &Member) -> Value {
         let (cx, node) = (self.cx, self.cx.original(member.node));
-        let inputs = node.inputs().iter().map(|&input| json!([memo.set_of(input), input.request().describe(cx)]));
+        let inputs = node
+            .inputs()
+            .iter()
+            .map(|&input| json!([memo.set_of(input), input.request().describe(cx)]));
         json!({
             "number": member.number,
             "operator": node.class().name(),

@@ -14,10 +14,21 @@ pub(crate) struct Rewritten {
 
 pub(crate) enum Change {
     /// Hep replaced a subplan, which `path` leads to from the root.
-    Replacement { before: Plan, after: Plan, path: Vec<(Plan, usize)>, expressions: Vec<Rewritten> },
+    Replacement {
+        before: Plan,
+        after: Plan,
+        path: Vec<(Plan, usize)>,
+        expressions: Vec<Rewritten>,
+    },
     /// A search added results to the set of the first bound node.
-    Alternatives { bound: Vec<Plan>, results: Vec<Plan> },
-    Whole { before: Plan, after: Plan },
+    Alternatives {
+        bound: Vec<Plan>,
+        results: Vec<Plan>,
+    },
+    Whole {
+        before: Plan,
+        after: Plan,
+    },
 }
 
 pub(crate) struct Application {
@@ -30,18 +41,36 @@ impl Application {
     /// The whole plan before and after or, in a search, the match and each result.
     pub fn plans(&self, cx: &Cx, memo: Option<&Snapshot>) -> (Plan, Vec<Plan>) {
         match &self.change {
-            Change::Replacement { before, after, path, .. } => (graft(cx, path, *before), vec![graft(cx, path, *after)]),
-            Change::Alternatives { bound, results } => (self.matched(cx, memo, bound), results.clone()),
+            Change::Replacement {
+                before,
+                after,
+                path,
+                ..
+            } => (graft(cx, path, *before), vec![graft(cx, path, *after)]),
+            Change::Alternatives { bound, results } => {
+                (self.matched(cx, memo, bound), results.clone())
+            }
             Change::Whole { before, after } => (*before, vec![*after]),
         }
     }
 
     /// Each rewritten expression, before and after.
     pub fn expressions(&self, cx: &Cx) -> Vec<(&'static Rule, String, String)> {
-        let Change::Replacement { before: node, expressions, .. } = &self.change else {
+        let Change::Replacement {
+            before: node,
+            expressions,
+            ..
+        } = &self.change
+        else {
             return Vec::new();
         };
-        let read = |one: &Rewritten| (one.rule, legible(cx, *node, &one.before), legible(cx, *node, &one.after));
+        let read = |one: &Rewritten| {
+            (
+                one.rule,
+                legible(cx, *node, &one.before),
+                legible(cx, *node, &one.after),
+            )
+        };
         expressions.iter().map(read).collect()
     }
 
@@ -85,8 +114,15 @@ pub(crate) fn label(cx: &Cx, memo: Option<&Snapshot>, plan: Plan) -> String {
     if !plan.is_set() {
         return cx.describe(plan);
     }
-    let number = memo.and_then(|memo| memo.set_of(plan)).map(|number| format!(" {number}"));
+    let number = memo
+        .and_then(|memo| memo.set_of(plan))
+        .map(|number| format!(" {number}"));
     let traits = Some(plan.request().describe(cx)).filter(|traits| !traits.is_empty());
     let traits = traits.map(|traits| format!(" as {traits}"));
-    format!("set{}{}: {}", number.unwrap_or_default(), traits.unwrap_or_default(), operator(cx, plan))
+    format!(
+        "set{}{}: {}",
+        number.unwrap_or_default(),
+        traits.unwrap_or_default(),
+        operator(cx, plan)
+    )
 }

@@ -19,13 +19,23 @@ impl Trace {
     pub fn steps(&self, cx: &Cx) -> String {
         let mut blocks = Vec::new();
         let mut numbers = 1..;
-        for (phase, number) in self.phases.iter().zip(1..).filter(|(phase, _)| !phase.applications.is_empty()) {
+        for (phase, number) in self
+            .phases
+            .iter()
+            .zip(1..)
+            .filter(|(phase, _)| !phase.applications.is_empty())
+        {
             blocks.push(format!("== Step {number}: {}\n", step_name(phase.kind)));
             let numbered = phase.applications.iter().zip(&mut numbers);
-            blocks.extend(numbered.map(|(application, number)| describe(cx, phase.memo.as_ref(), number, application)));
+            blocks.extend(numbered.map(|(application, number)| {
+                describe(cx, phase.memo.as_ref(), number, application)
+            }));
         }
         if self.omitted > 0 {
-            blocks.push(format!("{} more applications were not recorded.\n", self.omitted));
+            blocks.push(format!(
+                "{} more applications were not recorded.\n",
+                self.omitted
+            ));
         }
         if blocks.is_empty() {
             blocks.push("No rule or pass changed the plan.\n".to_owned());
@@ -39,34 +49,62 @@ impl Trace {
             none if none.is_empty() => format!("{}  <- the input", cx.describe(node)),
             chain => format!("{}  <- {chain}", cx.describe(node)),
         };
-        self.plan.map(|plan| tree(cx, plan, line, |_, _| true)).unwrap_or_default()
+        self.plan
+            .map(|plan| tree(cx, plan, line, |_, _| true))
+            .unwrap_or_default()
     }
 }
 
 fn describe(cx: &Cx, memo: Option<&Snapshot>, number: usize, application: &Application) -> String {
     let mut text = format!("{number}. {}", application.name);
-    text.extend(application.rule.map(|rule| format!(" ({})", place(rule, rule.line()))));
-    text.extend(application.set(memo).map(|set| format!(" adds to set {set}")));
+    text.extend(
+        application
+            .rule
+            .map(|rule| format!(" ({})", place(rule, rule.line()))),
+    );
+    text.extend(
+        application
+            .set(memo)
+            .map(|set| format!(" adds to set {set}")),
+    );
     text.push('\n');
     for (rule, before, after) in application.expressions(cx) {
         text += &format!("  {}: {before} => {after}\n", rule.name());
     }
     let (before, results) = application.plans(cx, memo);
-    let context = if matches!(application.change, Change::Replacement { .. }) { CONTEXT } else { usize::MAX / 4 };
-    let diffs: Vec<_> = results.into_iter().map(|after| diff(cx, memo, (before, after), context)).collect();
+    let context = if matches!(application.change, Change::Replacement { .. }) {
+        CONTEXT
+    } else {
+        usize::MAX / 4
+    };
+    let diffs: Vec<_> = results
+        .into_iter()
+        .map(|after| diff(cx, memo, (before, after), context))
+        .collect();
     text + &diffs.join("or\n")
 }
 
 fn diff(cx: &Cx, memo: Option<&Snapshot>, (before, after): (Plan, Plan), context: usize) -> String {
     let side = |plan, other| {
-        let kept: FxHashSet<_> = cx.post_order(other).iter().map(|node| node.plan()).collect();
-        tree(cx, plan, |plan| label(cx, memo, plan), |node, _| !kept.contains(&node))
+        let kept: FxHashSet<_> = cx
+            .post_order(other)
+            .iter()
+            .map(|node| node.plan())
+            .collect();
+        tree(
+            cx,
+            plan,
+            |plan| label(cx, memo, plan),
+            |node, _| !kept.contains(&node),
+        )
     };
     let (old, new) = (side(before, after), side(after, before));
     let diff = TextDiff::from_lines(old.as_str(), new.as_str());
     let hunks = diff.grouped_ops(context).into_iter().map(|hunk| {
         let changes = hunk.iter().flat_map(|op| diff.iter_changes(op));
-        changes.map(|change| format!("{} {change}", change.tag())).collect::<String>()
+        changes
+            .map(|change| format!("{} {change}", change.tag()))
+            .collect::<String>()
     });
     match hunks.collect::<Vec<_>>().join("  ...\n") {
         none if none.is_empty() => "  (the plan prints as before)\n".to_owned(),

@@ -52,7 +52,11 @@ impl Trace {
 
     /// The rules and passes that made `node`, earliest first.
     pub(crate) fn chain(&self, node: Plan) -> Vec<&'static str> {
-        let mut names: Vec<_> = self.provenance.chain(node).map(|step| step.name()).collect();
+        let mut names: Vec<_> = self
+            .provenance
+            .chain(node)
+            .map(|step| step.name())
+            .collect();
         names.dedup();
         names.reverse();
         names
@@ -73,7 +77,13 @@ impl Trace {
 
     /// What a pass, a search or the converters made of their input is one more application.
     fn end_phase(&mut self, after: Plan) {
-        let Some(Phase { kind, input: before, applications, .. }) = self.phases.last() else {
+        let Some(Phase {
+            kind,
+            input: before,
+            applications,
+            ..
+        }) = self.phases.last()
+        else {
             return;
         };
         let name = match *kind {
@@ -83,7 +93,14 @@ impl Trace {
             _ if self.omitted > 0 => return,
             _ => "converters",
         };
-        self.record(Application { name, rule: None, change: Change::Whole { before: *before, after } });
+        self.record(Application {
+            name,
+            rule: None,
+            change: Change::Whole {
+                before: *before,
+                after,
+            },
+        });
     }
 }
 
@@ -91,31 +108,77 @@ impl Listener for Trace {
     fn event(&mut self, cx: &Cx, event: &Event<'_>) {
         self.statistics.event(cx, event);
         self.provenance.event(cx, event);
-        let searching = self.phases.last().is_some_and(|phase| phase.kind == StepKind::Volcano);
+        let searching = self
+            .phases
+            .last()
+            .is_some_and(|phase| phase.kind == StepKind::Volcano);
         match *event {
             Event::StepStarted { kind, plan, .. } => {
                 self.plan = Some(plan);
-                self.phases.push(Phase { kind, input: plan, applications: Vec::new(), memo: None });
+                self.phases.push(Phase {
+                    kind,
+                    input: plan,
+                    applications: Vec::new(),
+                    memo: None,
+                });
             }
             Event::StepEnded { plan, .. } => {
                 self.plan = Some(plan);
                 self.end_phase(plan);
             }
-            Event::ScalarRewritten { rule, before, after, .. } if self.has_room(0) => {
-                self.expressions.push(Rewritten { rule, before: format!("{before:?}"), after: format!("{after:?}") });
+            Event::ScalarRewritten {
+                rule,
+                before,
+                after,
+                ..
+            } if self.has_room(0) => {
+                self.expressions.push(Rewritten {
+                    rule,
+                    before: format!("{before:?}"),
+                    after: format!("{after:?}"),
+                });
             }
-            Event::Replaced { rule, before, after, path, .. } => {
+            Event::Replaced {
+                rule,
+                before,
+                after,
+                path,
+                ..
+            } => {
                 let expressions = std::mem::take(&mut self.expressions);
                 if self.has_room(path.len()) {
-                    let only = expressions.first().filter(|first| expressions.iter().all(|e| e.rule == first.rule));
+                    let only = expressions
+                        .first()
+                        .filter(|first| expressions.iter().all(|e| e.rule == first.rule));
                     let rule = rule.or(only.map(|only| only.rule));
-                    let change = Change::Replacement { before, after, path: path.to_vec(), expressions };
-                    self.record(Application { name: rule.map_or("scalar rules", |rule| rule.name()), rule, change });
+                    let change = Change::Replacement {
+                        before,
+                        after,
+                        path: path.to_vec(),
+                        expressions,
+                    };
+                    self.record(Application {
+                        name: rule.map_or("scalar rules", |rule| rule.name()),
+                        rule,
+                        change,
+                    });
                 }
             }
-            Event::RuleFired { rule, bound, results, .. } if searching && self.has_room(results.len()) => {
-                let change = Change::Alternatives { bound: bound.to_vec(), results: results.to_vec() };
-                self.record(Application { name: rule.name(), rule: Some(rule), change });
+            Event::RuleFired {
+                rule,
+                bound,
+                results,
+                ..
+            } if searching && self.has_room(results.len()) => {
+                let change = Change::Alternatives {
+                    bound: bound.to_vec(),
+                    results: results.to_vec(),
+                };
+                self.record(Application {
+                    name: rule.name(),
+                    rule: Some(rule),
+                    change,
+                });
             }
             Event::NodeAdded { node, .. } if searching => {
                 self.added.entry(node).or_insert(self.recorded);

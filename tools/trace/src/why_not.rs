@@ -55,7 +55,8 @@ impl WhyNot {
         self.input.get_or_insert(plan);
         self.step = (self.step.0 + 1, kind);
         // A search leaves expressions alone.
-        self.in_step = rules.contains(&self.rule) && (kind == StepKind::Hep || !self.rule.is_scalar());
+        self.in_step =
+            rules.contains(&self.rule) && (kind == StepKind::Hep || !self.rule.is_scalar());
         if self.in_step {
             (self.had_a_step, self.late_match) = (true, None);
             self.stop = self.stop.map(|(stop, _)| (stop, true));
@@ -66,7 +67,9 @@ impl WhyNot {
 impl Listener for WhyNot {
     fn event(&mut self, cx: &Cx, event: &Event<'_>) {
         match *event {
-            Event::StepStarted { kind, rules, plan, .. } => self.start_step(kind, rules, plan),
+            Event::StepStarted {
+                kind, rules, plan, ..
+            } => self.start_step(kind, rules, plan),
             Event::StepEnded { plan, .. } => {
                 if !self.in_step && self.late_match.is_none() {
                     let found = closest::first_match(cx, self.rule, plan);
@@ -75,7 +78,14 @@ impl Listener for WhyNot {
                 self.in_step = false;
             }
             Event::Stopped { stop, .. } => self.stop = Some((stop, self.in_step)),
-            Event::RuleRefused { rule, bound, clause, arguments, expression, .. } if rule == self.rule => {
+            Event::RuleRefused {
+                rule,
+                bound,
+                clause,
+                arguments,
+                expression,
+                ..
+            } if rule == self.rule => {
                 self.refusals.add(bound, clause, arguments, expression);
             }
             _ => {}

@@ -36,11 +36,19 @@ pub(super) struct Fit {
 
 impl Fit {
     fn closeness(&self) -> (bool, usize, Option<Fault>) {
-        (self.miss.is_none(), self.bound.len(), self.miss.map(|miss| miss.fault))
+        (
+            self.miss.is_none(),
+            self.bound.len(),
+            self.miss.map(|miss| miss.fault),
+        )
     }
 
     fn closer(self, other: Fit) -> Fit {
-        if other.closeness() > self.closeness() { other } else { self }
+        if other.closeness() > self.closeness() {
+            other
+        } else {
+            self
+        }
     }
 }
 
@@ -69,22 +77,45 @@ pub(super) struct Candidates {
 impl Candidates {
     pub fn new(rule: &'static Rule) -> Self {
         let (seen, called, parts, matches, closest) = Default::default();
-        Self { rule, seen, called, parts, matches, closest }
+        Self {
+            rule,
+            seen,
+            called,
+            parts,
+            matches,
+            closest,
+        }
     }
 
     /// The first match on which the rule was never called.
     pub fn uncalled(&self) -> Option<(Plan, Obstacle)> {
-        self.matches.iter().copied().find(|(root, _)| !self.called.contains(root))
+        self.matches
+            .iter()
+            .copied()
+            .find(|(root, _)| !self.called.contains(root))
     }
 
     /// Takes the events of the steps that have the rule.
     pub fn event(&mut self, cx: &Cx, step: StepKind, event: &Event<'_>) {
         match (step, *event) {
-            (_, Event::MatchTried { rule, bound, .. }) if rule == self.rule => self.called.extend(bound.first()),
-            (StepKind::Hep, Event::StepStarted { plan, .. } | Event::Rebuilt { after: plan, .. }) => {
+            (_, Event::MatchTried { rule, bound, .. }) if rule == self.rule => {
+                self.called.extend(bound.first())
+            }
+            (
+                StepKind::Hep,
+                Event::StepStarted { plan, .. } | Event::Rebuilt { after: plan, .. },
+            ) => {
                 self.scan_plan(cx, plan);
             }
-            (StepKind::Hep, Event::Replaced { rule, before, after, .. }) => {
+            (
+                StepKind::Hep,
+                Event::Replaced {
+                    rule,
+                    before,
+                    after,
+                    ..
+                },
+            ) => {
                 if let Some(at) = self.parts.remove(&before)
                     && let (_, obstacle @ Obstacle::Unvisited) = &mut self.matches[at]
                 {
@@ -116,21 +147,40 @@ impl Candidates {
         let mut fitter = Fitter::new(cx, self.rule, Some(memo));
         for member in memo.sets().flat_map(|set| set.members()) {
             let fit = fitter.fit_root(member.plan());
-            let is_pruned = |&node: &Plan| memo.member(node).is_some_and(|member| member.is_pruned());
+            let is_pruned =
+                |&node: &Plan| memo.member(node).is_some_and(|member| member.is_pruned());
             let pruned = fit.iter().flat_map(|fit| &fit.bound).any(is_pruned);
-            self.consider(fit, if pruned { Obstacle::Pruned } else { Obstacle::Skipped });
+            self.consider(
+                fit,
+                if pruned {
+                    Obstacle::Pruned
+                } else {
+                    Obstacle::Skipped
+                },
+            );
         }
     }
 
     fn consider(&mut self, fit: Option<Fit>, obstacle: Obstacle) {
         match fit {
-            Some(Fit { root, bound, miss: None }) => {
+            Some(Fit {
+                root,
+                bound,
+                miss: None,
+            }) => {
                 for node in bound {
                     self.parts.entry(node).or_insert(self.matches.len());
                 }
                 self.matches.push((root, obstacle));
             }
-            Some(fit) => self.closest = self.closest.take().into_iter().chain([fit]).reduce(Fit::closer),
+            Some(fit) => {
+                self.closest = self
+                    .closest
+                    .take()
+                    .into_iter()
+                    .chain([fit])
+                    .reduce(Fit::closer)
+            }
             None => {}
         }
     }
@@ -154,7 +204,12 @@ struct Fitter<'a> {
 
 impl<'a> Fitter<'a> {
     fn new(cx: &'a Cx, rule: &Rule, memo: Option<&'a Memo>) -> Self {
-        Self { cx, operands: rule.operands(), memo, known: FxHashMap::default() }
+        Self {
+            cx,
+            operands: rule.operands(),
+            memo,
+            known: FxHashMap::default(),
+        }
     }
 
     /// None if the node is no candidate at all.
@@ -164,14 +219,26 @@ impl<'a> Fitter<'a> {
     }
 
     fn fit_node(&mut self, operand: usize, node: Plan) -> Fit {
-        let miss = self.fault(&self.operands[operand], node).map(|fault| Miss { operand, found: node, fault });
-        let mut fit = Fit { root: node, bound: Vec::from_iter(miss.is_none().then_some(node)), miss };
+        let miss = self.fault(&self.operands[operand], node).map(|fault| Miss {
+            operand,
+            found: node,
+            fault,
+        });
+        let mut fit = Fit {
+            root: node,
+            bound: Vec::from_iter(miss.is_none().then_some(node)),
+            miss,
+        };
         if miss.is_some_and(|miss| miss.fault < Fault::Fields) {
             return fit;
         }
         let (operands, inputs) = (self.operands, self.cx.original(node).inputs());
-        for child in (operand + 1..operands.len()).filter(|&child| operands[child].parent == operand) {
-            let fits = operands[child].positions(inputs.len()).map(|at| self.fit_input(child, inputs[at]));
+        for child in
+            (operand + 1..operands.len()).filter(|&child| operands[child].parent == operand)
+        {
+            let fits = operands[child]
+                .positions(inputs.len())
+                .map(|at| self.fit_input(child, inputs[at]));
             if let Some(below) = fits.reduce(Fit::closer) {
                 fit.bound.extend(below.bound);
                 fit.miss = fit.miss.or(below.miss);
@@ -188,15 +255,27 @@ impl<'a> Fitter<'a> {
         let nodes: Vec<_> = match self.memo.and_then(|memo| memo.set(input)) {
             Some(set) => {
                 let offered = |&node: &Plan| {
-                    !cx.original(node).class().is_physical() || cx.delivered(node).satisfies(cx, input.request(), input)
+                    !cx.original(node).class().is_physical()
+                        || cx.delivered(node).satisfies(cx, input.request(), input)
                 };
-                set.members().map(|member| member.plan()).filter(offered).collect()
+                set.members()
+                    .map(|member| member.plan())
+                    .filter(offered)
+                    .collect()
             }
             None => vec![input.bare()],
         };
         let fits = nodes.into_iter().map(|node| self.fit_node(operand, node));
-        let missing = Miss { operand, found: input, fault: Fault::Traits };
-        let fit = fits.reduce(Fit::closer).unwrap_or(Fit { root: input, bound: Vec::new(), miss: Some(missing) });
+        let missing = Miss {
+            operand,
+            found: input,
+            fault: Fault::Traits,
+        };
+        let fit = fits.reduce(Fit::closer).unwrap_or(Fit {
+            root: input,
+            bound: Vec::new(),
+            miss: Some(missing),
+        });
         self.known.insert((operand, input), fit.clone());
         fit
     }
@@ -208,13 +287,26 @@ impl<'a> Fitter<'a> {
             let accepted = traits != Traits::NONE && operand.accepts(cx, node.requiring(traits));
             return (!accepted).then_some(Fault::Traits);
         }
-        let shape = Operand { test: None, ..*operand };
-        let class = Operand { arity: Arity::AtLeast(0), ..shape };
+        let shape = Operand {
+            test: None,
+            ..*operand
+        };
+        let class = Operand {
+            arity: Arity::AtLeast(0),
+            ..shape
+        };
         if !class.accepts(cx, node) {
-            let is_subclass = operand.classes.iter().any(|named| cx.original(node).class().is_a(named));
+            let is_subclass = operand
+                .classes
+                .iter()
+                .any(|named| cx.original(node).class().is_a(named));
             // A set holds the implementations of every operator, which are no near miss.
             let implements = self.memo.is_some() && cx.original(node).class().is_physical();
-            Some(if is_subclass && !implements { Fault::Subclass } else { Fault::Class })
+            Some(if is_subclass && !implements {
+                Fault::Subclass
+            } else {
+                Fault::Class
+            })
         } else if !shape.accepts(cx, node) {
             Some(Fault::Arity)
         } else {

@@ -19,21 +19,38 @@ pub(super) enum Verdict {
     Won,
     /// The cheapest whole plan with `member` costs `margin` more than `best`, and leaves the best
     /// plan at `duel`.
-    Lost { member: Plan, margin: f64, best: Cost, duel: Duel },
+    Lost {
+        member: Plan,
+        margin: f64,
+        best: Cost,
+        duel: Duel,
+    },
     /// No whole plan with `member` was costed. `rival` is the best of its set.
-    Uncosted { member: Plan, own: Option<Cost>, rival: Option<(Plan, Cost)> },
+    Uncosted {
+        member: Plan,
+        own: Option<Cost>,
+        rival: Option<(Plan, Cost)>,
+    },
 }
 
 /// The verdict on the member of `family` that did best, if the memo has any.
 pub(super) fn judge(cx: &Cx, memo: &Memo, family: &FxHashSet<Plan>) -> Option<Verdict> {
     cheapest_plan_with(memo, family).or_else(|| {
-        let members = memo.sets().flat_map(|set| set.members().map(move |member| (set, member.plan())));
+        let members = memo
+            .sets()
+            .flat_map(|set| set.members().map(move |member| (set, member.plan())));
         let is_physical = |member: Plan| cx.original(member).class().is_physical();
         let ours = members.filter(|(_, member)| family.contains(member));
         let (set, member) = ours.min_by_key(|&(_, member)| !is_physical(member))?;
         let rivals = set.subsets().filter_map(|subset| priced(subset.best()?));
-        let rival = rivals.filter(|(rival, _)| !family.contains(rival)).min_by_key(|&(_, cost)| cost);
-        Some(Verdict::Uncosted { member, own: is_physical(member).then(|| cx.ask(member, OwnCost)), rival })
+        let rival = rivals
+            .filter(|(rival, _)| !family.contains(rival))
+            .min_by_key(|&(_, cost)| cost);
+        Some(Verdict::Uncosted {
+            member,
+            own: is_physical(member).then(|| cx.ask(member, OwnCost)),
+            rival,
+        })
     })
 }
 
@@ -48,11 +65,18 @@ fn cheapest_plan_with(memo: &Memo, family: &FxHashSet<Plan>) -> Option<Verdict> 
     let mut choices: Vec<(MemberView<'_>, Option<Duel>)> = Vec::new();
     let mut queue = BinaryHeap::new();
     let mut entered = FxHashSet::default();
-    let (mut subsets, mut margin, mut left_at): (Vec<SubsetView<'_>>, _, _) = (vec![memo.root()], Cost::ZERO, None);
+    let (mut subsets, mut margin, mut left_at): (Vec<SubsetView<'_>>, _, _) =
+        (vec![memo.root()], Cost::ZERO, None);
     loop {
-        for subset in subsets.into_iter().filter(|subset| entered.insert(subset.number())) {
+        for subset in subsets
+            .into_iter()
+            .filter(|subset| entered.insert(subset.number()))
+        {
             let winner = priced(subset.best()?)?;
-            for (member, loser) in subset.members().filter_map(|member| Some((member, priced(member)?))) {
+            for (member, loser) in subset
+                .members()
+                .filter_map(|member| Some((member, priced(member)?)))
+            {
                 let duel = left_at.or((loser.0 != winner.0).then_some(Duel { loser, winner }));
                 let more = Cost::new((loser.1.value() - winner.1.value()).max(0.0));
                 queue.push(Reverse((margin + more, duel.is_some(), choices.len())));
@@ -62,7 +86,12 @@ fn cheapest_plan_with(memo: &Memo, family: &FxHashSet<Plan>) -> Option<Verdict> 
         let Reverse((total, _, choice)) = queue.pop()?;
         let (member, duel) = choices[choice];
         if family.contains(&member.plan()) {
-            let lost = |duel| Verdict::Lost { member: member.plan(), margin: total.value(), best, duel };
+            let lost = |duel| Verdict::Lost {
+                member: member.plan(),
+                margin: total.value(),
+                best,
+                duel,
+            };
             return Some(duel.map_or(Verdict::Won, lost));
         }
         (subsets, margin, left_at) = (member.inputs().collect(), total, duel);
@@ -77,22 +106,35 @@ impl Verdict {
         };
         match *self {
             Verdict::Won => None,
-            Verdict::Lost { member, margin, best, duel } => {
+            Verdict::Lost {
+                member,
+                margin,
+                best,
+                duel,
+            } => {
                 let mut text = match margin > 0.0 {
                     true => format!(
                         "The best plan costs {}. The cheapest with a result of the rule costs {} more:",
                         cost(best),
                         number(margin)
                     ),
-                    false => format!("A plan with a result of the rule also costs {}, and lost the tie:", cost(best)),
+                    false => format!(
+                        "A plan with a result of the rule also costs {}, and lost the tie:",
+                        cost(best)
+                    ),
                 };
                 if member != duel.loser.0 {
-                    text += &format!("\n  result {}\n  which is only of use below the loser", operator(cx, member));
+                    text += &format!(
+                        "\n  result {}\n  which is only of use below the loser",
+                        operator(cx, member)
+                    );
                 }
                 Some(text + &line("loser ", duel.loser) + &line("winner", duel.winner))
             }
             Verdict::Uncosted { member, own, rival } => {
-                let own = own.map_or("not implemented".to_owned(), |own| format!("cost {} without inputs", cost(own)));
+                let own = own.map_or("not implemented".to_owned(), |own| {
+                    format!("cost {} without inputs", cost(own))
+                });
                 Some(format!(
                     "No whole plan with a result of the rule was costed. Either the rules allow none, or a \
                      bound showed that it could not win.\n  result {}  ({own}){}",

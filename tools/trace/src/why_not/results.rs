@@ -34,21 +34,40 @@ impl Results {
     pub fn event(&mut self, cx: &Cx, followed: &Rule, step: (usize, StepKind), event: &Event<'_>) {
         let searching = step.1 == StepKind::Volcano;
         match *event {
-            Event::ScalarRewritten { rule, before, after, .. } if rule == followed => {
+            Event::ScalarRewritten {
+                rule,
+                before,
+                after,
+                ..
+            } if rule == followed => {
                 (self.firings, self.fired_in_hep) = (self.firings + 1, true);
-                self.first_expression.get_or_insert_with(|| (format!("{before:?}"), format!("{after:?}")));
+                self.first_expression
+                    .get_or_insert_with(|| (format!("{before:?}"), format!("{after:?}")));
             }
-            Event::RuleFired { rule, bound, results, .. } if rule == followed => {
+            Event::RuleFired {
+                rule,
+                bound,
+                results,
+                ..
+            } if rule == followed => {
                 self.firings += 1;
                 self.fired_in_hep |= !searching;
                 self.first.get_or_insert((bound[0], results[0]));
-                self.family.extend(results.iter().map(|result| result.bare()));
+                self.family
+                    .extend(results.iter().map(|result| result.bare()));
                 self.removal = None;
             }
             // A rule that leads back to a known node does not make that node ours.
-            Event::RuleFired { rule, bound, results, .. } if searching && self.family.contains(&bound[0]) => {
+            Event::RuleFired {
+                rule,
+                bound,
+                results,
+                ..
+            } if searching && self.family.contains(&bound[0]) => {
                 let results = results.iter().map(|result| result.bare());
-                let is_ours = |result: &Plan| rule.kind() == RuleKind::Implement || !self.in_memo.contains(result);
+                let is_ours = |result: &Plan| {
+                    rule.kind() == RuleKind::Implement || !self.in_memo.contains(result)
+                };
                 self.family.extend(results.filter(is_ours));
             }
             Event::RuleFired { rule, bound, .. } if !searching => {
@@ -56,9 +75,13 @@ impl Results {
                     self.removal = Some(Removal::Rule(rule, result));
                 }
             }
-            Event::Rebuilt { before, after, .. } | Event::Replaced { rule: None, before, after, .. }
-                if self.family.contains(&before) =>
-            {
+            Event::Rebuilt { before, after, .. }
+            | Event::Replaced {
+                rule: None,
+                before,
+                after,
+                ..
+            } if self.family.contains(&before) => {
                 self.family.insert(after);
             }
             Event::NodeAdded { node, .. } => {
