@@ -1,0 +1,81 @@
+//! Adds one rule to the standard planner, and prints a plan before and after.
+
+use std::error::Error;
+
+use planner_runtime::{Cx, Hep, Program};
+use rules::PlanText;
+use rules::algebra::Direction;
+use rules::catalog::{Schema, Table};
+use rules::scalar::{CompareOp, DataType, Expr, Value};
+
+rule_macros::include_rules!("quickstart.rules");
+
+/// For the pattern `'abc%'`, the bounds `'abc'` and `'abd'`.
+fn prefix_range(_: &Cx, pattern: &Value) -> Option<(Expr, Expr)> {
+    let prefix = pattern
+        .as_text()?
+        .strip_suffix('%')
+        .filter(|prefix| !prefix.contains(['%', '_', '\\']))?;
+    let mut end = prefix.to_owned();
+    let last = end.pop()?;
+    end.push((last..=char::MAX).nth(1)?);
+    Some((Expr::literal(prefix), Expr::literal(end)))
+}
+
+/// The rule evaluates the string twice.
+fn is_repeatable(_: &Cx, text: &Expr) -> bool {
+    !text.is_volatile()
+}
+
+fn catalog() -> Result<Schema, Box<dyn Error>> {
+    let users = Table::builder("users")
+        .column("id", DataType::Integer)
+        .column("name", DataType::TEXT)
+        .column("age", DataType::Integer)
+        .column("job_id", DataType::Integer)
+        .primary_key([0])
+        .index("users_by_name", [(1, Direction::ASCENDING)])
+        .rows(1e6);
+    let jobs = Table::builder("jobs")
+        .column("id", DataType::Integer)
+        .column("title", DataType::TEXT)
+        .primary_key([0])
+        .rows(500.0);
+    Ok(Schema::default()
+        .with_table(users.build()?)
+        .with_table(jobs.build()?))
+}
+
+/// The plan of a query as it is written, and as it is optimized.
+fn before_and_after(sql: &str) -> Result<(String, String), Box<dyn Error>> {
+    let planner = rules::planner()
+        .program(|standard| Program::new().then(Hep::new(&RULES)).then(standard))
+        .build()?;
+    let mut cx = planner.context();
+    let query = ruleplan_sql::bind(&cx, &catalog()?, sql)?;
+    let before = PlanText::new(&cx, query.plan).to_string();
+
+    let best = rules::optimize(&planner, &mut cx, &query)?.plan();
+    Ok((
+        before,
+        PlanText::new(&cx, best).with_estimates().to_string(),
+    ))
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let sql = "select name, title from jobs, users where job_id = jobs.id and name like 'Ada%' and age > 10 + 20";
+    let (before, after) = before_and_after(sql)?;
+    println!("{sql}\n\nBefore:\n{before}\nAfter:\n{after}");
+    Ok(())
+}
+
+#[test]
+fn only_a_plain_prefix_becomes_a_range() {
+    let plan = |pattern| {
+        before_and_after(&format!("select id from users where name like '{pattern}'"))
+            .unwrap()
+            .1
+    };
+    assert!(plan("Ada%").contains("users.name < 'Adb'"));
+    assert!(plan("A_a%").contains("LIKE"));
+}

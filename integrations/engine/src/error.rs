@@ -1,0 +1,41 @@
+//! What can go wrong when a source is opened or a plan runs.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use rules::catalog::CatalogError;
+use rules::scalar::EvalError;
+
+/// Why a source could not be opened or read, or a plan did not run to its end.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An expression failed, as by an overflow.
+    #[error(transparent)]
+    Eval(#[from] EvalError),
+    /// A scalar subquery has several rows.
+    #[error("a subquery used as a value returned more than one row")]
+    SecondRow,
+    /// A source or its data is wrong. The message names the place.
+    #[error(transparent)]
+    Source(#[from] CatalogError),
+    /// The executor has no way to run this operator.
+    #[error("the executor cannot run the operator {0}")]
+    Unsupported(&'static str),
+    /// An operator reads a column that neither an input nor an outer row has.
+    #[error("the plan reads the column {0}, which nothing supplies")]
+    MissingColumn(String),
+}
+
+impl Error {
+    /// A fault of a source. The message should name the place and the cause.
+    pub fn source_fault(message: impl Display) -> Self {
+        CatalogError::new(message).into()
+    }
+
+    pub(crate) fn in_file(path: &Path, cause: impl Display) -> Self {
+        Self::source_fault(format_args!("{}: {cause}", path.display()))
+    }
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

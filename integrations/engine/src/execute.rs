@@ -1,0 +1,324 @@
+//! The executor: one iterator an operator.
+
+mod aggregate;
+mod candidates;
+mod frames;
+mod join;
+mod scan;
+mod set_operation;
+mod stream;
+mod unary;
+mod window;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use planner_runtime::{AnyNode, Class, Cx, Node, Operator, Plan};
+use rules::algebra::{FreeColumns, Query};
+use rules::scalar::{Conjuncts, Expr, Value, Volatility};
+use rules::{ColumnId, columns};
+use rustc_hash::FxHashMap;
+
+pub use stream::{Layout, Row, Rows, Stream};
+
+use crate::error::{Error, Result};
+
+type KeptRows = (Layout, Rc<[Row]>);
+type Opener = Arc<dyn for<'a> Fn(&Execution<'a>, AnyNode<'a>) -> Result<Stream<'a>> + Send + Sync>;
+
+/// Runs plans of the standard algebra, physical or logical.
+///
+/// ```
+/// use ruleplan_engine::{Executor, memory_table};
+/// use rules::catalog::{Schema, Table};
+/// use rules::scalar::DataType;
+///
+/// let numbers = Table::builder("numbers").column("n", DataType::Integer);
+/// let catalog = Schema::default().with_table(memory_table(numbers, vec![vec![1.into()], vec![2.into()]])?);
+/// let cx = rules::new_cx();
+/// let query = ruleplan_sql::bind(&cx, &catalog, "select sum(n) from numbers")?;
+/// assert_eq!(Executor::new().run(&cx, &query)?, [[3.into()]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Executor {
+    openers: Vec<(&'static Class, Opener)>,
+}
+
+impl Default for Executor {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Executor {
+    /// An executor for the standard operators.
+    pub fn new() -> Self {
+        let areas = [
+            scan::register,
+            unary::register,
+            join::register,
+            aggregate::register,
+        ];
+        let areas = areas
+            .into_iter()
+            .chain([window::register, set_operation::register]);
+        areas.fold(
+            Self {
+                openers: Vec::new(),
+            },
+            |executor, register| register(executor),
+        )
+    }
+
+    /// Runs the operator `T` through `open`. So do its physical subclasses, unless they have a
+    /// way of their own; a logical subclass may mean something else, and always needs one.
+    #[must_use]
+    pub fn with_operator<T: Operator>(
+        mut self,
+        open: impl for<'a> Fn(&Execution<'a>, Node<'a, T>) -> Result<Stream<'a>> + Send + Sync + 'static,
+    ) -> Self {
+        let opener: Opener = Arc::new(move |execution, node| {
+            open(
+                execution,
+                node.get().ok_or(Error::Unsupported(node.class().name()))?,
+            )
+        });
+        self.openers.retain(|(class, _)| *class != T::class());
+        self.openers.push((T::class(), opener));
+        self
+    }
+
+    /// All the rows of a query.
+    pub fn run(&self, cx: &Cx, query: &Query) -> Result<Vec<Row>> {
+        self.start(cx).query(query)?.collect()
+    }
+
+    /// Starts one execution, from which rows can be taken one by one, and then counts of them.
+    pub fn start<'a>(&'a self, cx: &'a Cx) -> Execution<'a> {
+        Execution {
+            cx,
+            executor: self,
+            state: Rc::default(),
+            outer: None,
+        }
+    }
+
+    fn opener(&self, class: &'static Class) -> Option<&Opener> {
+        let own = self.openers.iter().find(|(known, _)| *known == class);
+        own.map(|(_, opener)| opener)
+            .or_else(|| self.opener(class.parent().filter(|_| class.is_physical())?))
+    }
+}
+
+#[derive(Default)]
+struct State {
+    counts: RefCell<FxHashMap<Plan, Rc<Cell<u64>>>>,
+    /// The rows of subplans that are opened for many outer rows, and depend on none of them.
+    invariant: RefCell<FxHashMap<Plan, KeptRows>>,
+    stable_calls: RefCell<FxHashMap<Expr, Expr>>,
+}
+
+struct OuterRow {
+    layout: Layout,
+    row: Row,
+    parent: Option<Rc<OuterRow>>,
+}
+
+/// One run of a plan, as seen from one place in it. Clones are cheap, and share the run.
+#[derive(Clone)]
+pub struct Execution<'a> {
+    cx: &'a Cx,
+    executor: &'a Executor,
+    state: Rc<State>,
+    outer: Option<Rc<OuterRow>>,
+}
+
+impl<'a> Execution<'a> {
+    /// The context that holds the plan.
+    pub fn cx(&self) -> &'a Cx {
+        self.cx
+    }
+
+    /// The rows of a query, with its columns. A physical plan must itself deliver the order.
+    pub fn query(&self, query: &Query) -> Result<Stream<'a>> {
+        let mut rows = self.open(query.plan)?;
+        if !self.cx.original(query.plan).class().is_physical() {
+            rows = unary::sorted(self, rows, &query.order)?;
+        }
+        self.select(rows, query.columns.iter().map(|(id, _)| *id))
+    }
+
+    /// The rows of a plan, such as an operator's input.
+    pub fn open(&self, plan: Plan) -> Result<Stream<'a>> {
+        let plan = plan.bare();
+        if self.outer.is_some() && self.cx.ask(plan, FreeColumns).is_empty() {
+            return self.open_invariant(plan);
+        }
+        let node = self.cx.original(plan);
+        let opener = self
+            .executor
+            .opener(node.class())
+            .ok_or(Error::Unsupported(node.class().name()))?;
+        let stream = self.cx.descend(|| opener(self, node))?;
+        Ok(self.counted(plan, stream))
+    }
+
+    /// How many rows a plan has output so far, over all the times that it was opened. `None` if
+    /// it never was, as when it runs inside a source.
+    pub fn actual_rows(&self, plan: Plan) -> Option<u64> {
+        self.state
+            .counts
+            .borrow()
+            .get(&plan.bare())
+            .map(|count| count.get())
+    }
+
+    /// Prepares an expression for [`Expr::eval`] on rows with this layout: each column's id
+    /// becomes its position, and outer references become literals.
+    pub fn bind(&self, expr: &Expr, layout: &Layout) -> Result<Expr> {
+        let mut missing = None;
+        let bound = self.pin_stable_calls(expr).substitute(&mut |id| {
+            let data_type = columns(self.cx).data_type(id);
+            if let Some(position) = layout.position(id) {
+                return Some(Expr::column(ColumnId(position as u32), data_type));
+            }
+            let outer = self.outer_value(id);
+            missing = missing.or(outer.is_none().then_some(id));
+            Some(Expr::typed_literal(outer?.clone(), data_type))
+        });
+        missing.map_or(Ok(bound), |id| Err(self.missing(id)))
+    }
+
+    /// The value that a column has in the rows for which a correlated plan is running.
+    pub fn outer_value(&self, id: ColumnId) -> Option<&Value> {
+        let mut rows =
+            std::iter::successors(self.outer.as_deref(), |outer| outer.parent.as_deref());
+        rows.find_map(|outer| Some(&outer.row[outer.layout.position(id)?]))
+    }
+
+    fn counted(&self, plan: Plan, stream: Stream<'a>) -> Stream<'a> {
+        let count = self
+            .state
+            .counts
+            .borrow_mut()
+            .entry(plan.bare())
+            .or_default()
+            .clone();
+        stream.watched(self.cx, count)
+    }
+
+    fn bind_all<'e>(
+        &self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        layout: &Layout,
+    ) -> Result<Vec<Expr>> {
+        exprs
+            .into_iter()
+            .map(|expr| self.bind(expr, layout))
+            .collect()
+    }
+
+    fn bind_predicate(&self, predicate: &Conjuncts, layout: &Layout) -> Result<Conjuncts> {
+        Ok(self.bind_all(predicate, layout)?.into_iter().collect())
+    }
+
+    fn bind_columns(
+        &self,
+        ids: impl IntoIterator<Item = ColumnId>,
+        layout: &Layout,
+    ) -> Result<Vec<Expr>> {
+        ids.into_iter()
+            .map(|id| self.bind(&columns(self.cx).expr(id), layout))
+            .collect()
+    }
+
+    /// The stream with exactly these columns, in this order.
+    fn select(
+        &self,
+        input: Stream<'a>,
+        ids: impl IntoIterator<Item = ColumnId>,
+    ) -> Result<Stream<'a>> {
+        let layout: Layout = ids.into_iter().collect();
+        if layout.ids() == input.layout().ids() {
+            return Ok(input);
+        }
+        let exprs = self.bind_columns(layout.ids().iter().copied(), input.layout())?;
+        Ok(Stream::new(
+            layout,
+            input.map(move |row| eval_all(&exprs, &row?)),
+        ))
+    }
+
+    fn with_outer_row(&self, layout: Layout, row: Row) -> Self {
+        Self {
+            outer: Some(Rc::new(OuterRow {
+                layout,
+                row,
+                parent: self.outer.clone(),
+            })),
+            ..self.clone()
+        }
+    }
+
+    fn open_invariant(&self, plan: Plan) -> Result<Stream<'a>> {
+        let known = self.state.invariant.borrow().get(&plan).cloned();
+        let (layout, rows) = match known {
+            Some(known) => known,
+            None => {
+                let stream = Self {
+                    outer: None,
+                    ..self.clone()
+                }
+                .open(plan)?;
+                let read = (
+                    stream.layout().clone(),
+                    stream.collect::<Result<Rc<[Row]>>>()?,
+                );
+                self.state.invariant.borrow_mut().insert(plan, read.clone());
+                read
+            }
+        };
+        Ok(Stream::new(
+            layout,
+            (0..rows.len()).map(move |at| Ok(rows[at].clone())),
+        ))
+    }
+
+    /// Gives each stable call on constants, such as `now()`, one value for the whole run.
+    fn pin_stable_calls(&self, expr: &Expr) -> Expr {
+        if expr.volatility() == Volatility::Immutable {
+            return expr.clone();
+        }
+        let expr = expr.map_inputs(|input| self.pin_stable_calls(input));
+        if expr.volatility() != Volatility::Stable || !expr.columns().is_empty() {
+            return expr;
+        }
+        let mut pinned = self.state.stable_calls.borrow_mut();
+        let value = pinned.entry(expr).or_insert_with_key(|call| {
+            call.eval_constant().map_or_else(
+                |_| call.clone(),
+                |value| Expr::typed_literal(value, call.data_type()),
+            )
+        });
+        value.clone()
+    }
+
+    fn missing(&self, id: ColumnId) -> Error {
+        Error::MissingColumn(format!("{} ({id:?})", columns(self.cx).name(id)))
+    }
+}
+
+/// What bound expressions read their columns from.
+fn cells(row: &[Value]) -> impl Fn(ColumnId) -> Value {
+    |position| row[position.index()].clone()
+}
+
+fn eval_all(exprs: &[Expr], row: &[Value]) -> Result<Row> {
+    let mut values = Row::with_capacity(exprs.len());
+    for expr in exprs {
+        values.push(expr.eval(&cells(row))?);
+    }
+    Ok(values)
+}

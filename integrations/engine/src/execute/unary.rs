@@ -1,0 +1,158 @@
+//! Filters, projections, sorts and limits.
+
+use std::cmp::Ordering;
+
+use planner_runtime::{Node, Operator};
+use rules::algebra::{Direction, Filter, Limit, Project, Scan, SortKey};
+use rules::physical::{Exchange, RowLimit, RowSort, TableScan};
+use rules::scalar::{Conjuncts, Value};
+
+use super::{Execution, Executor, Layout, Row, Stream, cells, eval_all, scan};
+use crate::error::Result;
+
+pub(super) fn register(executor: Executor) -> Executor {
+    executor
+        .with_operator::<Filter>(filter)
+        .with_operator::<Project>(project)
+        .with_operator::<RowSort>(|execution, sort| {
+            sorted(execution, execution.open(sort.input(0))?, &sort.order)
+        })
+        .with_operator::<RowLimit>(|execution, limit| {
+            Ok(limited(execution.open(limit.input(0))?, &limit))
+        })
+        .with_operator::<Limit>(top)
+        // In one process, every row is already where it is needed.
+        .with_operator::<Exchange>(|execution, exchange| execution.open(exchange.input(0)))
+}
+
+fn filter<'a>(execution: &Execution<'a>, filter: Node<'a, Filter>) -> Result<Stream<'a>> {
+    let input = filter.input(0);
+    let is_plain =
+        |scan: &Node<'_, Scan>| [TableScan::class(), Scan::class()].contains(&scan.class());
+    // Under an apply, the whole table is read once and kept, which beats a read for each row.
+    let rows = match execution
+        .cx
+        .get(input)
+        .filter(is_plain)
+        .filter(|_| execution.outer.is_none())
+    {
+        Some(table) => execution.counted(
+            input,
+            scan::read(execution, &table, &filter.predicate, None)?,
+        ),
+        None => execution.open(input)?,
+    };
+    filtered(execution, rows, &filter.predicate)
+}
+
+pub(super) fn filtered<'a>(
+    execution: &Execution<'a>,
+    input: Stream<'a>,
+    predicate: &Conjuncts,
+) -> Result<Stream<'a>> {
+    let layout = input.layout().clone();
+    let predicate = execution.bind_predicate(predicate, &layout)?;
+    let test = move |row: Result<Row>| -> Result<Option<Row>> {
+        let row = row?;
+        let passes = predicate.holds(&cells(&row))?;
+        Ok(passes.then_some(row))
+    };
+    Ok(Stream::new(
+        layout,
+        input.map(test).filter_map(Result::transpose),
+    ))
+}
+
+fn project<'a>(execution: &Execution<'a>, project: Node<'a, Project>) -> Result<Stream<'a>> {
+    let input = execution.open(project.input(0))?;
+    let exprs = execution.bind_all(project.items.iter().map(|(_, expr)| expr), input.layout())?;
+    let layout = project.items.iter().map(|(id, _)| *id).collect();
+    Ok(Stream::new(
+        layout,
+        input.map(move |row| eval_all(&exprs, &row?)),
+    ))
+}
+
+/// Compares rows by some of their positions.
+pub(super) struct RowOrder(pub Vec<(usize, Direction)>);
+
+impl RowOrder {
+    /// A key that is an outer reference is constant, and so left out.
+    pub fn new(execution: &Execution<'_>, keys: &[SortKey], layout: &Layout) -> Result<Self> {
+        let bound = execution.bind_columns(keys.iter().map(|key| key.column), layout)?;
+        let keys = bound.iter().zip(keys);
+        Ok(Self(
+            keys.filter_map(|(at, key)| Some((at.as_column()?.index(), key.direction)))
+                .collect(),
+        ))
+    }
+
+    pub fn compare(&self, a: &[Value], b: &[Value]) -> Ordering {
+        let mut orderings = self
+            .0
+            .iter()
+            .map(|&(at, direction)| direction.compare(&a[at], &b[at]));
+        orderings
+            .find(|ordering| ordering.is_ne())
+            .unwrap_or(Ordering::Equal)
+    }
+}
+
+pub(super) fn sorted<'a>(
+    execution: &Execution<'a>,
+    input: Stream<'a>,
+    order: &[SortKey],
+) -> Result<Stream<'a>> {
+    first_in_order(execution, input, order, usize::MAX)
+}
+
+/// Sorts stably, and drops rows that cannot be among the first `wanted`.
+fn first_in_order<'a>(
+    execution: &Execution<'a>,
+    input: Stream<'a>,
+    order: &[SortKey],
+    wanted: usize,
+) -> Result<Stream<'a>> {
+    let order = RowOrder::new(execution, order, input.layout())?;
+    if order.0.is_empty() {
+        return Ok(input);
+    }
+    Ok(Stream::blocking(input.layout().clone(), move || {
+        let mut rows: Vec<Row> = Vec::new();
+        for row in input {
+            rows.push(row?);
+            if rows.len() / 2 > wanted {
+                rows.sort_by(|a, b| order.compare(a, b));
+                rows.truncate(wanted);
+            }
+        }
+        rows.sort_by(|a, b| order.compare(a, b));
+        Ok(rows)
+    }))
+}
+
+fn top<'a>(execution: &Execution<'a>, limit: Node<'a, Limit>) -> Result<Stream<'a>> {
+    let input = execution.open(limit.input(0))?;
+    Ok(limited(
+        first_in_order(execution, input, &limit.order, end_of(&limit))?,
+        &limit,
+    ))
+}
+
+fn limited<'a>(input: Stream<'a>, limit: &Limit) -> Stream<'a> {
+    let (layout, offset) = (input.layout().clone(), limit.offset);
+    // An error among the skipped rows must not be skipped with them.
+    let rows = input
+        .take(end_of(limit))
+        .zip(0..)
+        .filter(move |(row, at)| row.is_err() || *at >= offset);
+    Stream::new(layout, rows.map(|(row, _)| row))
+}
+
+fn end_of(limit: &Limit) -> usize {
+    let end = limit
+        .fetch
+        .and_then(|fetch| fetch.checked_add(limit.offset));
+    end.and_then(|end| usize::try_from(end).ok())
+        .unwrap_or(usize::MAX)
+}

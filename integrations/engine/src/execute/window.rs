@@ -1,0 +1,167 @@
+//! Window functions.
+
+use planner_runtime::Node;
+use rules::algebra::{SortKey, Window};
+use rules::scalar::{EvalError, Expr, Value, WindowCall, WindowFunction};
+
+use super::aggregate::BoundCall;
+use super::frames::Partition;
+use super::unary::RowOrder;
+use super::{Execution, Executor, Row, Stream, eval_all};
+use crate::error::{Error, Result};
+
+pub(super) fn register(executor: Executor) -> Executor {
+    executor.with_operator::<Window>(window)
+}
+
+enum Bound {
+    Aggregate(BoundCall),
+    Arguments(Vec<Expr>),
+}
+
+/// A physical window gets its rows sorted. Rows come out in the order in which they came in.
+fn window<'a>(execution: &Execution<'a>, window: Node<'a, Window>) -> Result<Stream<'a>> {
+    let input = execution.open(window.input(0))?;
+    let (layout, calls) = (input.layout().clone(), &window.fields().calls);
+    let partition_keys: Vec<_> = window.partition.iter().map(SortKey::ascending).collect();
+    let partitioning = RowOrder::new(execution, &partition_keys, &layout)?;
+    let order = RowOrder::new(execution, &window.order, &layout)?;
+    let bind = |call: &WindowCall| match call.as_aggregate() {
+        Some(aggregate) => BoundCall::new(execution, aggregate, &layout).map(Bound::Aggregate),
+        None => execution
+            .bind_all(&call.args, &layout)
+            .map(Bound::Arguments),
+    };
+    let bound: Vec<_> = calls
+        .iter()
+        .map(|(_, call)| bind(call))
+        .collect::<Result<_>>()?;
+    Ok(Stream::blocking(
+        layout.followed_by(calls.iter().map(|(id, _)| *id)),
+        move || {
+            let mut numbered: Vec<_> = input
+                .zip(0_usize..)
+                .map(|(row, at)| Ok((row?, at)))
+                .collect::<Result<_>>()?;
+            if !window.class().is_physical() {
+                numbered.sort_by(|(a, _), (b, _)| {
+                    partitioning.compare(a, b).then_with(|| order.compare(a, b))
+                });
+            }
+            let (mut rows, arrival): (Vec<Row>, Vec<usize>) = numbered.into_iter().unzip();
+            for rows in rows.chunk_by_mut(|a, b| partitioning.compare(a, b).is_eq()) {
+                for ((_, call), bound) in calls.iter().zip(&bound) {
+                    let values = compute(call, bound, &Partition::new(rows, &order))?;
+                    rows.iter_mut()
+                        .zip(values)
+                        .for_each(|(row, value)| row.push(value));
+                }
+            }
+            let mut restored = vec![Row::new(); rows.len()];
+            rows.into_iter()
+                .zip(arrival)
+                .for_each(|(row, at)| restored[at] = row);
+            Ok(restored)
+        },
+    ))
+}
+
+fn compute(call: &WindowCall, bound: &Bound, partition: &Partition<'_>) -> Result<Vec<Value>> {
+    let rows = partition.rows.iter();
+    match bound {
+        Bound::Aggregate(aggregate) => over_frames(call, aggregate, partition),
+        Bound::Arguments(args) => {
+            let args: Vec<_> = rows.map(|row| eval_all(args, row)).collect::<Result<_>>()?;
+            (0..args.len())
+                .map(|at| by_position(call, &args, partition, at))
+                .collect()
+        }
+    }
+}
+
+/// A frame that only grows at its end keeps its accumulator; any other starts anew.
+fn over_frames(
+    call: &WindowCall,
+    aggregate: &BoundCall,
+    partition: &Partition<'_>,
+) -> Result<Vec<Value>> {
+    let args: Vec<_> = partition
+        .rows
+        .iter()
+        .map(|row| aggregate.arguments(row))
+        .collect::<Result<_>>()?;
+    let (mut accumulator, mut added) = (aggregate.call.accumulator()?, 0..0);
+    let values = (0..args.len()).map(|at| {
+        let frame = partition.frame(&call.frame, at);
+        if frame.start != added.start || frame.end < added.end {
+            (accumulator, added) = (aggregate.call.accumulator()?, frame.start..frame.start);
+        }
+        args[added.end..frame.end]
+            .iter()
+            .flatten()
+            .try_for_each(|args| accumulator.add(args))?;
+        added = frame;
+        Ok(accumulator.finish()?)
+    });
+    values.collect()
+}
+
+fn by_position(
+    call: &WindowCall,
+    args: &[Row],
+    partition: &Partition<'_>,
+    at: usize,
+) -> Result<Value> {
+    let (count, peers) = (args.len(), partition.peers(at));
+    let number = |position: usize| Value::Int(position as i64 + 1);
+    let value_at = |position: Option<usize>| Some(args.get(position?)?.first()?.clone());
+    let positive = |value: Option<&Value>| match value.and_then(Value::as_int) {
+        Some(..=0) => Err(EvalError::other(format!(
+            "{} needs a count above zero",
+            call.function.name()
+        ))),
+        other => Ok(other.map(|count| usize::try_from(count).unwrap_or(usize::MAX))),
+    };
+    let mut frame = partition.frame(&call.frame, at);
+    Ok(match call.function {
+        WindowFunction::RowNumber => number(at),
+        WindowFunction::Rank => number(peers.start),
+        WindowFunction::DenseRank => number(partition.group(at)),
+        WindowFunction::PercentRank => (peers.start as f64 / (count - 1).max(1) as f64).into(),
+        WindowFunction::CumeDist => (peers.end as f64 / count as f64).into(),
+        WindowFunction::Ntile => positive(args[0].first())?
+            .map(|buckets| number(bucket(at, count, buckets)))
+            .into(),
+        WindowFunction::Lag | WindowFunction::Lead => {
+            let Some(offset) = args[at].get(1).map_or(Some(1), Value::as_int) else {
+                return Ok(Value::Null);
+            };
+            let offset = if call.function == WindowFunction::Lag {
+                offset.saturating_neg()
+            } else {
+                offset
+            };
+            let position = isize::try_from(offset)
+                .ok()
+                .and_then(|offset| at.checked_add_signed(offset));
+            value_at(position)
+                .or_else(|| args[at].get(2).cloned())
+                .into()
+        }
+        WindowFunction::FirstValue => value_at(frame.next()).into(),
+        WindowFunction::LastValue => value_at(frame.next_back()).into(),
+        WindowFunction::NthValue => {
+            value_at(positive(args[at].get(1))?.and_then(|n| frame.nth(n - 1))).into()
+        }
+        _ => return Err(Error::Unsupported("Window, with this function")),
+    })
+}
+
+/// The buckets differ in size by at most one row, and the larger ones come first.
+fn bucket(at: usize, rows: usize, buckets: usize) -> usize {
+    let (size, larger) = (rows / buckets, rows % buckets);
+    match at.checked_sub(larger * (size + 1)) {
+        Some(beyond) => larger + beyond / size,
+        None => at / (size + 1),
+    }
+}

@@ -1,0 +1,115 @@
+//! The trait behind every source of rows.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use planner_runtime::PlannerBuilder;
+use rules::catalog::{Relation, Table, TableBuilder, TableStatistics};
+use rules::scalar::Conjuncts;
+
+use crate::error::{Error, Result};
+use crate::{Executor, Rows, measure};
+
+/// Some tables and their rows: one schema of a [`Database`](crate::Database).
+///
+/// A source can stop at any of three levels:
+/// 1. it [scans](Self::scan) whole tables;
+/// 2. it [reads](Self::read) only the columns and rows that are wanted;
+/// 3. it brings a convention, with [rules](Self::extend_planner) that push operators into it and a
+///    [converter](Self::extend_executor) that runs them.
+pub trait Source: Any + Send + Sync {
+    /// The names of its tables and views.
+    fn names(&self) -> Vec<String>;
+
+    /// The definition behind one of its [names](Self::names). It is asked for once, on first use.
+    fn relation(&self, name: &str) -> Result<Relation>;
+
+    /// All rows of a table, with all columns, in the table's declared order.
+    fn scan(&self, table: &Table) -> Result<Rows<'static>>;
+
+    /// The requested columns of at least those rows that pass the request's filter.
+    fn read(&self, request: &ScanRequest) -> Result<Rows<'static>> {
+        let (columns, table) = (request.columns.clone(), request.table.clone());
+        Ok(Box::new(self.scan(&table)?.map(move |row| {
+            let row = row?;
+            check_width(&table, row.len())?;
+            Ok(columns
+                .iter()
+                .map(|&position| row[position].clone())
+                .collect())
+        })))
+    }
+
+    /// Statistics for a table whose definition has no row count. By default they are measured
+    /// from the columns that can be read.
+    fn statistics(&self, table: &Table) -> TableStatistics {
+        measure::leniently(table, &|request| self.read(request))
+    }
+
+    /// Adds the rules and providers of the source's convention. It is called once for each type
+    /// of source in a database.
+    fn extend_planner(&self, planner: PlannerBuilder) -> PlannerBuilder {
+        planner
+    }
+
+    /// Adds the operators that turn the source's convention into rows.
+    fn extend_executor(&self, executor: Executor) -> Executor {
+        executor
+    }
+}
+
+/// What a scan wants of a table. Columns are given by their positions in it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ScanRequest {
+    /// The table.
+    pub table: Table,
+    /// The columns to return, in this order.
+    pub columns: Vec<usize>,
+    /// Rows that fail this may be left out. The id of each column in it is its position.
+    pub filter: Conjuncts,
+    /// The index that the planner chose, which may be ignored.
+    pub index: Option<Arc<str>>,
+}
+
+impl ScanRequest {
+    /// A request for these columns of every row.
+    pub fn new(table: &Table, columns: impl IntoIterator<Item = usize>) -> Self {
+        let columns = columns.into_iter().collect();
+        Self {
+            table: table.clone(),
+            columns,
+            filter: Conjuncts::empty(),
+            index: None,
+        }
+    }
+
+    /// A request for the whole table.
+    pub fn all(table: &Table) -> Self {
+        Self::new(table, 0..table.columns().len())
+    }
+}
+
+/// The source of a table, if it is an `S`. A convention's rules find their own tables by this.
+pub fn source_of<S: Source>(table: &Table) -> Option<&S> {
+    let source: &dyn Any = attached_source(table).ok()?;
+    source.downcast_ref()
+}
+
+pub(crate) fn attach(table: TableBuilder, source: Arc<dyn Source>) -> Result<Table> {
+    Ok(table.source(source).build()?)
+}
+
+pub(crate) fn attached_source(table: &Table) -> Result<&dyn Source> {
+    let source = table.source::<Arc<dyn Source>>().map(Arc::as_ref);
+    source.ok_or_else(|| Error::source_fault(format_args!("table {table} has no source of rows")))
+}
+
+pub(crate) fn check_width(table: &Table, values: usize) -> Result<()> {
+    match table.columns().len() {
+        columns if columns == values => Ok(()),
+        columns => Err(Error::source_fault(format_args!(
+            "table {table} has {columns} columns, but a row has {values} values"
+        ))),
+    }
+}

@@ -1,0 +1,73 @@
+//! Infers the table of a CSV file that no schema declares.
+
+use std::path::Path;
+
+use rules::catalog::Table;
+use rules::scalar::{DataType, Value};
+
+use super::header;
+use crate::error::{Error, Result};
+
+/// Reads the whole file. A column gets the narrowest type that holds all its cells, and its
+/// header in lower case as its name.
+pub(in crate::sources) fn infer_table(name: &str, path: &Path) -> Result<Table> {
+    let (mut records, labels) = header::find_unknown(path)?;
+    let is_value = |label: &String| !matches!(type_of(label), DataType::Text(_));
+    if labels.iter().all(is_value) {
+        return Err(records.fault("expected a header row with the columns' names, found values"));
+    }
+    let mut types = vec![DataType::Null; labels.len()];
+    while records.advance()? {
+        for (cell, so_far) in types
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, so_far)| !so_far.is_text())
+        {
+            let found = records
+                .text(cell, &labels[cell])
+                .map_or(DataType::TEXT, type_of);
+            *so_far = so_far.common(found).unwrap_or(DataType::TEXT);
+        }
+    }
+    let mut table = Table::builder(name);
+    for (cell, (label, data_type)) in labels.iter().zip(types).enumerate() {
+        let name = if label.is_empty() {
+            format!("column{}", cell + 1)
+        } else {
+            label.to_lowercase()
+        };
+        table = table.column(
+            &name,
+            if data_type == DataType::Null {
+                DataType::TEXT
+            } else {
+                data_type
+            },
+        );
+    }
+    table.build().map_err(|cause| Error::in_file(path, cause))
+}
+
+fn type_of(cell: &str) -> DataType {
+    let cell = cell.trim();
+    if cell.is_empty() {
+        return DataType::Null;
+    }
+    if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
+        return DataType::Boolean;
+    }
+    let all_digits = cell.bytes().all(|byte| byte.is_ascii_digit());
+    // A leading zero, or more digits than a decimal has, marks a code rather than a number.
+    let is_code = all_digits && (cell.len() > 28 || (cell.len() > 1 && cell.starts_with('0')));
+    let candidates: &[DataType] = match cell {
+        _ if is_code || cell.contains('_') || !cell.contains(|c: char| c.is_ascii_digit()) => &[],
+        _ if cell.contains(':') => &[DataType::Timestamp],
+        _ if cell.contains(['e', 'E']) => &[DataType::Double, DataType::Date],
+        _ => &[DataType::BigInt, DataType::DECIMAL, DataType::Date],
+    };
+    candidates
+        .iter()
+        .copied()
+        .find(|candidate| Value::parse(cell, *candidate).is_ok())
+        .unwrap_or(DataType::TEXT)
+}

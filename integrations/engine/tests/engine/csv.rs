@@ -1,0 +1,149 @@
+//! CSV files as people save them.
+
+use ruleplan_engine::Database;
+
+use crate::{Failure, assert_fails, folder, run};
+
+const SCHEMA: &str = "create table t (id int not null, name varchar(20), born date)";
+const ALL: &str = "select id, name, born from t order by id";
+const ROWS: &str = "1,Ada,1815-12-10; 2,NULL,NULL";
+
+fn query(schema: Option<&str>, csv: &str, sql: &str) -> Result<String, Failure> {
+    let files: Vec<_> = schema
+        .map(|schema| ("schema.sql", schema))
+        .into_iter()
+        .chain([("t.csv", csv)])
+        .collect();
+    let folder = folder(&files);
+    Ok(run(&Database::open(folder.path())?, sql)?.1)
+}
+
+#[test]
+fn saved_forms_give_the_clean_rows() {
+    for csv in [
+        "id,name,born\n1,Ada,1815-12-10\n2,,\n",
+        "id,name,born\n1,Ada,1815-12-10\n2,,",
+        "\u{feff}id,name,born\r\n1,Ada,1815-12-10\r\n2,,\r\n",
+        "id,name,born\r1,Ada,1815-12-10\r2,,\r",
+        "id;name;born\n1;Ada;1815-12-10\n2;;\n",
+        "sep=\t\nid\tname\tborn\n1\tAda\t1815-12-10\n2\t\t\n",
+        "Born, NAME ,Id\n1815/12/10,Ada, 1\n,,2\n",
+        "\nid,name,born\n\n1,Ada,10 Dec 1815\n,,\n2,,\n\n\n",
+        "People,,\n,,\nid,name,born\n1,Ada,1815-12-10\n2,,\n",
+        "People, sorted\nid;name;born\n1;Ada;1815-12-10\n2;;\n",
+        "\"id\",\"name\",\"born\",\n\"1\",\"Ada\",\"1815-12-10\",\n\"2\",\"\",\"\",\n",
+    ] {
+        assert_eq!(query(Some(SCHEMA), csv, ALL).expect(csv), ROWS, "{csv:?}");
+        assert_eq!(
+            query(None, csv, ALL).expect(csv),
+            ROWS,
+            "{csv:?} without a schema"
+        );
+    }
+}
+
+#[test]
+fn strings_keep_their_spaces_quotes_and_line_breaks() {
+    let csv = "id,name,born\n1,\" a,\"\"b\"\"\nc \",\n";
+    assert_eq!(
+        query(Some(SCHEMA), csv, "select name from t").unwrap(),
+        " a,\"b\"\nc "
+    );
+}
+
+#[test]
+fn faults_name_the_place_and_the_cause() {
+    for (csv, message) in [
+        (
+            "id,name,born\r\n1,a,\r\n\r\nx,b,\r\n",
+            "t.csv: line 4, column 1 (id): \"x\" is not a valid INTEGER",
+        ),
+        (
+            "id,name,born\n1,\"a\nb\",\n2,b,01/02/2024\n",
+            "line 4, column 3 (born): \"01/02/2024\" is not a valid DATE",
+        ),
+        (
+            "id,name,born\n,a,\n",
+            "line 2, column 1 (id): the cell is empty, but the column is NOT NULL",
+        ),
+        (
+            "id,name,born\n1,Lovelace, Ada,1815-12-10\n",
+            "line 2: the row has 4 cells, but the header has 3",
+        ),
+        ("id,name,born\n1,a\n", "line 2: the row has 2 cells"),
+        (
+            "id,born,name\n1,,\"Ada\n2,,Bob\n",
+            "line 2: a quote is opened, and never closed",
+        ),
+        ("id,nome,born\n1,a,\n", "the header lacks the columns name"),
+        ("id,name,born,name\n1,a,,b\n", "two columns named name"),
+        ("i\0d\0,\0", "not UTF-8"),
+        ("", "no header row"),
+    ] {
+        assert_fails(query(Some(SCHEMA), csv, ALL), message);
+    }
+    assert_fails(
+        query(None, "1,2\n3,4\n", "select * from t"),
+        "expected a header row",
+    );
+}
+
+#[test]
+fn only_the_columns_in_use_are_read() {
+    assert_eq!(
+        query(
+            Some(SCHEMA),
+            "id,name,born\n1,Ada,yesterday\n",
+            "select name from t"
+        )
+        .unwrap(),
+        "Ada"
+    );
+}
+
+#[test]
+fn only_the_tables_in_use_are_read() {
+    let folder = folder(&[("good.csv", "n\n1\n"), ("bad.csv", "a,b\n1,2,3\n")]);
+    assert_eq!(
+        run(
+            &Database::open(folder.path()).unwrap(),
+            "select n from good"
+        )
+        .unwrap()
+        .1,
+        "1"
+    );
+}
+
+#[test]
+fn a_row_of_empty_cells_is_null_where_the_schema_allows() {
+    let count = "select count(*) from t";
+    assert_eq!(
+        query(
+            Some("create table t (a int, b int)"),
+            "a,b\n1,2\n,\n\n",
+            count
+        )
+        .unwrap(),
+        "2"
+    );
+    let one_column = Some("create table t (a int)");
+    assert_eq!(
+        query(one_column, "a\r\n1\r\n\"\"\r\n2", count).unwrap(),
+        "3"
+    );
+    assert_fails(
+        query(one_column, "a\n1\n\n2\n", count),
+        "line 4: the blank line above may be a NULL",
+    );
+}
+
+#[test]
+fn types_are_inferred_from_every_row() {
+    let csv = "n,price,zip,ok,at\n1,2,01234,TRUE,2024-01-01\n2,2.5,99999,false,2024-01-01 12:00\n";
+    let sql = "select sum(n), sum(price), min(zip), bool_or(ok), max(at) from t";
+    assert_eq!(
+        query(None, csv, sql).unwrap(),
+        "3,4.5,01234,true,2024-01-01 12:00:00"
+    );
+}

@@ -1,0 +1,43 @@
+//! `ruleplan analyze`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use ruleplan_engine::Database;
+
+use crate::Failure;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A folder of CSV files, a SQLite file, or a model.json
+    #[arg(long)]
+    catalog: PathBuf,
+}
+
+pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
+    let database = Database::open(&args.catalog)?;
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")
+        .expect("the template is valid");
+    let bar = ProgressBar::no_length().with_style(style);
+    let written = database.analyze(|progress| {
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        bar.set_message(format!(
+            "{}: {} rows",
+            progress.table,
+            HumanCount(progress.rows)
+        ));
+    });
+    bar.finish_and_clear();
+    let written = written?;
+    if written.is_empty() {
+        let catalog = args.catalog.display();
+        return Err(Failure::input(format_args!(
+            "{catalog}: generated data has its statistics built in"
+        )));
+    }
+    Ok(written
+        .iter()
+        .try_for_each(|path| writeln!(out, "wrote {}", path.display()))?)
+}

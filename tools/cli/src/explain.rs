@@ -1,0 +1,147 @@
+//! `ruleplan explain`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+use planner_runtime::{CumulativeCost, Cx, Event, Plan, RunOptions};
+use ruleplan_engine::Execution;
+use rules::PlanText;
+use rules::estimate::RowCount;
+use serde_json::json;
+
+use crate::Failure;
+use crate::planning::{Options, Planned};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// A tree, one operator a line
+    Text,
+    /// The plan, its cost and the rules that fired
+    Json,
+    /// The memo of the search, for Graphviz
+    Dot,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    options: Options,
+    /// Run the query, and show each operator's actual rows
+    #[arg(long)]
+    analyze: bool,
+    /// How to print the plan
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
+    let mut session = args.options.bind()?;
+    let mut memo_graph = String::new();
+    let mut draw_memo = |cx: &Cx, event: &Event<'_>| {
+        if let Event::SearchEnded { memo, .. } = event {
+            memo_graph = memo.to_dot(cx);
+        }
+    };
+    let planned = session.plan(match args.format {
+        Format::Dot => RunOptions::new().listener(&mut draw_memo),
+        _ => RunOptions::new(),
+    })?;
+
+    let executor = session.database.executor();
+    let execution = args.analyze.then(|| executor.start(&session.cx));
+    if let Some(execution) = &execution {
+        execution
+            .query(&planned.query)?
+            .try_for_each(|row| row.map(drop))?;
+    }
+    let report = Report {
+        cx: &session.cx,
+        planned: &planned,
+        execution: execution.as_ref(),
+    };
+    Ok(match args.format {
+        Format::Text => report.write_text(out),
+        Format::Json => report.write_json(out),
+        Format::Dot => out.write_all(memo_graph.as_bytes()),
+    }?)
+}
+
+struct Report<'r, 'a> {
+    cx: &'a Cx,
+    planned: &'r Planned,
+    execution: Option<&'r Execution<'a>>,
+}
+
+impl Report<'_, '_> {
+    fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
+        let mut text = PlanText::new(self.cx, self.planned.query.plan).with_estimates();
+        if let Some(execution) = self.execution {
+            text = text.annotated(|plan| match execution.actual_rows(plan) {
+                Some(rows) => format!("actual rows={rows}"),
+                None => "not run here".to_owned(),
+            });
+        }
+        write!(out, "{text}")?;
+        match self.planned.outcome.stop() {
+            planner_runtime::Stop::Complete => Ok(()),
+            stop => writeln!(out, "The search was cut short: {stop}."),
+        }
+    }
+
+    fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
+        let Planned {
+            query,
+            outcome,
+            time,
+        } = self.planned;
+        write!(out, r#"{{"plan":"#)?;
+        self.write_node(out, query.plan)?;
+        let fired: BTreeMap<_, _> = outcome
+            .rules_fired()
+            .map(|(rule, count)| (rule.name(), count))
+            .collect();
+        let (cost, stop) = (
+            number(outcome.cost(self.cx).value()),
+            json!(outcome.stop().to_string()),
+        );
+        let milliseconds = time.as_secs_f64() * 1e3;
+        writeln!(
+            out,
+            r#","cost":{cost},"stop":{stop},"planning_ms":{milliseconds:.3},"rules_fired":{}}}"#,
+            json!(fired)
+        )
+    }
+
+    /// Written piece by piece, because serde_json recurses on the depth of a value.
+    fn write_node(&self, out: &mut impl Write, plan: Plan) -> io::Result<()> {
+        let (cx, node) = (self.cx, self.cx.original(plan));
+        let (op, detail) = (json!(node.class().name()), json!(cx.describe(plan)));
+        let (rows, cost) = (
+            number(cx.ask(plan, RowCount)),
+            number(cx.ask(plan, CumulativeCost).value()),
+        );
+        write!(
+            out,
+            r#"{{"op":{op},"detail":{detail},"rows":{rows},"cost":{cost},"#
+        )?;
+        if let Some(execution) = self.execution {
+            write!(
+                out,
+                r#""actual_rows":{},"#,
+                execution.actual_rows(plan).unwrap_or(0)
+            )?;
+        }
+        write!(out, r#""inputs":["#)?;
+        for (at, &input) in node.inputs().iter().enumerate() {
+            write!(out, "{}", if at == 0 { "" } else { "," })?;
+            cx.descend(|| self.write_node(out, input))?;
+        }
+        write!(out, "]}}")
+    }
+}
+
+/// JSON has no infinity.
+fn number(value: f64) -> serde_json::Value {
+    json!(value.min(f64::MAX))
+}

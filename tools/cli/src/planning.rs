@@ -1,0 +1,130 @@
+//! The options and the steps that `explain` and `query` share: from SQL text to a plan.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+use planner_runtime::{Budget, Cx, Driver, Error, Outcome, Planner, RunOptions};
+use ruleplan_engine::Database;
+use rules::Query;
+use rules::cost::CostModel;
+
+use crate::Failure;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DriverName {
+    TopDown,
+    Iterative,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// A folder of CSV files, a SQLite file, a model.json, or tpch:SCALE
+    #[arg(long)]
+    catalog: PathBuf,
+    /// The query; without it or --file, it is read from standard input
+    sql: Option<String>,
+    /// Read the query from a file
+    #[arg(long, conflicts_with = "sql")]
+    file: Option<PathBuf>,
+    /// How the cost-based search proceeds
+    #[arg(long, value_enum, default_value = "top-down")]
+    driver: DriverName,
+    /// What makes a plan cheap
+    #[arg(long, value_name = "NAME", default_value = "default", value_parser = PossibleValuesParser::new(CostModel::NAMES))]
+    cost_model: String,
+    /// Leave out these rules
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    disable: Vec<String>,
+    /// Stop looking for better plans after this time
+    #[arg(long, value_name = "N")]
+    timeout_ms: Option<u64>,
+    /// Use only the rules without which nothing can run
+    #[arg(long)]
+    no_optimize: bool,
+}
+
+/// A bound query, ready to be planned.
+pub(crate) struct Session {
+    pub database: Database,
+    pub planner: Planner,
+    pub cx: Cx,
+    pub query: Query,
+}
+
+/// A query whose plan is physical.
+pub(crate) struct Planned {
+    pub query: Query,
+    pub outcome: Outcome,
+    pub time: Duration,
+}
+
+impl Options {
+    pub(crate) fn bind(&self) -> Result<Session, Failure> {
+        let database = Database::open(&self.catalog)?;
+        let planner = self.planner(&database)?;
+        let (origin, sql) = self.read_sql()?;
+        let (cx, sql) = (planner.context(), sql.trim_start_matches('\u{feff}'));
+        let query = ruleplan_sql::bind(&cx, &database, sql)
+            .map_err(|error| Failure::input(error.render(&origin, sql)))?;
+        Ok(Session {
+            database,
+            planner,
+            cx,
+            query,
+        })
+    }
+
+    fn read_sql(&self) -> Result<(String, String), Failure> {
+        let (origin, sql) = match (&self.sql, &self.file) {
+            (Some(sql), _) => ("query".to_owned(), Ok(sql.clone())),
+            (_, Some(path)) => (path.display().to_string(), std::fs::read_to_string(path)),
+            _ => (
+                "standard input".to_owned(),
+                std::io::read_to_string(std::io::stdin()),
+            ),
+        };
+        let sql = sql.map_err(|cause| Failure::input(format_args!("{origin}: {cause}")))?;
+        Ok((origin, sql))
+    }
+
+    fn planner(&self, database: &Database) -> Result<Planner, Failure> {
+        let mut builder = database.planner()?.driver(match self.driver {
+            DriverName::TopDown => Driver::TopDown,
+            DriverName::Iterative => Driver::Iterative,
+        });
+        if let Some(model) = CostModel::named(&self.cost_model) {
+            builder = builder.provider(model);
+        }
+        if let Some(limit) = self.timeout_ms {
+            builder = builder.budget(Budget::default().time(Duration::from_millis(limit)));
+        }
+        if self.no_optimize {
+            builder = builder.required_only();
+        }
+        let builder = self
+            .disable
+            .iter()
+            .fold(builder, |builder, rule| builder.disable(rule.trim()));
+        builder.build().map_err(|error| match &error {
+            Error::UnknownRule { name, .. } => {
+                Failure::Usage(format!("{error}{}", crate::list_rules::suggestion(name)))
+            }
+            _ => Failure::Usage(error.to_string()),
+        })
+    }
+}
+
+impl Session {
+    pub(crate) fn plan(&mut self, options: RunOptions<'_>) -> Result<Planned, Failure> {
+        let start = Instant::now();
+        let outcome = rules::optimize_with(&self.planner, &mut self.cx, &self.query, options)
+            .map_err(Failure::input)?;
+        Ok(Planned {
+            time: start.elapsed(),
+            query: self.query.with_plan(outcome.plan()),
+            outcome,
+        })
+    }
+}

@@ -1,0 +1,252 @@
+//! `explain`, `query`, `analyze` and `rules`.
+
+use serde_json::{Value, json};
+
+use crate::{piped, ruleplan};
+
+const JOIN: &str =
+    "select n_name from nation join region on n_regionkey = r_regionkey where r_name = 'ASIA'";
+
+#[track_caller]
+fn output(command: &str, options: &[&str]) -> String {
+    let (status, out, messages) = ruleplan(
+        &[&[command, "--catalog", "tpch:0.01"], options].concat(),
+        "",
+    );
+    assert_eq!((status, &*messages), (0, ""));
+    out
+}
+
+fn explain(options: &[&str]) -> Value {
+    serde_json::from_str(&output(
+        "explain",
+        &[&["--format", "json", JOIN], options].concat(),
+    ))
+    .unwrap()
+}
+
+fn nodes(plan: &Value) -> Vec<&Value> {
+    [plan]
+        .into_iter()
+        .chain(plan["inputs"].as_array().unwrap().iter().flat_map(nodes))
+        .collect()
+}
+
+fn has_operator(report: &Value, op: &str) -> bool {
+    nodes(&report["plan"]).iter().any(|node| node["op"] == op)
+}
+
+#[test]
+fn query_prints_each_format() {
+    let sql = "select 1.50 as n, 'a,b' as s, null as nothing, date '2024-01-31' as d, '=1+1' as f";
+    assert_eq!(
+        output("query", &["--format", "csv", sql]),
+        "n,s,nothing,d,f\n1.50,\"a,b\",,2024-01-31,'=1+1\n"
+    );
+    assert_eq!(
+        serde_json::from_str::<Value>(&output("query", &["--format", "json", sql])).unwrap(),
+        json!({"columns": ["n", "s", "nothing", "d", "f"], "rows": [[1.5, "a,b", null, "2024-01-31", "=1+1"]]}),
+    );
+    let table = output("query", &["select 7 as number, 'x' as s"]);
+    assert!(
+        table.contains("| number | s |")
+            && table.contains("|      7 | x |")
+            && table.ends_with("1 row\n"),
+        "{table}"
+    );
+}
+
+#[test]
+fn sql_comes_from_a_file_or_standard_input() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(file.path(), "\u{feff}-- a comment\r\nselect 1 as n;\r\n").unwrap();
+    assert_eq!(
+        output(
+            "query",
+            &["--format", "csv", "--file", file.path().to_str().unwrap()]
+        ),
+        "n\n1\n"
+    );
+    assert_eq!(
+        ruleplan(
+            &["query", "--catalog", "tpch:1", "--format", "csv"],
+            "select 2 as n"
+        )
+        .1,
+        "n\n2\n"
+    );
+}
+
+#[test]
+fn explain_reports_the_plan_and_the_search() {
+    let report = explain(&[]);
+    assert_eq!(report["stop"], "complete");
+    assert!(report["cost"].as_f64().unwrap() > 0.0 && report["planning_ms"].is_number());
+    assert!(report["rules_fired"]["table_scan"].as_u64().unwrap() >= 2);
+    assert!(report["plan"].get("actual_rows").is_none());
+    assert_eq!(report["cost"], explain(&["--driver", "iterative"])["cost"]);
+    assert_ne!(
+        report["cost"],
+        explain(&["--cost-model", "calcite"])["cost"]
+    );
+    assert!(report["cost"].as_f64() < explain(&["--no-optimize"])["cost"].as_f64());
+    assert!(has_operator(
+        &explain(&["--disable", "hash_join,merge_join"]),
+        "NestedLoopJoin"
+    ));
+    assert_eq!(explain(&["--timeout-ms", "0"])["stop"], "time");
+}
+
+#[test]
+fn analyze_shows_actual_beside_estimated_rows() {
+    let report = explain(&["--analyze"]);
+    assert_eq!(report["plan"]["actual_rows"], 5);
+    let scans = nodes(&report["plan"])
+        .into_iter()
+        .filter(|node| node["op"] == "TableScan");
+    let mut rows: Vec<_> = scans
+        .map(|scan| {
+            (
+                scan["rows"].as_f64().unwrap() as u64,
+                scan["actual_rows"].as_u64().unwrap(),
+            )
+        })
+        .collect();
+    rows.sort_unstable();
+    assert_eq!(rows, [(5, 5), (25, 25)]);
+    assert!(
+        output("explain", &["--analyze", JOIN])
+            .lines()
+            .all(|line| line.contains("cost=") && line.contains("actual rows="))
+    );
+}
+
+#[test]
+fn bad_input_is_status_1_and_a_wrong_call_status_2() {
+    for (args, expected, message) in [
+        (
+            &["query", "--catalog", "tpch:1", "select n_nam from nation"][..],
+            1,
+            "n_name",
+        ),
+        (
+            &[
+                "query",
+                "--catalog",
+                "tpch:1",
+                "--format",
+                "json",
+                "select 1 / 0",
+            ],
+            1,
+            "division by zero",
+        ),
+        (
+            &["query", "--catalog", "no/such/folder", "select 1"],
+            1,
+            "no/such/folder",
+        ),
+        (
+            &["explain", "--catalog", "tpch:1", "--file", "no-such.sql"],
+            1,
+            "no-such.sql",
+        ),
+        (
+            &["analyze", "--catalog", "tpch:1"],
+            1,
+            "statistics built in",
+        ),
+        (
+            &[
+                "explain",
+                "--catalog",
+                "tpch:1",
+                "--disable",
+                "hash_joyn",
+                "select 1",
+            ],
+            2,
+            "did you mean `hash_join`",
+        ),
+        (
+            &[
+                "explain",
+                "--catalog",
+                "tpch:1",
+                "--cost-model",
+                "none",
+                "select 1",
+            ],
+            2,
+            "calcite",
+        ),
+        (&["explain", "select 1"], 2, "--catalog"),
+    ] {
+        let (status, out, messages) = ruleplan(args, "");
+        assert_eq!((status, &*out), (expected, ""), "{args:?}");
+        assert!(messages.contains(message), "{messages}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    for format in ["table", "csv", "json"] {
+        let mut child = piped(&["query", "--catalog", "tpch:0.01", "--format", format])
+            .spawn()
+            .unwrap();
+        drop(child.stdout.take());
+        std::io::Write::write_all(
+            &mut child.stdin.take().unwrap(),
+            b"select c_name from customer",
+        )
+        .unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(
+            (output.status.code(), output.stderr),
+            (Some(0), Vec::new()),
+            "{format}"
+        );
+    }
+}
+
+#[test]
+fn analyze_writes_statistics() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("t.csv"), "n\n1\n5\n5\n").unwrap();
+    assert_eq!(
+        ruleplan(
+            &["analyze", "--catalog", folder.path().to_str().unwrap()],
+            ""
+        )
+        .0,
+        0
+    );
+    let written: Value =
+        serde_json::from_slice(&std::fs::read(folder.path().join("stats.json")).unwrap()).unwrap();
+    let column = json!({"distinct": 2, "nulls": 0, "min": 1, "max": 5});
+    assert_eq!(
+        written,
+        json!({"tables": {"t": {"rows": 3, "columns": {"n": column}}}})
+    );
+}
+
+#[test]
+fn rules_lists_where_each_rule_is() {
+    let listed: Vec<Value> =
+        serde_json::from_str(&ruleplan(&["rules", "--format", "json"], "").1).unwrap();
+    let scan = listed
+        .iter()
+        .find(|rule| rule["name"] == "table_scan")
+        .unwrap();
+    assert_eq!(
+        (&scan["kind"], &scan["declarative"], &scan["required"]),
+        (&json!("implement"), &json!(true), &json!(true))
+    );
+    let workspace = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let source = std::fs::read_to_string(workspace.join(scan["file"].as_str().unwrap())).unwrap();
+    let from_line = source
+        .lines()
+        .skip(scan["line"].as_u64().unwrap() as usize - 1);
+    assert!(from_line.take(3).any(|line| line.contains("table_scan")));
+    assert_eq!(ruleplan(&["rules"], "").1.lines().count(), listed.len() + 1);
+}
