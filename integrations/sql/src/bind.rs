@@ -15,6 +15,7 @@ mod join;
 mod literal;
 mod named;
 mod order;
+mod ordered;
 mod query;
 mod scope;
 mod select;

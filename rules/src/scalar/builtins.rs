@@ -1,6 +1,8 @@
 //! The built-in scalar functions.
 
+mod bits;
 mod math;
+mod string_agg;
 mod text;
 mod time;
 
@@ -8,6 +10,8 @@ use std::sync::Arc;
 
 use super::function::Typing;
 use super::{DataType, EvalError, Expr, Function, Signature, Value, check};
+
+pub(super) use string_agg::string_agg;
 
 type Computed = Result<Value, EvalError>;
 type Body = fn(&[Value], DataType) -> Computed;
@@ -40,6 +44,7 @@ pub(super) fn all() -> impl Iterator<Item = Function> {
     let choices = choices.map(|function| function.with_strictness(false).never_failing());
     choices
         .into_iter()
+        .chain(bits::all())
         .chain(math::all())
         .chain(text::all())
         .chain(time::all())

@@ -101,7 +101,13 @@ impl Functions {
         let basic = [A::Count, A::Sum, A::Avg, A::Min, A::Max, A::AnyValue];
         let logical = [A::BoolAnd, A::BoolOr, A::BitAnd, A::BitOr, A::BitXor];
         let spreads = [A::VarPop, A::VarSamp, A::StddevPop, A::StddevSamp];
-        for function in basic.into_iter().chain(logical).chain(spreads) {
+        let strings = [A::Custom(builtins::string_agg())];
+        for function in basic
+            .into_iter()
+            .chain(logical)
+            .chain(spreads)
+            .chain(strings)
+        {
             entries.insert(function.name().to_owned(), Entry::Aggregate(function));
         }
         let ranks = [

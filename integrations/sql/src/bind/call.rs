@@ -7,6 +7,7 @@ use sqlparser::ast::{
 };
 
 use super::Binder;
+use super::ordered::in_order;
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
 
@@ -16,6 +17,7 @@ struct Call<'a> {
     args: Vec<&'a ast::Expr>,
     is_star: bool,
     is_distinct: bool,
+    order: &'a [ast::OrderByExpr],
     filter: Option<&'a ast::Expr>,
     over: Option<&'a ast::WindowType>,
 }
@@ -55,6 +57,7 @@ impl<'a> Call<'a> {
             args: Vec::new(),
             is_star: false,
             is_distinct: false,
+            order: &[],
             filter: filter.as_deref(),
             over: over.as_ref(),
         };
@@ -74,17 +77,16 @@ impl<'a> Call<'a> {
             args,
             clauses,
         } = list;
-        match clauses.first() {
-            None => {}
-            Some(FunctionArgumentClause::OrderBy(_)) => {
-                return Err(Error::unsupported(format!("ORDER BY inside {}", self.name)));
-            }
-            Some(other) => {
-                return Err(Error::unsupported(format!(
-                    "{} inside {}",
-                    excerpt(other),
-                    self.name
-                )));
+        for clause in clauses {
+            match clause {
+                FunctionArgumentClause::OrderBy(keys) => self.order = keys,
+                other => {
+                    return Err(Error::unsupported(format!(
+                        "{} inside {}",
+                        excerpt(other),
+                        self.name
+                    )));
+                }
             }
         }
         self.is_distinct = *duplicate_treatment == Some(DuplicateTreatment::Distinct);
@@ -108,7 +110,11 @@ impl<'a> Call<'a> {
     }
 
     fn is_plain(&self) -> bool {
-        !self.is_star && !self.is_distinct && self.filter.is_none() && self.over.is_none()
+        !self.is_star
+            && !self.is_distinct
+            && self.order.is_empty()
+            && self.filter.is_none()
+            && self.over.is_none()
     }
 
     fn check_aggregate(&self, function: &AggregateFunction) -> Result<()> {
@@ -151,9 +157,10 @@ impl<'a> Binder<'a> {
                 call.check_aggregate(&function)?;
                 let aggregate =
                     check::aggregate(function, binder.exprs(call.args.iter().copied())?)?;
-                Ok(aggregate
+                let aggregate = aggregate
                     .with_distinct(call.is_distinct)
-                    .with_filter(binder.call_filter(&call)?))
+                    .with_filter(binder.call_filter(&call)?);
+                Ok(in_order(aggregate, binder.sort_keys(call.order)?))
             }),
             (Some(_), None) => Err(Error::new(format!("{name} needs OVER"))),
             (None, _) => self.scalar_call(&call),
@@ -169,6 +176,10 @@ impl<'a> Binder<'a> {
         function: WindowFunction,
         call: &Call<'a>,
     ) -> Result<rules::scalar::WindowCall> {
+        refuse([(
+            !call.order.is_empty(),
+            "ORDER BY among the arguments of a window function",
+        )])?;
         match &function {
             WindowFunction::Aggregate(function) => call.check_aggregate(function)?,
             _ if call.is_distinct || call.filter.is_some() => {

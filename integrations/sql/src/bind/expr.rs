@@ -200,6 +200,7 @@ impl<'a> Binder<'a> {
                 check::negate(arg.clone()).map_err(undefined)?;
                 Ok(arg)
             }
+            UnaryOperator::BitwiseNot => self.call_builtin("bitwise_not", [arg]),
             UnaryOperator::PGAbs => self.call_builtin("abs", [arg]),
             UnaryOperator::PGSquareRoot => self.call_builtin("sqrt", [arg]),
             other => Err(Error::unsupported(format!("the operator {other}"))),
@@ -220,6 +221,11 @@ impl<'a> Binder<'a> {
             B::Divide => ArithmeticOp::Divide,
             B::Modulo => ArithmeticOp::Remainder,
             B::StringConcat => return self.call_builtin("||", [left, right]),
+            B::BitwiseAnd => return self.call_builtin("bitwise_and", [left, right]),
+            B::BitwiseOr => return self.call_builtin("bitwise_or", [left, right]),
+            B::PGBitwiseXor => return self.call_builtin("bitwise_xor", [left, right]),
+            B::PGBitwiseShiftLeft => return self.call_builtin("shift_left", [left, right]),
+            B::PGBitwiseShiftRight => return self.call_builtin("shift_right", [left, right]),
             B::PGExp => return self.call_builtin("power", [left, right]),
             B::PGStartsWith => return self.call_builtin("starts_with", [left, right]),
             B::PGLikeMatch | B::PGNotLikeMatch | B::PGILikeMatch | B::PGNotILikeMatch => {

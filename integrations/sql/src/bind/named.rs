@@ -4,7 +4,11 @@
 
 use std::sync::Arc;
 
+use rules::ColumnSet;
+use rules::algebra::{Apply, JoinKind, SortOrder};
 use rules::catalog::{Relation, View};
+use rules::properties::RowBounds;
+use rules::scalar::Conjuncts;
 use sqlparser::ast;
 
 use super::{Binder, Bound, bind_text};
@@ -19,6 +23,8 @@ pub(super) struct Cte<'a> {
     is_recursive: bool,
     is_open: bool,
     is_used: bool,
+    /// If it is volatile and has one row, the only copy. The whole body runs with that row.
+    row: Option<Bound>,
 }
 
 impl<'a> Binder<'a> {
@@ -62,16 +68,23 @@ impl<'a> Binder<'a> {
                 is_recursive: *recursive,
                 is_open: false,
                 is_used: false,
+                row: None,
             });
         }
-        let bound = body(self)?;
+        let mut bound = body(self)?;
         // One that is never used must still be right.
         for index in (outer..self.ctes.len()).rev() {
             if !self.ctes[index].is_used {
                 self.expand(index)?;
             }
         }
-        self.ctes.truncate(outer);
+        for row in self.ctes.drain(outer..).rev().filter_map(|cte| cte.row) {
+            self.totals.volatile_calls += 1;
+            bound.plan = self.cx.add(
+                Apply::new(JoinKind::Inner, Conjuncts::default()),
+                [row.plan, bound.plan],
+            );
+        }
         Ok(bound)
     }
 
@@ -91,9 +104,19 @@ impl<'a> Binder<'a> {
         if is_open {
             return Err(Error::unsupported("a recursive WITH query").at(name.span));
         }
+        if let Some(row) = &self.ctes[index].row {
+            return Ok(Some(self.copy_of_row(row)));
+        }
         let volatile_calls = self.totals.volatile_calls;
         let bound = self.expand(index)?;
         if self.totals.volatile_calls > volatile_calls {
+            let rows = self.cx.ask(bound.plan, RowBounds);
+            if rows.min == 1 && rows.max == Some(1) {
+                self.totals.volatile_calls = volatile_calls;
+                let copy = self.copy_of_row(&bound);
+                self.ctes[index].row = Some(bound);
+                return Ok(Some(copy));
+            }
             if is_used {
                 return Err(volatile_cte_error().at(name.span));
             }
@@ -102,6 +125,20 @@ impl<'a> Binder<'a> {
             }
         }
         Ok(Some(bound))
+    }
+
+    /// A relation whose one row reads the columns of `row` as outer references.
+    fn copy_of_row(&self, row: &Bound) -> Bound {
+        let copy = |(id, name): &(_, Arc<str>)| {
+            let new = self.columns.fresh_copy(*id);
+            ((new, self.columns.expr(*id)), (new, name.clone()))
+        };
+        let (items, columns): (Vec<_>, _) = row.columns.iter().map(copy).unzip();
+        Bound {
+            plan: self.project(self.unit(), &ColumnSet::new(), &items),
+            columns,
+            order: SortOrder::empty(),
+        }
     }
 
     /// Binds a `WITH` query among the names that its definition can see.
@@ -198,7 +235,7 @@ impl<'a> Binder<'a> {
 
 /// SQL runs a `WITH` query once. Copies of a volatile one would disagree.
 pub(super) fn volatile_cte_error() -> Error {
-    Error::unsupported("reading a WITH query that calls a volatile function more than once")
+    Error::unsupported("reading a volatile WITH query of several rows more than once")
 }
 
 /// The name of an alias, and those that it gives to columns.

@@ -277,6 +277,16 @@ impl<'a> Binder<'a> {
             }))
     }
 
+    /// Keys that are plain expressions, as in a window or an aggregate.
+    pub(super) fn sort_keys(
+        &mut self,
+        keys: &'a [ast::OrderByExpr],
+    ) -> Result<Vec<(Expr, Direction)>> {
+        keys.iter()
+            .map(|key| Ok((self.expr(&key.expr)?, direction(key)?)))
+            .collect()
+    }
+
     pub(super) fn is_same_text(&self, a: &ast::Expr, b: &ast::Expr) -> bool {
         let (a, b) = (without_parentheses(a), without_parentheses(b));
         std::mem::discriminant(a) == std::mem::discriminant(b)

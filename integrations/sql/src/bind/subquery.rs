@@ -3,9 +3,9 @@
 use planner_runtime::{AnyNode, Plan};
 use rules::ColumnId;
 use rules::algebra::{
-    Aggregate, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply, MarkJoin, Project,
-    Values, Window,
+    Aggregate, Apply, Filter, GroupingSets, Join, JoinKind, MarkApply, MarkJoin, Project, Window,
 };
+use rules::properties::RowBounds;
 use rules::scalar::{CompareOp, Conjuncts, DataType, Expr, check};
 use rustc_hash::FxHashMap;
 use sqlparser::ast;
@@ -118,7 +118,7 @@ impl<'a> Binder<'a> {
             let fails_inside = self.cx.post_order(plan).into_iter().any(may_fail);
             let fails_outside = match &mark {
                 Some((_, test)) => test.may_fail(),
-                None => !self.has_one_row_at_most(plan),
+                None => self.cx.ask(plan, RowBounds).max.is_none_or(|rows| rows > 1),
             };
             if fails_inside || fails_outside {
                 let selected = self.unless_skipped(Expr::boolean(true))?;
@@ -148,24 +148,6 @@ impl<'a> Binder<'a> {
             guarded.insert(node.plan(), node.with_inputs(inputs));
         }
         guarded[&plan]
-    }
-
-    fn has_one_row_at_most(&self, mut plan: Plan) -> bool {
-        let cx = self.cx;
-        while let Some(node) = cx
-            .node(plan)
-            .filter(|node| node.get::<Project>().is_some() || node.get::<Filter>().is_some())
-        {
-            plan = node.inputs()[0];
-        }
-        cx.get::<Aggregate>(plan)
-            .is_some_and(|aggregate| aggregate.keys.is_empty())
-            || cx
-                .get::<Limit>(plan)
-                .is_some_and(|limit| limit.fetch.is_some_and(|rows| rows <= 1))
-            || cx
-                .get::<Values>(plan)
-                .is_some_and(|values| values.rows.len() <= 1)
     }
 }
 

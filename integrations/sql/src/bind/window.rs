@@ -7,7 +7,7 @@ use rules::scalar::{Expr, Frame, FrameBound, FrameUnits, WindowCall, check};
 use sqlparser::ast::{self, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowType};
 
 use super::grouping::Groups;
-use super::order::{direction, sort_order};
+use super::order::sort_order;
 use super::steps::{Extension, Step};
 use super::{Binder, Clause};
 use crate::error::Result;
@@ -155,12 +155,8 @@ impl<'a> Binder<'a> {
             WindowType::WindowSpec(spec) => level.windows.define(spec)?,
         };
         let ((mut call, keys), steps) = self.in_clause(Clause::WindowArgument, |binder| {
-            let order = definition
-                .order
-                .iter()
-                .map(|key| Ok((binder.expr(&key.expr)?, direction(key)?)));
             let keys = Keys {
-                order: order.collect::<Result<_>>()?,
+                order: binder.sort_keys(definition.order)?,
                 partition: binder.exprs(definition.partition)?,
             };
             Ok((bind(binder)?, keys))

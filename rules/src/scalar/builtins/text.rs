@@ -22,6 +22,23 @@ pub(super) fn all() -> Vec<Function> {
         total("lower", &[&[TEXT; 2]], |args, _| {
             Ok(string(args, 0)?.to_lowercase().into())
         }),
+        total("initcap", &[&[TEXT; 2]], |args, _| {
+            let words = string(args, 0)?.split_inclusive(|next: char| !next.is_alphanumeric());
+            Ok(collect(words.flat_map(|word| {
+                let mut letters = word.chars();
+                let first = letters.next().into_iter().flat_map(char::to_uppercase);
+                first.chain(letters.flat_map(char::to_lowercase))
+            })))
+        }),
+        total("translate", &[&[TEXT; 4]], |args, _| {
+            let (from, to) = (string(args, 1)?, string(args, 2)?);
+            Ok(collect(string(args, 0)?.chars().filter_map(|next| {
+                match from.chars().position(|known| known == next) {
+                    Some(at) => to.chars().nth(at),
+                    None => Some(next),
+                }
+            })))
+        }),
         total("reverse", &[&[TEXT; 2]], |args, _| {
             Ok(collect(string(args, 0)?.chars().rev()))
         }),
