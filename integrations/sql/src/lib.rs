@@ -25,3 +25,7 @@ pub use bind::bind;
 pub use error::Error;
 pub use schema::read_schema;
 pub use types::parse_type;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sql.md")]
+struct Manual;
