@@ -17,7 +17,9 @@ pub fn providers(providers: &mut Providers) {
 
 /// The standard program: every rewrite, then join ordering and the cost-based search.
 pub fn standard() -> Program {
-    Program::from(&rewrite::LOGICAL).then(&physical::SEARCH)
+    Program::from(&rewrite::LOGICAL)
+        .then(&physical::SEARCH)
+        .searching(&rewrite::alternative::RULES)
 }
 
 /// Starts a planner with the [`standard`] program and all [`providers`].

@@ -1,6 +1,7 @@
 //! The standard library of logical rewrites, by topic, and the program that runs them.
 
 pub mod aggregate;
+pub mod alternative;
 mod build;
 mod calls;
 pub mod decorrelate;

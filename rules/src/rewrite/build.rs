@@ -88,6 +88,12 @@ pub(super) fn is_repeatable(cx: &Cx, plan: &Plan) -> bool {
     cx.ask(*plan, Effects).is_repeatable()
 }
 
+/// Whether the columns can be keys. Nothing is known of the equality of a host engine's types.
+pub(super) fn can_group_by(cx: &Cx, ids: &ColumnSet) -> bool {
+    ids.iter()
+        .all(|id| !matches!(columns(cx).data_type(id), DataType::Opaque(_)))
+}
+
 /// Whether `plan` gives a row whatever the tables hold.
 pub(super) fn always_has_row(cx: &Cx, plan: &Plan) -> bool {
     cx.ask(*plan, RowBounds).min > 0

@@ -5,7 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::aggregate::each_set;
 use super::build::{
-    and, column_list, column_set, is_repeatable, kept, new_version, plain, same_columns,
+    and, can_group_by, column_list, column_set, is_repeatable, kept, new_version, plain,
+    same_columns,
 };
 use super::decorrelate::{is_correlated, is_guarded, totals_after_padding};
 use super::lift::limit_each;
@@ -14,7 +15,7 @@ use crate::algebra::{
     MarkJoin, Project, Projection, Union, Window,
 };
 use crate::properties::{Effects, UniqueKeys, outputs};
-use crate::scalar::{Conjuncts, DataType, Expr, ExprKind};
+use crate::scalar::{Conjuncts, Expr, ExprKind};
 use crate::{ColumnSet, columns};
 
 rule_macros::include_rules!("domain.rules");
@@ -26,11 +27,6 @@ fn is_plain_condition(cx: &Cx, on: &Conjuncts, right: &Plan) -> bool {
 /// Whether it makes no difference how often `subquery` runs.
 fn is_steady(cx: &Cx, subquery: &Plan) -> bool {
     !cx.ask(*subquery, Effects).volatile
-}
-
-fn can_group_by(cx: &Cx, ids: &ColumnSet) -> bool {
-    ids.iter()
-        .all(|id| !matches!(columns(cx).data_type(id), DataType::Opaque(_)))
 }
 
 /// Whether the rows of `left` are all different, and its columns can be passed into `subquery`.

@@ -1,6 +1,6 @@
 //! Simpler kinds of join, and joins that nothing needs.
 
-use planner_runtime::{AnyNode, Cx, Node, Plan};
+use planner_runtime::{AnyNode, Cx, Plan};
 
 use super::build::{filtered, kept, plain, restricted, same_columns, with_nulls};
 use super::unused::{Unused, replace_unused_join};
@@ -76,7 +76,8 @@ fn referring_columns(cx: &Cx, child: Plan, parent: &Scan, on: &Conjuncts) -> Opt
         },
         // The parts of a longer key must come from one row.
         _ => {
-            let scan = supplying_scan(cx, child, &referring)?;
+            let parts = std::iter::successors(Some(child), |&plan| supplier(cx, plan, &referring));
+            let scan = plain::<Scan>(cx, parts.last()?)?;
             let positions = links
                 .iter()
                 .map(|(column, _)| scan.columns.position_of(*column));
@@ -98,16 +99,11 @@ fn referring_columns(cx: &Cx, child: Plan, parent: &Scan, on: &Conjuncts) -> Opt
         .then_some(referring)
 }
 
-/// The scan from which filters and joins pass on all of `wanted`.
-fn supplying_scan<'a>(cx: &'a Cx, mut plan: Plan, wanted: &ColumnSet) -> Option<Node<'a, Scan>> {
-    while plain::<Join>(cx, plan).is_some() || plain::<Filter>(cx, plan).is_some() {
-        plan = *cx
-            .original(plan)
-            .inputs()
-            .iter()
-            .find(|&&input| wanted.is_subset(&outputs(cx, input)))?;
-    }
-    plain(cx, plan)
+/// The input from which a filter or a join passes on all of `wanted`.
+pub(super) fn supplier(cx: &Cx, plan: Plan, wanted: &ColumnSet) -> Option<Plan> {
+    let passes = plain::<Join>(cx, plan).is_some() || plain::<Filter>(cx, plan).is_some();
+    let mut inputs = cx.original(plan).inputs().iter().copied();
+    inputs.find(|&input| passes && wanted.is_subset(&outputs(cx, input)))
 }
 
 /// The columns of one scan that serves for two, and the items that give the columns of both.
