@@ -3,6 +3,7 @@
 pub mod algebra;
 mod builder;
 pub mod catalog;
+pub mod cluster;
 mod column;
 mod column_set;
 pub mod cost;

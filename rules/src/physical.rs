@@ -63,7 +63,7 @@ fn is_better_hashed(cx: &Cx, join: &Node<'_, Join>) -> bool {
     hash_join_cost(cx, join).is_some_and(|hashing| hashing <= looping())
 }
 
-fn has_mark_keys(cx: &Cx, join: &Node<'_, MarkJoin>) -> bool {
+pub(crate) fn has_mark_keys(cx: &Cx, join: &Node<'_, MarkJoin>) -> bool {
     [&join.on, &join.test]
         .iter()
         .any(|conditions| has_keys(cx, conditions, &join.input(0), &join.input(1)))
@@ -77,7 +77,7 @@ fn is_ordered(_: &Cx, order: &SortOrder) -> bool {
     !order.is_empty()
 }
 
-fn sorted_partitions(_: &Cx, partition: &ColumnSet, order: &SortOrder) -> SortOrder {
+pub(crate) fn sorted_partitions(_: &Cx, partition: &ColumnSet, order: &SortOrder) -> SortOrder {
     window_order(partition, order)
 }
 

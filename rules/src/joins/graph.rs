@@ -7,7 +7,7 @@ use super::orders::{OrderId, Orders};
 use super::region::{Attachment, Region};
 use crate::algebra::JoinKind;
 use crate::cost::{self, JoinInputs, JoinMethod, Pricing, Summary};
-use crate::estimate::{Magnitude, RegionEstimate, RowCount, RowWidth};
+use crate::estimate::{Magnitude, RegionEstimate};
 use crate::physical::{HASH_JOIN_RULE, RowFilter, RowSort, equated, keeps_left_order};
 
 #[derive(Clone, Copy)]
@@ -18,6 +18,8 @@ pub(super) struct SetEstimate<const WORDS: usize> {
     /// The attached relation whose join the set still waits for.
     pub head: Option<u32>,
     rows: Magnitude,
+    /// The cost of a sort, which every pair would otherwise work out.
+    sorting: Cost,
 }
 
 type Input<'a, const WORDS: usize> = Subplan<'a, SetEstimate<WORDS>, WORDS>;
@@ -252,11 +254,10 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
 
     fn estimate_relation(&self, relation: usize) -> Self::Estimate {
         let own = &self.region().relations[relation];
+        let summary = Summary::of(self.cx, own.plan);
         SetEstimate {
-            summary: Summary::new(
-                self.cx.ask(own.plan, RowCount),
-                self.cx.ask(own.plan, RowWidth),
-            ),
+            summary,
+            sorting: self.sorting(summary),
             keyed: self.keyed[relation],
             head: own.attachment.as_ref().map(|_| relation as u32),
             rows: self.estimate.grow(Magnitude::ONE, |_| false, relation),
@@ -290,8 +291,10 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
             } else {
                 right.1.summary.width
             };
+        let summary = Summary::new(rows.rows(), width);
         SetEstimate {
-            summary: Summary::new(rows.rows(), width),
+            summary,
+            sorting: self.sorting(summary),
             keyed: a.1.keyed | b.1.keyed,
             head: left.1.head,
             rows,
@@ -348,8 +351,7 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
             .as_ref()
             .and_then(|method| self.price(method, &join))
         {
-            let may_sort =
-                hashing.is_none_or(|hashing| merging + self.sorting(join.right) < hashing);
+            let may_sort = hashing.is_none_or(|hashing| merging + right.1.sorting < hashing);
             if may_sort || self.orders.any_available(left.0 | right.0) {
                 let keys = self.orders.merge_keys(
                     [left.0, right.0],
@@ -373,7 +375,7 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
                 .model
                 .cost(crate::physical::IndexScan::class(), &work)
         });
-        costs.fold(self.sorting(set.1.summary), Cost::min)
+        costs.fold(set.1.sorting, Cost::min)
     }
 
     fn should_hurry(&self) -> bool {

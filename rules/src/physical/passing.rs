@@ -95,16 +95,16 @@ pub(crate) fn keep_left_order<T: Operator>(providers: &mut Providers) {
 
 fn left_traits(cx: &Cx, node: AnyNode<'_>) -> Traits {
     let left = node.inputs()[0].request();
-    match node
+    let is_kept = node
         .get::<Join>()
-        .is_some_and(|join| keeps_left_order(join.kind))
-    {
-        true => left
-            .get::<Collation>(cx)
-            .map_or(Traits::NONE, |order| Traits::of::<Collation>(cx, order))
-            .with::<Distribution>(cx, left.get::<Distribution>(cx).unwrap_or(&Spread::Any)),
-        false => Traits::NONE,
-    }
+        .is_some_and(|join| keeps_left_order(join.kind));
+    // Where a right row has no partner, the left columns say nothing of its place.
+    let spread = left
+        .get::<Distribution>(cx)
+        .filter(|spread| is_kept || **spread == Spread::Single);
+    let order = left.get::<Collation>(cx).filter(|_| is_kept);
+    Traits::of::<Collation>(cx, order.unwrap_or(&SortOrder::empty()))
+        .with::<Distribution>(cx, spread.unwrap_or(&Spread::Any))
 }
 
 /// An order of a join's output, spelled with the columns of its left input.

@@ -10,7 +10,11 @@ fn a_column_set_behaves_like_a_sorted_set() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..500 {
         let limit = [8, 200, 20_000][random.usize(..3)];
-        let [a, mut b] = [(); 2].map(|()| (0..random.usize(..20)).map(|_| ColumnId(random.u32(..limit))).collect::<BTreeSet<_>>());
+        let [a, mut b] = [(); 2].map(|()| {
+            (0..random.usize(..20))
+                .map(|_| ColumnId(random.u32(..limit)))
+                .collect::<BTreeSet<_>>()
+        });
         let [x, mut y] = [&a, &b].map(|model| model.iter().copied().collect::<ColumnSet>());
         let same = |set: ColumnSet, model: BTreeSet<ColumnId>| {
             assert!(set.len() == model.len() && set.iter().eq(model.iter().copied()));
@@ -19,9 +23,15 @@ fn a_column_set_behaves_like_a_sorted_set() {
         same(x.union(&y), &a | &b);
         same(x.intersection(&y), &a & &b);
         same(x.difference(&y), &a - &b);
-        assert_eq!((x.is_subset(&y), x.is_disjoint(&y)), (a.is_subset(&b), a.is_disjoint(&b)));
+        assert_eq!(
+            (x.is_subset(&y), x.is_disjoint(&y)),
+            (a.is_subset(&b), a.is_disjoint(&b))
+        );
         for id in &x {
-            assert_eq!((y.contains(id), y.remove(id)), (b.contains(&id), b.remove(&id)));
+            assert_eq!(
+                (y.contains(id), y.remove(id)),
+                (b.contains(&id), b.remove(&id))
+            );
         }
         same(y, b);
     }
@@ -30,11 +40,20 @@ fn a_column_set_behaves_like_a_sorted_set() {
 #[test]
 fn conjuncts_ignore_order_and_repeats_at_any_length() {
     for length in [3, 100] {
-        let flags: Vec<_> = (0..length).map(|id| Expr::column(ColumnId(id), DataType::Boolean)).collect();
-        let forward: Conjuncts = flags.iter().cloned().chain([Expr::boolean(true), Expr::and(flags.clone())]).collect();
+        let flags: Vec<_> = (0..length)
+            .map(|id| Expr::column(ColumnId(id), DataType::Boolean))
+            .collect();
+        let forward: Conjuncts = flags
+            .iter()
+            .cloned()
+            .chain([Expr::boolean(true), Expr::and(flags.clone())])
+            .collect();
         let backward: Conjuncts = flags.iter().rev().cloned().collect();
         assert_eq!(forward[..], flags[..]);
-        assert_eq!((&forward, FxBuildHasher.hash_one(&forward)), (&backward, FxBuildHasher.hash_one(&backward)));
+        assert_eq!(
+            (&forward, FxBuildHasher.hash_one(&forward)),
+            (&backward, FxBuildHasher.hash_one(&backward))
+        );
         assert_ne!(forward, flags[1..].iter().cloned().collect());
     }
 }
