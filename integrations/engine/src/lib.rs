@@ -26,7 +26,7 @@ pub use database::{Database, Progress};
 pub use error::Error;
 pub use execute::{Execution, Executor, Layout, Row, Rows, Stream};
 pub use source::{ScanRequest, Source, source_of};
-pub use sources::{FolderSource, MemorySource, TpchSource, memory_table};
+pub use sources::{FolderSource, MemorySource, SqliteSource, TpchSource, memory_table};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/sources.md")]

@@ -3,6 +3,7 @@
 mod csv;
 mod folder;
 mod memory;
+mod sqlite;
 mod tpch;
 
 use std::fmt::Display;
@@ -10,6 +11,7 @@ use std::path::Path;
 
 pub use folder::FolderSource;
 pub use memory::{MemorySource, memory_table};
+pub use sqlite::SqliteSource;
 pub use tpch::TpchSource;
 
 use crate::error::{Error, Result};

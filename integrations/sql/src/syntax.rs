@@ -2,6 +2,7 @@
 
 mod limits;
 mod place;
+mod respell;
 
 use rustc_hash::FxHashSet;
 use sqlparser::ast::Statement;
@@ -45,6 +46,7 @@ impl Source<'_> {
                     .at(one_character(error.location))
             })?;
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+        let tokens = respell::respell(tokens);
         let stack = Stack(limits::stack_for(&tokens)?);
         let words = tokens.iter().filter_map(|token| match &token.token {
             Token::Word(word) => Some(word.value.to_lowercase()),
@@ -60,7 +62,7 @@ impl Source<'_> {
             stack,
             parser: Parser::new(&PostgreSqlDialect {})
                 .with_recursion_limit(3 * MAX_NESTING + 10)
-                .with_tokens_with_locations(computed_fetch_as_limit(tokens)),
+                .with_tokens_with_locations(tokens),
         };
         stack.provide(|| work(&mut source))
     }
@@ -140,33 +142,4 @@ pub(crate) fn keyword(token: &TokenWithSpan) -> Keyword {
         Token::Word(word) => word.keyword,
         _ => Keyword::NoKeyword,
     }
-}
-
-/// sqlparser takes only a literal in `FETCH FIRST (n) ROWS ONLY`, but anything in `LIMIT (n)`.
-fn computed_fetch_as_limit(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    let mut kept: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
-    let mut open = Vec::new();
-    let mut last_opened = 0;
-    for token in tokens {
-        match token.token {
-            Token::LParen => open.push(kept.len()),
-            Token::RParen => last_opened = open.pop().unwrap_or(0),
-            _ => {}
-        }
-        if keyword(&token) == Keyword::ONLY
-            && let [.., close, rows] = &kept[..]
-            && close.token == Token::RParen
-            && matches!(keyword(rows), Keyword::ROW | Keyword::ROWS)
-            && let Some([.., fetch, first]) = kept.get(..last_opened)
-            && keyword(fetch) == Keyword::FETCH
-            && matches!(keyword(first), Keyword::FIRST | Keyword::NEXT)
-        {
-            kept.pop();
-            kept.remove(last_opened - 1);
-            kept[last_opened - 2].token = Token::make_keyword("LIMIT");
-        } else {
-            kept.push(token);
-        }
-    }
-    kept
 }

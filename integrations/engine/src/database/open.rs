@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{Database, Mounted};
 use crate::error::{Error, Result};
 use crate::sources::read_text;
-use crate::{FolderSource, TpchSource};
+use crate::{FolderSource, SqliteSource, TpchSource};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -116,8 +116,14 @@ fn open_source(name: Option<&str>, base: &Path, location: &Path) -> Result<Mount
             Some(path.join("stats.json")),
         ));
     }
-    Err(Error::in_file(
-        &path,
-        "expected a folder, a model.json or tpch:SCALE",
+    let source = SqliteSource::open(&path).map_err(|cause| {
+        Error::source_fault(format_args!(
+            "{cause} (expected a folder, a SQLite file, a model.json or tpch:SCALE)"
+        ))
+    })?;
+    Ok(Mounted::new(
+        name,
+        Arc::new(source),
+        Some(path.with_added_extension("stats.json")),
     ))
 }

@@ -4,7 +4,9 @@ mod csv;
 mod expressions;
 mod materialized;
 mod operators;
+mod queries;
 mod sources;
+mod sqlite;
 
 use planner_runtime::PlannerBuilder;
 use ruleplan_engine::{Database, Row};

@@ -4,6 +4,7 @@ use rules::scalar::{ArithmeticOp, DataType, Expr, IsTest, TypeError, check};
 use sqlparser::ast::{self, BinaryOperator, CastKind, UnaryOperator};
 
 use super::Binder;
+use super::call::builtin;
 use super::compare::{comparison, single};
 use super::literal;
 use crate::error::{Error, Result, excerpt, refuse};
@@ -189,7 +190,7 @@ impl<'a> Binder<'a> {
             UnaryOperator::Not => Ok(check::not(self.condition(arg)?)?),
             UnaryOperator::Minus => match literal::digits(arg) {
                 Some(digits) => literal::number(&format!("-{digits}")),
-                None => Ok(check::negate(self.expr(arg)?)?),
+                None => self.negated_base(arg),
             },
             UnaryOperator::Plus => {
                 let arg = self.expr(arg)?;
@@ -201,10 +202,27 @@ impl<'a> Binder<'a> {
                 Ok(arg)
             }
             UnaryOperator::BitwiseNot => self.call_builtin("bitwise_not", [arg]),
-            UnaryOperator::PGAbs => self.call_builtin("abs", [arg]),
-            UnaryOperator::PGSquareRoot => self.call_builtin("sqrt", [arg]),
+
             other => Err(Error::unsupported(format!("the operator {other}"))),
         }
+    }
+
+    /// PostgreSQL reads `-a ^ b` as `(-a) ^ b`, and sqlparser as `-(a ^ b)`.
+    fn negated_base(&mut self, mut base: &'a ast::Expr) -> Result<Expr> {
+        let mut exponents = Vec::new();
+        while let ast::Expr::BinaryOp {
+            left,
+            op: BinaryOperator::PGExp,
+            right,
+        } = base
+        {
+            exponents.push(&**right);
+            base = left;
+        }
+        let base = check::negate(self.expr(base)?)?;
+        exponents.into_iter().try_rfold(base, |base, exponent| {
+            builtin("power", vec![base, self.expr(exponent)?])
+        })
     }
 
     fn binary(
@@ -235,6 +253,20 @@ impl<'a> Binder<'a> {
             }
             _ => return self.compare(left, comparison(operator)?, right),
         };
+        // PostgreSQL reads `~a + b` as `~(a + b)`, and sqlparser as `(~a) + b`.
+        let last = if let ast::Expr::BinaryOp { right, .. } = left {
+            right
+        } else {
+            left
+        };
+        let is_unclear = matches!(
+            last,
+            ast::Expr::UnaryOp {
+                op: UnaryOperator::BitwiseNot,
+                ..
+            }
+        );
+        refuse([(is_unclear, "~ before arithmetic without parentheses")])?;
         Ok(check::arithmetic(op, self.expr(left)?, self.expr(right)?)?)
     }
 
@@ -253,7 +285,7 @@ impl<'a> Binder<'a> {
             match text.map(|text| text.chars().collect::<Vec<_>>()).as_deref() {
                 Some([only]) => character = Some(*only),
                 Some([]) => {
-                    pattern = super::call::builtin(
+                    pattern = builtin(
                         "replace",
                         vec![pattern, Expr::literal("\\"), Expr::literal("\\\\")],
                     )?

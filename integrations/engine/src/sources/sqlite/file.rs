@@ -1,0 +1,130 @@
+//! Connections to a SQLite file, and the rows of a statement.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, sync_channel};
+
+use ruleplan_sql::sqlite::Stored;
+use rules::scalar::DataType;
+use rusqlite::{Connection, OpenFlags, params_from_iter};
+
+use super::cell;
+use crate::error::{Error, Result};
+use crate::{Row, Rows};
+
+/// How many rows are handed over at a time.
+const BATCH_ROWS: usize = 512;
+
+/// Which database an operator runs in.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SqliteFile(Arc<Path>);
+
+/// How to read one column of a result, and what to call it if a cell is bad.
+pub(super) struct ResultColumn {
+    pub name: String,
+    pub data_type: DataType,
+}
+
+impl SqliteFile {
+    /// The path is made absolute, so that SQLite cannot take it for a URI.
+    pub(super) fn new(path: &Path) -> Result<Self> {
+        let path = path
+            .canonicalize()
+            .map_err(|cause| Error::in_file(path, cause))?;
+        Ok(Self(path.into()))
+    }
+
+    pub(super) fn with_connection<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let result =
+            Connection::open_with_flags(&self.0, flags).and_then(|connection| work(&connection));
+        result.map_err(|cause| self.fault(cause))
+    }
+
+    pub(super) fn fault(&self, cause: impl fmt::Display) -> Error {
+        Error::in_file(&self.0, cause)
+    }
+
+    /// A statement borrows its connection, so a thread owns both. It ends when the rows are dropped.
+    pub(super) fn query(
+        &self,
+        sql: String,
+        parameters: Vec<Stored>,
+        columns: Vec<ResultColumn>,
+    ) -> Result<Rows<'static>> {
+        let (sender, batches) = sync_channel(1);
+        let file = self.clone();
+        let read = move || {
+            let sent = file.with_connection(|connection| {
+                let mut statement = connection.prepare(&sql)?;
+                let rows = statement.query(params_from_iter(
+                    parameters.into_iter().map(cell::parameter),
+                ))?;
+                file.send(rows, &columns, &sender)
+            });
+            if let Err(error) = sent {
+                sender.send(vec![Err(error)]).ok();
+            }
+        };
+        let reader = std::thread::Builder::new()
+            .spawn(read)
+            .map_err(|cause| self.fault(cause))?;
+        // A reader that died must not look like the end of the rows.
+        let file = self.clone();
+        let ending = std::iter::once_with(move || {
+            reader
+                .join()
+                .err()
+                .map(|_| Err(file.fault("reading stopped early")))
+        });
+        Ok(Box::new(
+            batches.into_iter().flatten().chain(ending.flatten()),
+        ))
+    }
+
+    fn send(
+        &self,
+        mut rows: rusqlite::Rows<'_>,
+        columns: &[ResultColumn],
+        sender: &SyncSender<Vec<Result<Row>>>,
+    ) -> rusqlite::Result<()> {
+        loop {
+            let mut batch = Vec::new();
+            while batch.len() < BATCH_ROWS
+                && let Some(row) = rows.next()?
+            {
+                batch.push(self.decode(row, columns));
+            }
+            let is_last = batch.len() < BATCH_ROWS;
+            if sender.send(batch).is_err() || is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    fn decode(&self, row: &rusqlite::Row<'_>, columns: &[ResultColumn]) -> Result<Row> {
+        let value = |(position, column): (usize, &ResultColumn)| {
+            let stored = row.get_ref(position).map_err(|cause| self.fault(cause))?;
+            cell::decode(stored, column.data_type)
+                .map_err(|cause| self.fault(format_args!("column {}: {cause}", column.name)))
+        };
+        columns.iter().enumerate().map(value).collect()
+    }
+}
+
+/// The file's name.
+impl fmt::Display for SqliteFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.file_name().unwrap_or_default().display().fmt(f)
+    }
+}
+
+impl fmt::Debug for SqliteFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
