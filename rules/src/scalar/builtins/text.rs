@@ -132,7 +132,9 @@ pub(super) fn all() -> Vec<Function> {
             like::with_backslashes(string(args, 0)?, string(args, 1)?.chars().next())
                 .map(Value::from)
         }),
-        joining("||", two_with_a_string, |args, _| Ok(join(args, ""))),
+        joining("||", two_with_a_string, |args, _| {
+            Ok(args.iter().map(Value::to_string).collect::<String>().into())
+        }),
         joining("concat", any_types, |args, _| Ok(join(args, ""))).with_strictness(false),
         joining("concat_ws", any_types, |args, _| match args {
             [separator, rest @ ..] if !separator.is_null() => {
@@ -154,11 +156,15 @@ fn two_with_a_string(args: &[Expr]) -> Option<Signature> {
     any_types(args).filter(|_| args.len() == 2 && has_string)
 }
 
+/// Unlike a cast, `concat` abbreviates a boolean.
 fn join(args: &[Value], separator: &str) -> Value {
     let parts: Vec<_> = args
         .iter()
         .filter(|arg| !arg.is_null())
-        .map(Value::to_string)
+        .map(|arg| match arg {
+            Value::Boolean(value) => if *value { "t" } else { "f" }.to_owned(),
+            other => other.to_string(),
+        })
         .collect();
     parts.join(separator).into()
 }
