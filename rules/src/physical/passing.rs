@@ -8,7 +8,8 @@ use super::order::{
 };
 use super::spread::of_table;
 use super::{
-    Distribution, MergeJoin, RowLimit, RowProject, SortedAggregate, Spread, TableScan, TopN, merge,
+    Distribution, MergeJoin, RowLimit, RowProject, RowSort, SortedAggregate, Spread, TableScan,
+    TopN, merge,
 };
 use crate::algebra::{Collation, Join, JoinKind, OutputColumns, SortKey, SortOrder};
 use crate::{ColumnId, ColumnSet};
@@ -19,6 +20,7 @@ pub(super) fn register(providers: &mut Providers) {
             Traits::of::<Collation>(cx, &scan_order(&scan, scan.table.order()))
                 .with::<Distribution>(cx, &of_table(&scan))
         })
+        .on::<Delivers, RowSort>(|cx, sort, _| ordered_in_place(cx, sort.erased(), &sort.order))
         .on::<Delivers, RowLimit>(|cx, limit, _| ordered_in_place(cx, limit.erased(), &limit.order))
         .on::<Delivers, TopN>(|cx, top, _| ordered_in_place(cx, top.erased(), &top.order))
         .on::<Delivers, SortedAggregate>(|cx, aggregate, _| {
