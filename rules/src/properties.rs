@@ -15,6 +15,7 @@ mod bounds;
 mod dependencies;
 mod effects;
 mod keys;
+mod mismatch;
 mod node_types;
 mod not_null;
 mod null_rejection;
@@ -45,6 +46,7 @@ pub(crate) fn register(providers: &mut Providers) {
     dependencies::register(providers);
     effects::register(providers);
     keys::register(providers);
+    mismatch::register(providers);
     not_null::register(providers);
     origins::register(providers);
     predicates::register(providers);

@@ -1,4 +1,4 @@
-//! The standard library of logical rewrites, by topic, and the program that runs them.
+#![doc = include_str!("../../docs/library.md")]
 
 pub mod aggregate;
 pub mod alternative;

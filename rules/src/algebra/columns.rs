@@ -1,13 +1,12 @@
 //! Which columns a plan outputs, reads, and takes from outer rows.
 
-use planner_runtime::{AnyNode, Cx, Metadata, Mismatch, Plan, Providers, Scope};
+use planner_runtime::{AnyNode, Cx, Metadata, Plan, Providers, Scope};
 
 use super::{
     Aggregate, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply, MarkJoin, Opaque,
     Project, Scan, SetOp, Values, Window,
 };
 use crate::ColumnSet;
-use crate::print::names;
 
 /// The columns that a plan outputs. An operator without a provider passes on those of its inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,16 +64,6 @@ fn of_inputs(cx: &Cx, node: AnyNode<'_>, kind: impl Metadata<Answer = ColumnSet>
 pub(super) fn register(providers: &mut Providers) {
     register_outputs(providers);
     register_reads(providers);
-    providers.on_any::<Mismatch>(|cx, node, ask| {
-        let (before, after) = (
-            cx.ask(node.plan(), OutputColumns),
-            cx.ask(ask.0, OutputColumns),
-        );
-        (before != after).then(|| {
-            let (before, after) = (names(cx, &before), names(cx, &after));
-            format!("its result outputs [{after}] in place of [{before}]")
-        })
-    });
 }
 
 fn register_outputs(providers: &mut Providers) {

@@ -222,12 +222,8 @@ fn branches_with_repeats(
     ignore_repeats(calls).then(branches)
 }
 
-fn only_set(cx: &Cx, grouping: &GroupingSets) -> Option<Regrouped> {
-    as_aggregate(cx, grouping, 0)
-}
-
 /// What gives the rows of the grouping set at `index`.
-pub(super) fn as_aggregate(cx: &Cx, grouping: &GroupingSets, index: usize) -> Option<Regrouped> {
+fn as_aggregate(cx: &Cx, grouping: &GroupingSets, index: usize) -> Option<Regrouped> {
     let (known, set, results) = (
         columns(cx),
         grouping.sets.get(index)?,

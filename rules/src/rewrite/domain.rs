@@ -12,7 +12,7 @@ use super::decorrelate::{is_correlated, is_guarded, totals_after_padding};
 use super::lift::limit_each;
 use crate::algebra::{
     Aggregate, Apply, Except, Filter, FreeColumns, GroupingSets, Intersect, Join, JoinKind, Limit,
-    MarkJoin, Project, Projection, Union, Window,
+    MarkApply, MarkJoin, Project, Projection, Union, Window,
 };
 use crate::properties::{Effects, UniqueKeys, outputs};
 use crate::scalar::{Conjuncts, Expr, ExprKind};
@@ -62,8 +62,9 @@ fn needs_domain(cx: &Cx, apply: &AnyNode, on: &Conjuncts) -> bool {
     !has_one && !is_guarded(cx, on, right)
 }
 
-/// The columns of `left` that `subquery` reads, if a domain of them would sink all the way.
-fn outer_columns(cx: &Cx, left: &Plan, subquery: &Plan) -> Option<ColumnSet> {
+/// The columns of `left` that `subquery` reads and a plan that has all their values, if a domain
+/// of them would sink all the way.
+fn domain_of(cx: &Cx, left: &Plan, subquery: &Plan) -> Option<(Plan, ColumnSet)> {
     let outer = cx
         .ask(*subquery, FreeColumns)
         .intersection(&outputs(cx, *left));
@@ -73,7 +74,38 @@ fn outer_columns(cx: &Cx, left: &Plan, subquery: &Plan) -> Option<ColumnSet> {
             is_passable(cx, plan, &outer).then(|| pending.extend(cx.original(plan).inputs()))?;
         }
     }
-    (!outer.is_empty() && can_group_by(cx, &outer) && is_repeatable(cx, left)).then_some(outer)
+    // A subquery that may fail must see no value that it would not have seen.
+    let can_widen = !cx.ask(*subquery, Effects).may_fail;
+    let source = can_widen
+        .then(|| below_applies(cx, *left, &outer))
+        .flatten()
+        .unwrap_or(*left);
+    (!outer.is_empty() && can_group_by(cx, &outer) && is_repeatable(cx, &source))
+        .then_some((source, outer))
+}
+
+/// What supplies `outer` to the lowest apply in `plan`. If each of a query's subqueries copied those
+/// before it into its domain, the plan would double with each.
+fn below_applies(cx: &Cx, mut plan: Plan, outer: &ColumnSet) -> Option<Plan> {
+    let mut found = None;
+    loop {
+        let is_apply = plain::<Apply>(cx, plan).is_some() || plain::<MarkApply>(cx, plan).is_some();
+        let keeps = |items: &Projection| {
+            outer
+                .iter()
+                .all(|id| items.definition(id).and_then(Expr::as_column) == Some(id))
+        };
+        let passes = is_apply
+            || plain::<Filter>(cx, plan).is_some()
+            || plain::<MarkJoin>(cx, plan).is_some()
+            || plain::<Join>(cx, plan).is_some_and(|join| !join.kind.pads_left())
+            || plain::<Project>(cx, plan).is_some_and(|project| keeps(&project.items));
+        match cx.original(plan).inputs().first() {
+            Some(&input) if passes && outer.is_subset(&outputs(cx, input)) => plan = input,
+            _ => return found,
+        }
+        found = is_apply.then_some(plan).or(found);
+    }
 }
 
 fn is_passable(cx: &Cx, plan: Plan, outer: &ColumnSet) -> bool {

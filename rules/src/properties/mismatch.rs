@@ -1,0 +1,57 @@
+//! Checks that the result of a rule can stand where its match stood.
+
+use planner_runtime::{Cx, Mismatch, Plan, Providers};
+
+use super::outputs;
+use crate::algebra::{FreeColumns, Project};
+use crate::columns;
+use crate::print::names;
+
+pub(super) fn register(providers: &mut Providers) {
+    providers.on_any::<Mismatch>(|cx, node, ask| {
+        let (before, after) = (node.plan(), ask.0);
+        other_columns(cx, before, after)
+            .or_else(|| other_type(cx, after))
+            // This one must look at every new node, so only debug builds pay for it.
+            .or_else(|| cfg!(debug_assertions).then(|| unbound_columns(cx, before, after))?)
+    });
+}
+
+fn other_columns(cx: &Cx, before: Plan, after: Plan) -> Option<String> {
+    let (before, after) = (outputs(cx, before), outputs(cx, after));
+    (before != after).then(|| match before.difference(&after) {
+        lost if lost.is_empty() => format!(
+            "its result also outputs {}",
+            names(cx, &after.difference(&before))
+        ),
+        lost => format!("its result does not output {}", names(cx, &lost)),
+    })
+}
+
+fn other_type(cx: &Cx, plan: Plan) -> Option<String> {
+    let items = &cx.get::<Project>(plan)?.fields().items;
+    let mut computed = items
+        .iter()
+        .filter(|(id, expr)| expr.as_column() != Some(*id));
+    computed.find_map(|(id, expr)| {
+        let (declared, given) = (columns(cx).data_type(*id), expr.data_type());
+        (!declared.includes(given)).then(|| {
+            format!(
+                "its result makes {} {given} in place of {declared}",
+                names(cx, [*id])
+            )
+        })
+    })
+}
+
+fn unbound_columns(cx: &Cx, before: Plan, after: Plan) -> Option<String> {
+    let unbound = cx
+        .ask(after, FreeColumns)
+        .difference(&cx.ask(before, FreeColumns));
+    (!unbound.is_empty()).then(|| {
+        format!(
+            "its result reads {}, which no input outputs there",
+            names(cx, &unbound)
+        )
+    })
+}
