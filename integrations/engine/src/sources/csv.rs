@@ -7,7 +7,7 @@ mod records;
 use std::path::Path;
 
 use rules::catalog::TableColumn;
-use rules::scalar::Value;
+use rules::scalar::{DataType, EvalError, Value};
 
 pub(super) use infer::infer_table;
 
@@ -56,7 +56,7 @@ fn value(records: &Records, cell: usize, column: &TableColumn) -> Result<Value> 
             &column.name,
             "the cell is empty, but the column is NOT NULL",
         )),
-        false => Value::parse(text, column.data_type).map_err(|cause| {
+        false => parse(text, column.data_type, records.has_decimal_commas()).map_err(|cause| {
             records.fault_in(
                 cell,
                 &column.name,
@@ -66,8 +66,24 @@ fn value(records: &Records, cell: usize, column: &TableColumn) -> Result<Value> 
     }
 }
 
+/// Like `1,234`, a number whose one comma is followed by three digits may mean two things.
+fn parse(text: &str, data_type: DataType, decimal_commas: bool) -> Result<Value, EvalError> {
+    let is_fraction = decimal_commas && data_type.is_numeric() && !data_type.is_integer();
+    let might_group = |(whole, fraction): &(&str, &str)| {
+        fraction.len() == 3 && matches!(whole.parse::<i16>().map(i16::unsigned_abs), Ok(1..1000))
+    };
+    match text
+        .trim()
+        .split_once(',')
+        .filter(|parts| is_fraction && !might_group(parts))
+    {
+        Some((whole, fraction)) => Value::parse(&format!("{whole}.{fraction}"), data_type)
+            .or_else(|_| Value::parse(text, data_type)),
+        None => Value::parse(text, data_type),
+    }
+}
+
 fn spelling(column: &TableColumn) -> &'static str {
-    use rules::scalar::DataType;
     match column.data_type {
         DataType::Date => "; write dates as 2024-01-31",
         DataType::Timestamp => "; write times as 2024-01-31 13:45:00, without a zone",

@@ -147,3 +147,20 @@ fn types_are_inferred_from_every_row() {
         "3,4.5,01234,true,2024-01-01 12:00:00"
     );
 }
+
+#[test]
+fn local_spellings_are_read_or_refused_but_never_taken_for_strings() {
+    let max = "select max(x) from t";
+    assert_eq!(
+        query(None, "n;x\n1;9,5\n2;10,25\n3;0,125\n", max).unwrap(),
+        "10.25"
+    );
+    for (csv, message) in [
+        ("n;x\n1;1,234\n", "write numbers as 1234.5"),
+        ("n,x\n1,\"1,234.5\"\n2,7\n", "write numbers as 1234.5"),
+        ("n,x\n1,01/02/2024\n", "write dates as 2024-01-31"),
+    ] {
+        assert_fails(query(None, csv, max), message);
+        assert_eq!(query(None, csv, "select min(n) from t").unwrap(), "1");
+    }
+}

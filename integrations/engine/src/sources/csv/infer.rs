@@ -56,6 +56,9 @@ fn type_of(cell: &str) -> DataType {
     if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
         return DataType::Boolean;
     }
+    if let Some(meant) = in_local_spelling(cell) {
+        return meant;
+    }
     let all_digits = cell.bytes().all(|byte| byte.is_ascii_digit());
     // A leading zero, or more digits than a decimal has, marks a code rather than a number.
     let is_code = all_digits && (cell.len() > 28 || (cell.len() > 1 && cell.starts_with('0')));
@@ -70,4 +73,30 @@ fn type_of(cell: &str) -> DataType {
         .copied()
         .find(|candidate| Value::parse(cell, *candidate).is_ok())
         .unwrap_or(DataType::TEXT)
+}
+
+/// The type of `31/01/2024` or `1.234,5`. A query that uses such a column then gets its values or
+/// is told how to spell them, where as strings they would sort and compare wrongly in silence.
+fn in_local_spelling(cell: &str) -> Option<DataType> {
+    let groups = |text: &str, marks: &[char]| -> Option<Vec<usize>> {
+        let digits = |group: &str| {
+            group
+                .bytes()
+                .all(|byte| byte.is_ascii_digit())
+                .then_some(group.len())
+        };
+        text.split(marks).map(digits).collect()
+    };
+    let (day, time) = cell.split_once(' ').unwrap_or((cell, ""));
+    match groups(day, &['/', '.', '-']).as_deref() {
+        Some([1 | 2, 1 | 2, 4]) if time.is_empty() => return Some(DataType::Date),
+        Some([1 | 2, 1 | 2, 4]) if time.contains(':') => return Some(DataType::Timestamp),
+        _ => {}
+    }
+    let number = cell.strip_prefix('-').unwrap_or(cell);
+    let [(1..), thousands @ .., (1..)] = &groups(number, &[',', '.'])?[..] else {
+        return None;
+    };
+    (number.contains(',') && thousands.iter().all(|digits| *digits == 3))
+        .then_some(DataType::DECIMAL)
 }

@@ -17,6 +17,7 @@ pub(super) struct Records {
     path: PathBuf,
     reader: Reader<Chain<File, &'static [u8]>>,
     record: ByteRecord,
+    delimiter: u8,
     /// The number of cells in the header, without empty ones at its end.
     width: usize,
     keeps_empty_rows: bool,
@@ -35,9 +36,15 @@ impl Records {
             path: path.to_owned(),
             reader,
             record: ByteRecord::new(),
+            delimiter,
             width: 0,
             keeps_empty_rows: false,
         })
+    }
+
+    /// Spreadsheets write semicolons where the comma is the decimal mark.
+    pub fn has_decimal_commas(&self) -> bool {
+        self.delimiter == b';'
     }
 
     pub fn keep_empty_rows(&mut self, keep: bool) {
