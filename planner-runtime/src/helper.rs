@@ -162,19 +162,19 @@ impl<'cx, F: FnOnce(&'cx Cx, Plan) -> Output, Output: IntoPlans>
 
 /// Takes a value that `let` or `for` bound: by move, or by cloning if it is a reference.
 pub trait Own<T> {
-    fn own(self) -> T;
+    fn into(self) -> T;
 }
 
 impl<T> Own<T> for T {
     #[inline(always)]
-    fn own(self) -> T {
+    fn into(self) -> T {
         self
     }
 }
 
 impl<T: Clone> Own<T> for &T {
     #[inline(always)]
-    fn own(self) -> T {
+    fn into(self) -> T {
         self.clone()
     }
 }

@@ -65,7 +65,14 @@ pub fn start(input: Group) -> TokenStream {
         Ok(origin) => origin,
         Err(error) => return error.into_compile_error(),
     };
-    let module = Module::parse(origin.source.clone());
+    let mut module = Module::parse(origin.source.clone());
+    // In a cycle, each expansion would wait for the next one's `schema!`.
+    if origin
+        .caller()
+        .is_some_and(|(file, line)| module.cut_import_cycle(&file, line))
+    {
+        return finish(&origin, module, Vec::new());
+    }
     let schemas: Vec<TokenStream> = module
         .imports()
         .map(|import| emit::user_path(&origin, &import.path))

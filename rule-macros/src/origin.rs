@@ -1,7 +1,7 @@
 //! Where rules come from, a file or inline tokens, and how messages point back there.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
@@ -67,6 +67,11 @@ impl Origin {
         }
     }
 
+    /// The Rust file that calls the macro, and the line of the call.
+    pub fn caller(&self) -> Option<(PathBuf, usize)> {
+        Some((self.site.unwrap().local_file()?, self.site.unwrap().line()))
+    }
+
     /// Makes cargo rebuild the crate when the file changes.
     pub fn dependency(&self) -> Option<TokenStream> {
         let Form::File(path) = &self.form else {
@@ -117,6 +122,7 @@ fn read_file(literal: &LitStr) -> syn::Result<(Source, Form)> {
         beside(&span.local_file().unwrap_or_else(fallback)),
         beside(Path::new(&span.file())),
     );
+    let shown = without_detours(&shown);
     let read =
         std::fs::read_to_string(&path).and_then(|text| Ok((text, std::path::absolute(&path)?)));
     let (text, path) = read.map_err(|error| {
@@ -131,6 +137,18 @@ fn read_file(literal: &LitStr) -> syn::Result<(Source, Form)> {
         Source::new(&shown.to_string_lossy(), &text),
         Form::File(path),
     ))
+}
+
+/// `a/b/../c` as `a/c`.
+fn without_detours(path: &Path) -> PathBuf {
+    let mut direct = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir if direct.file_name().is_some() => drop(direct.pop()),
+            part => direct.push(part),
+        }
+    }
+    direct
 }
 
 /// Turns tokens back into text, each on the line where it was written.

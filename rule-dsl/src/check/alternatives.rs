@@ -203,9 +203,7 @@ impl Checker<'_> {
                 break;
             }
             for (into, from) in merged.iter_mut().zip(&case.operands) {
-                if !into.text.split(" | ").any(|text| text == from.text)
-                    && !into.text.contains(&from.text)
-                {
+                if !format!(" | {} | ", into.text).contains(&format!(" | {} | ", from.text)) {
                     into.text = format!("{} | {}", into.text, from.text);
                 }
                 into.classes.extend(

@@ -15,15 +15,7 @@ impl Checker<'_> {
         for item in self.items() {
             match &item.kind {
                 ItemKind::Enum(declaration) => self.declare_enum(item, declaration),
-                ItemKind::Trait(declaration) => {
-                    if self.define(
-                        &declaration.name,
-                        Symbol::Trait(TraitId(self.model.traits.len())),
-                    ) {
-                        let declared = self.declared(item, &declaration.name, declaration.clone());
-                        self.model.traits.push(declared);
-                    }
-                }
+                ItemKind::Trait(declaration) => self.declare_trait(item, declaration),
                 ItemKind::Operator(operator) => operators.push((item, operator)),
                 _ => {}
             }
@@ -97,6 +89,16 @@ impl Checker<'_> {
         ) {
             let declared = self.declared(item, &declaration.name, declaration.clone());
             self.model.enums.push(declared);
+        }
+    }
+
+    fn declare_trait(&mut self, item: &Item, declaration: &ast::Trait) {
+        if self.define(
+            &declaration.name,
+            Symbol::Trait(TraitId(self.model.traits.len())),
+        ) {
+            let declared = self.declared(item, &declaration.name, declaration.clone());
+            self.model.traits.push(declared);
         }
     }
 

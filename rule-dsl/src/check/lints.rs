@@ -186,6 +186,14 @@ impl Checker<'_> {
         Some(Diagnostic::new(Code::EndlessRewrite, case.results[0].span, message).help(help))
     }
 
+    /// Whether this module wrote the step, or any of the rules.
+    fn answers_for(&self, pool: &Pool, rules: &[RuleId]) -> bool {
+        pool.module == self.module
+            || rules
+                .iter()
+                .any(|&rule| self.model[rule].module == self.module)
+    }
+
     /// A warning at a rule if it is in this module, and otherwise at the step that runs it.
     fn at_rule(
         &self,
@@ -241,6 +249,7 @@ impl Checker<'_> {
             if cycle
                 .iter()
                 .any(|&rule| model[rule].allows(Code::RewriteCycle))
+                || pool.is_some_and(|pool| !self.answers_for(pool, &cycle))
                 || !seen.insert(cycle.clone())
             {
                 return None;
@@ -281,6 +290,9 @@ impl Checker<'_> {
             let earlier = pool.rules[*covers
                 .first()
                 .filter(|_| !model[rule].allows(Code::ShadowedRule))?];
+            if !self.answers_for(pool, &[rule, earlier]) {
+                return None;
+            }
             let (name, other) = (&model[rule].name.text, &model[earlier].name.text);
             let message = format!(
                 "`{name}` never fires in this Hep step: `{other}` comes first and matches all that it does"
@@ -304,7 +316,10 @@ impl Checker<'_> {
             .collect();
         // A route: an operator that a rule removes, and the logical ones that it puts in its place.
         let mut routes = BTreeSet::new();
-        for case in rules.iter().flat_map(|&rule| &model[rule].cases) {
+        for (rule, case) in rules
+            .iter()
+            .flat_map(|&rule| model[rule].cases.iter().map(move |case| (rule, case)))
+        {
             let mut made = BTreeSet::new();
             for result in &case.results {
                 result.walk(&mut |part| {
@@ -316,10 +331,12 @@ impl Checker<'_> {
                 });
             }
             made.retain(is_logical);
-            relevant.extend(
-                made.iter()
-                    .chain(case.operands.iter().flat_map(|operand| &operand.classes)),
-            );
+            if self.answers_for(pool, &[rule]) {
+                relevant.extend(
+                    made.iter()
+                        .chain(case.operands.iter().flat_map(|operand| &operand.classes)),
+                );
+            }
             let removed = case
                 .operands
                 .iter()

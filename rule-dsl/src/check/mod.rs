@@ -48,14 +48,18 @@ pub fn compile(modules: Vec<Module>) -> Model {
         scopes.push(checker.scope);
     }
     model.modules = modules;
-    // Each alternative of a pattern is checked by itself, and finds the same mistakes again.
+    model.tidy_diagnostics();
     model
-        .diagnostics
-        .sort_by_cached_key(|found| (found.span, found.code, found.summary()));
-    model
-        .diagnostics
-        .dedup_by_key(|found| (found.span, found.summary()));
-    model
+}
+
+impl Model {
+    /// Sorts them and drops repeats: each alternative of a pattern finds the same mistakes again.
+    pub(crate) fn tidy_diagnostics(&mut self) {
+        self.diagnostics
+            .sort_by_cached_key(|found| (found.span, found.code, found.summary()));
+        self.diagnostics
+            .dedup_by_key(|found| (found.span, found.summary()));
+    }
 }
 
 /// Adds one module to the model.

@@ -94,10 +94,8 @@ impl Model {
             .iter()
             .take_while(|pattern| !matches!(pattern, Shape::Rest))
             .count();
-        let covers = |pair| match pair {
-            (&Shape::Operation(ref pattern), &Shape::Operation(ref term)) => {
-                self.covers(pattern, term)
-            }
+        let covers = |pair: (&Shape, &Shape)| match pair {
+            (Shape::Operation(pattern), Shape::Operation(term)) => self.covers(pattern, term),
             (pattern, term) => matches!(pattern, Shape::Any) && !matches!(term, Shape::Rest),
         };
         if terms.len() < fixed || !patterns[..fixed].iter().zip(terms).all(covers) {

@@ -266,6 +266,7 @@ impl Lowering<'_, '_> {
                 var: holder,
                 of: var,
                 arity,
+                span: peeled.core.span,
             });
         } else {
             var = self.temporary(Role::Node(class));

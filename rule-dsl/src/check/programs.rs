@@ -121,11 +121,11 @@ impl Checker<'_> {
     }
 
     fn expand_members(&self, members: &[Member]) -> Vec<RuleId> {
-        let expand = |member| match member {
-            &Member::Rule(ref rule) => std::slice::from_ref(rule),
-            &Member::Set(set) => &self.model[set].item.rules,
-        };
-        members.iter().flat_map(expand).copied().collect()
+        let rules = members.iter().flat_map(|member| match member {
+            Member::Rule(rule) => std::slice::from_ref(rule),
+            Member::Set(set) => &self.model[*set].item.rules,
+        });
+        rules.copied().collect()
     }
 
     fn rules_of(&self, selection: &Selection) -> Vec<RuleId> {
@@ -151,6 +151,7 @@ impl Checker<'_> {
         Pool {
             rules: self.rules_of(selection),
             sets: sets.into_iter().collect(),
+            module: self.module,
             span,
         }
     }

@@ -110,6 +110,15 @@ impl Checker<'_> {
         if self.errors > errors {
             return;
         }
+        let views = rule
+            .cases
+            .iter()
+            .flat_map(|case| &case.steps)
+            .filter_map(|step| match step {
+                Step::View { span, .. } => Some(*span),
+                _ => None,
+            });
+        rule.clauses.extend(views.collect::<BTreeSet<_>>());
         rule.operands = self.merge_operands(&rule.cases, source.pattern.span);
         if let Some(function) = rule_function(source) {
             let name = source.name.as_ref().unwrap_or(function.last());

@@ -64,15 +64,22 @@ pub struct Pool {
     pub(crate) sets: Vec<SetId>,
     /// The step or the `include` that brings it into its program.
     pub(crate) span: Span,
+    /// The module that writes the step, and answers for warnings that involve only its own items.
+    pub(crate) module: usize,
+}
+
+/// The signature that a `pass` needs of its function.
+pub fn pass_signature(function: &Path) -> String {
+    format!("fn {}(&Cx, Plan) -> impl IntoPlans", function.text())
 }
 
 impl Phase {
     /// These steps and all inside them, in order.
     pub fn flatten(steps: &[Phase]) -> Vec<&Phase> {
-        let expand = |step| match step {
-            &Phase::Repeat(ref body) => [vec![step], Phase::flatten(body)].concat(),
+        let all = steps.iter().flat_map(|step| match step {
+            Phase::Repeat(body) => [vec![step], Phase::flatten(body)].concat(),
             _ => vec![step],
-        };
-        steps.iter().flat_map(expand).collect()
+        });
+        all.collect()
     }
 }

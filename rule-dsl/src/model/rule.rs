@@ -16,7 +16,7 @@ pub struct Rule {
     pub cases: Vec<Case>,
     /// The operands of all cases together, as the matcher sees them.
     pub operands: Vec<Operand>,
-    /// Where each guard, `let` and `for` is.
+    /// Where each guard, `let` and `for` is, then each scalar operator: all that can refuse a match.
     pub clauses: Vec<Span>,
     /// The fields of the typed match, if the result is a rule function.
     pub typed_match: Option<Vec<(String, Role)>>,
@@ -141,6 +141,7 @@ pub enum Step {
         var: VarId,
         of: VarId,
         arity: super::Arity,
+        span: Span,
     },
     Field {
         of: VarId,
@@ -268,6 +269,31 @@ pub enum Argument {
         item: VarId,
         value: Value,
     },
+}
+
+impl Case {
+    /// Every call of a Rust function.
+    pub fn calls(&self) -> Vec<&Call> {
+        let clauses = self.steps.iter().filter_map(|step| match step {
+            Step::Guard {
+                condition: value, ..
+            }
+            | Step::Let { value, .. }
+            | Step::For { items: value, .. } => Some(value),
+            _ => None,
+        });
+        let mut calls = Vec::new();
+        for value in clauses.chain(&self.results) {
+            value.walk(&mut |part| {
+                calls.extend(if let ValueKind::Call(call) = &part.kind {
+                    Some(call)
+                } else {
+                    None
+                })
+            });
+        }
+        calls
+    }
 }
 
 impl Test {

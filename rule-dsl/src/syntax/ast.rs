@@ -41,9 +41,12 @@ impl Path {
         (self.segments.len() == 1).then(|| self.last())
     }
 
+    pub fn words(&self) -> Vec<String> {
+        self.segments.iter().map(|name| name.text.clone()).collect()
+    }
+
     pub fn text(&self) -> String {
-        let segments: Vec<&str> = self.segments.iter().map(|name| &*name.text).collect();
-        segments.join("::")
+        self.words().join("::")
     }
 }
 

@@ -91,7 +91,7 @@ fn rust_type(pair: Pair) -> RustType {
     for token in pair
         .into_inner()
         .flatten()
-        .filter(|part| part.clone().into_inner().len() == 0)
+        .filter(|part| part.clone().into_inner().is_empty())
     {
         text += &match token.as_rule() {
             R::comma | R::semicolon | R::kw_dyn | R::lifetime => format!("{} ", token.as_str()),

@@ -4,6 +4,8 @@
 pub mod ast;
 mod build;
 mod expected;
+#[cfg(feature = "tools")]
+pub mod format;
 mod scan;
 
 use pest::Parser;

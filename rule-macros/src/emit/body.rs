@@ -93,7 +93,10 @@ impl<'b, 'a> Body<'b, 'a> {
                     )
                 }
                 _ => {
+                    let (mismatch, fail) = (self.mismatch(step), self.fail.clone());
+                    self.fail = quote! { #mismatch #fail };
                     code.extend(self.step(step));
+                    self.fail = fail;
                     continue;
                 }
             };
@@ -134,7 +137,7 @@ impl<'b, 'a> Body<'b, 'a> {
                 );
                 quote! { let #var = &#inputs[#from..#to]; }
             }
-            Step::View { var, of, arity } => {
+            Step::View { var, of, arity, .. } => {
                 let Role::View(class) = self.role(var) else {
                     return TokenStream::new();
                 };
@@ -452,6 +455,19 @@ impl<'b, 'a> Body<'b, 'a> {
             })
         });
         quote! { __call.refuse(#clause, || __private::show(&[#(#shown),*])); }
+    }
+
+    /// Tells listeners which scalar operator a step belongs to, and what stood there.
+    fn mismatch(&self, step: &Step) -> Option<TokenStream> {
+        let (Step::View { var: view, .. } | Step::Field { of: view, .. }) = step else {
+            return None;
+        };
+        let (found, span) = self.case.steps.iter().find_map(|step| match step {
+            Step::View { var, of, span, .. } if var == view => Some((self.var(*of), span)),
+            _ => None,
+        })?;
+        let clause = self.rule.clauses.iter().position(|clause| clause == span)?;
+        Some(quote! { __call.refuse(#clause, || __private::show(&[("found", #found)])); })
     }
 
     fn result(&mut self, result: &'b Value) -> TokenStream {

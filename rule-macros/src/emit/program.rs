@@ -78,13 +78,13 @@ impl Emitter<'_> {
     /// A function that makes the pass, since a program in another crate cannot name the user's own.
     fn pass(&mut self, program: ProgramId, function: &Path, required: bool) {
         let mut sites = Sites::new(format!("program `{}`", self.model[program].name.text));
-        let signature = format!("fn {}(&Cx, Plan) -> impl IntoPlans", function.text());
+        let signature = pass_signature(function);
         let call = sites.call(
             self,
             function,
             &signature,
             quote! { __private::Plans },
-            quote! { __private::WholePlan(__cx, __plan) },
+            None,
         );
         let (name, text, sites) = (
             self.pass_name(program, function),

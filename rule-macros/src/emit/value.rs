@@ -56,7 +56,7 @@ impl<'b> Body<'b, '_> {
             ValueKind::Constant(Constant::Empty) => quote! { ::core::default::Default::default() },
             ValueKind::Constant(constant) => {
                 match (self.constant(constant), is_string(value), wanted) {
-                    (text, true, Wanted::Field(_) | Wanted::Trait(_)) => {
+                    (text, true, Wanted::Trait(_)) => {
                         quote! { ::core::convert::Into::into(#text) }
                     }
                     (constant, ..) => constant,
@@ -117,6 +117,25 @@ impl<'b> Body<'b, '_> {
         }
     }
 
+    /// Where the declarations cannot vouch for a value's type, a mismatch gets a message with the line.
+    fn field_value(&mut self, field: FieldId, value: &'b Value) -> TokenStream {
+        let (model, owned) = (self.emitter.model, self.owned(value, Wanted::Field(field)));
+        let through = match value.kind {
+            ValueKind::Var(var) if matches!(self.role(var), Role::Field(from) if model[from].ty.text == model[field].ty.text) => {
+                return owned;
+            }
+            _ if is_string(value) => quote! { ::core::convert::Into },
+            ValueKind::Var(_)
+            | ValueKind::Suffixed(..)
+            | ValueKind::Constant(Constant::Literal(_) | Constant::Path(_)) => {
+                quote! { __private::Own }
+            }
+            _ => return owned,
+        };
+        self.sites
+            .convert(self.emitter, value.span, field, through, owned)
+    }
+
     fn all_owned(&mut self, values: &'b [Value]) -> Vec<TokenStream> {
         values
             .iter()
@@ -132,9 +151,8 @@ impl<'b> Body<'b, '_> {
             (Role::Local, Wanted::Plan) => {
                 quote! { (*__private::Argument::<__rt::Plan, _>::pass(&#name)) }
             }
-            (Role::Local, Wanted::Field(_) | Wanted::Scalar(_)) if is_last => {
-                quote! { __private::Own::own(#name) }
-            }
+            (Role::Local, Wanted::Field(_)) if is_last => quote! { #name },
+            (Role::Local, Wanted::Scalar(_)) if is_last => quote! { __private::Own::into(#name) },
             (Role::Local, _) => quote! { #name.clone() },
             (Role::Rest | Role::ScalarRest(_), _) => quote! { #name.to_vec() },
             _ => quote! { ::core::clone::Clone::clone(#name) },
@@ -228,7 +246,7 @@ impl<'b> Body<'b, '_> {
             &call.function,
             &call.signature,
             wanted,
-            quote! { (__cx, #(#arguments,)*) },
+            Some(&arguments),
         );
         quote! { #call #question }
     }
@@ -330,7 +348,7 @@ impl<'b> Body<'b, '_> {
         );
         let fields: Vec<_> = fields
             .iter()
-            .map(|(field, value)| self.owned(value, Wanted::Field(*field)))
+            .map(|(field, value)| self.field_value(*field, value))
             .collect();
         self.build(class, inputs, quote! { #operator::new(#(#fields),*) })
     }
@@ -371,7 +389,7 @@ impl<'b> Body<'b, '_> {
             .collect::<Vec<_>>();
         let values: Vec<_> = fields
             .iter()
-            .map(|(field, value)| self.owned(value, Wanted::Field(*field)))
+            .map(|(field, value)| self.field_value(*field, value))
             .collect();
         let evaluate = quote! { let __fields: (#(#types,)*) = (#(#values,)*); };
         let assign = quote! { (#(__operator.#names,)*) = __fields; };

@@ -7,6 +7,7 @@ mod physical;
 mod programs;
 mod results;
 mod scalars;
+mod tutorial;
 
 use planner_runtime::{Cx, Hep, Plan, Planner, Program, RuleSet, Traits};
 

@@ -1,0 +1,76 @@
+//! Finds the module that includes a `.rules` file, and the functions that it can call.
+
+use std::path::{Path, PathBuf};
+
+use super::{Crates, Tried, canonical, rust};
+
+/// What a path leads to.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Found<T> {
+    At(T),
+    /// A macro or a crate that cannot be read may declare it.
+    Unknown,
+    Nothing,
+}
+
+impl Crates {
+    /// Forgets the Rust files, which may have changed.
+    pub fn refresh(&mut self) {
+        self.modules.clear();
+        self.roots.clear();
+    }
+
+    /// The module of a crate that includes a `.rules` file.
+    pub fn owner(&mut self, root: &Path, rules: &Path) -> Option<usize> {
+        self.find(root, None, |module| matches!(&module.rules, Some((rust::RulesCall::File(file), _)) if canonical(file) == rules))
+    }
+
+    /// The file and offset of the function that `path` names in the module `from`.
+    pub fn function(&mut self, from: usize, path: &[String]) -> Found<(PathBuf, usize)> {
+        self.value(from, path, &mut Tried::new())
+    }
+
+    fn value(
+        &mut self,
+        from: usize,
+        path: &[String],
+        tried: &mut Tried,
+    ) -> Found<(PathBuf, usize)> {
+        let Some((name, prefix)) = path.split_last() else {
+            return Found::Nothing;
+        };
+        let Some(id) = self.module(from, prefix, &mut Tried::new()) else {
+            return Found::Unknown;
+        };
+        let module = &self.modules[id];
+        if let Some(&offset) = module.values.get(name) {
+            return Found::At((module.file.clone(), offset));
+        } else if !tried.insert((id, name.clone())) {
+            return Found::Nothing;
+        }
+        let through_globs = module
+            .globs
+            .iter()
+            .map(|glob| [glob, std::slice::from_ref(name)].concat());
+        let paths: Vec<Vec<String>> = module
+            .uses
+            .get(name)
+            .cloned()
+            .into_iter()
+            .chain(through_globs)
+            .collect();
+        let mut best = if module.is_open {
+            Found::Unknown
+        } else {
+            Found::Nothing
+        };
+        for path in paths {
+            match self.value(id, &path, tried) {
+                Found::Nothing => {}
+                Found::Unknown => best = Found::Unknown,
+                found => return found,
+            }
+        }
+        best
+    }
+}

@@ -1,0 +1,154 @@
+//! Where checks draw the line: what they must report, and what they must let pass.
+
+use std::fs;
+use std::path::Path;
+
+use rule_dsl::Code::{self, *};
+
+use crate::{SAMPLE, check};
+
+const ALGEBRA: &str = "enum Kind { Inner, Left } convention Local
+    logical Scan() logical Filter(input) { predicate: u32 } logical Join(left, right) { kind: Kind }
+    logical AsOf: Join { slack: u8 } logical Union(inputs..) physical RowScan: Scan in Local\n";
+
+#[track_caller]
+fn expect(rules: &str, codes: &[Code]) {
+    let report = check(&format!("{ALGEBRA}{rules}"));
+    assert_eq!(
+        report
+            .diagnostics()
+            .iter()
+            .map(|found| found.code())
+            .collect::<Vec<_>>(),
+        codes,
+        "{report}"
+    );
+}
+
+#[test]
+fn the_sample_is_clean() {
+    assert_eq!(check(SAMPLE).to_string(), "");
+}
+
+#[test]
+fn a_rewrite_is_endless_only_if_it_surely_matches_again() {
+    expect(
+        "rewrite r: Join(l, r) { kind: k @ Left } => Join(r, l) { kind: k }",
+        &[EndlessRewrite],
+    );
+    expect(
+        "rewrite r: u @ Union(a.., Scan(), b..) => u(b.., Scan(), a..)",
+        &[EndlessRewrite],
+    );
+    expect(
+        "rewrite r: Join(l, r) { kind: Left } => Join(r, l) { kind: Inner }",
+        &[],
+    );
+    expect(
+        "rewrite r: Join(l, r) { kind } if g(l) => Join(r, l) { kind }",
+        &[],
+    );
+    expect(
+        "rewrite r: Join(l, r) { kind } => AsOf(l, r) { kind, slack: 0 }",
+        &[],
+    );
+    expect("rewrite r: u @ Union(a.., Scan(), b..) => u(a.., b..)", &[]);
+    expect("rewrite r: Filter(f @ Filter(_)) => f", &[]);
+}
+
+#[test]
+fn a_rule_is_shadowed_only_by_one_that_always_fires_in_its_pool() {
+    let second = "rewrite b: Join(Scan(), r) { kind: Left } => r";
+    expect(
+        &format!(
+            "rewrite a: Join(l, _) {{ kind: Inner | Left }} => l {second} program p {{ hep {{ self }} }}"
+        ),
+        &[ShadowedRule],
+    );
+    for first in [
+        "Join(l, _) { kind: Inner } => l",
+        "Join(l, _) if g(l) => l",
+        "Join(_, _) => f",
+        "Join(l, Scan()) => l",
+    ] {
+        expect(
+            &format!("rewrite a: {first} {second} program p {{ hep {{ self }} }}"),
+            &[],
+        );
+    }
+    expect(
+        &format!("rewrite a: Join(l, _) => l {second} program p {{ hep {{ a, group {{ b }} }} }}"),
+        &[],
+    );
+}
+
+#[test]
+fn a_guard_or_an_attribute_ends_a_cycle_warning() {
+    let back = "rewrite b: Union(x) => Filter(x) { predicate: 0 }";
+    expect(
+        &format!("rewrite a: Filter(x) => Union(x) {back} program p {{ hep {{ self }} }}"),
+        &[RewriteCycle],
+    );
+    expect(
+        &format!("rewrite a: Filter(x) if g(x) => Union(x) {back}"),
+        &[],
+    );
+    expect(
+        &format!("#[allow(rewrite_cycle)] rewrite a: Filter(x) => Union(x) {back}"),
+        &[],
+    );
+}
+
+#[test]
+fn a_route_may_lead_through_other_logical_operators() {
+    let rules =
+        "implement s: Scan() => RowScan() rewrite f: Filter(x) => x rewrite u: Union(..) => Scan()
+        rewrite j: Join(l, r) => Union(l, r) program p { volcano { self } }";
+    expect(rules, &[NoImplementation]);
+    expect(
+        &format!("{rules} rewrite a: AsOf(l, r) {{ kind }} => Join(l, r) {{ kind }}"),
+        &[],
+    );
+}
+
+#[test]
+fn one_mistake_gets_one_message() {
+    expect(
+        "logical Limit(input) { fetch u8 }\nrewrite r: Limit(x) => x\nset s { r }",
+        &[Syntax],
+    );
+    expect(
+        "/// Doc.\n#[prune]\nrewrite r: Filter(x => x\nset s { r }",
+        &[Syntax],
+    );
+    expect(
+        "rewrite r: Filtr(x) { predicate } if g(predicate) => Filter(x) { predicate }",
+        &[UnknownOperator],
+    );
+    expect(
+        "rewrite r: (Filter(x) | Union(x)) => Filter(y) { predicate: 0 }",
+        &[UnboundName],
+    );
+    expect("use elsewhere\nrewrite r: Unknown(x) => x", &[MissingFile]);
+}
+
+#[test]
+fn every_code_is_explained_and_has_a_compile_fail_case() {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let docs = fs::read_to_string(repository.join("docs/diagnostics.md")).unwrap();
+    let files = ["file", "inline"]
+        .map(|kind| fs::read_dir(repository.join("tests/compile-fail/cases").join(kind)).unwrap());
+    let cases: String = files
+        .into_iter()
+        .flatten()
+        .map(|file| fs::read_to_string(file.unwrap().path()).unwrap())
+        .collect();
+    for code in Code::ALL {
+        assert!(
+            docs.contains(&format!("| {} |", code.as_str()))
+                && docs.contains(code.lint().unwrap_or("")),
+            "{code:?}"
+        );
+        assert!(cases.contains(&format!("[{}]", code.as_str())), "{code:?}");
+    }
+}

@@ -1,0 +1,137 @@
+//! Following imports through Cargo packages and Rust modules.
+
+use std::fs;
+
+use rule_dsl::{Code, Workspace};
+use tempfile::TempDir;
+
+const FILES: [(&str, &str); 12] = [
+    (
+        "base/Cargo.toml",
+        "package = { name = 'base', edition = '2024' }",
+    ),
+    (
+        "base/src/lib.rs",
+        "// mod algebra {}\nmod inner { pub mod ops; }\npub use inner::{self as hidden, ops as algebra};",
+    ),
+    (
+        "base/src/inner/ops.rs",
+        "fn brace() -> char { '}' }\nrule_macros::rules! {\n    logical Join(left, right)\n}",
+    ),
+    (
+        "middle/Cargo.toml",
+        "package = { name = 'middle', edition = '2024' }\ndependencies.base.path = '../base'",
+    ),
+    (
+        "middle/src/lib.rs",
+        "rule_macros::include_rules!(\"../more.rules\");",
+    ),
+    (
+        "middle/more.rules",
+        "use base::algebra\nlogical Filter(input)",
+    ),
+    (
+        "app/Cargo.toml",
+        "package = { name = 'app', edition = '2024' }\ndependencies.renamed = { package = 'middle', path = '../middle' }",
+    ),
+    (
+        "app/src/main.rs",
+        "mod mine;\n#[path = \"elsewhere.rs\"]\nmod other;\nfn from_above() {}",
+    ),
+    (
+        "app/src/mine/mod.rs",
+        "use super::*;\nrule_macros::include_rules!(\"mine.rules\");\nfn beside() {}",
+    ),
+    ("app/src/mine/mine.rules", ""),
+    (
+        "app/src/elsewhere.rs",
+        "rule_macros::include_rules!(\"other.rules\");",
+    ),
+    ("app/src/other.rules", "use crate::mine"),
+];
+
+struct Packages {
+    folder: TempDir,
+    workspace: Workspace,
+}
+
+impl Packages {
+    fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        for (name, text) in FILES {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        Packages {
+            folder,
+            workspace: Workspace::new(),
+        }
+    }
+
+    fn check(&mut self, text: &str) -> (Vec<Code>, String) {
+        let path = self.folder.path().join("app/src/mine/mine.rules");
+        self.workspace.set_text(&path, Some(text.to_owned()));
+        let report = self.workspace.check(&path).unwrap();
+        (
+            report
+                .diagnostics()
+                .iter()
+                .map(|found| found.code())
+                .collect(),
+            report.to_string(),
+        )
+    }
+}
+
+#[test]
+fn imports_are_followed_through_renames_and_reexports() {
+    let mut packages = Packages::new();
+    assert_eq!(
+        packages
+            .check("use renamed\nrewrite r: Filter(Join(l, _)) => l")
+            .1,
+        ""
+    );
+    let (codes, text) = packages.check("use renamed\nrewrite r: Join(l) => l");
+    assert_eq!(codes, [Code::WrongArity]);
+    assert!(text.contains("inner/ops.rs:3:13"), "{text}");
+}
+
+#[test]
+fn an_import_that_leads_nowhere_or_back_is_an_error() {
+    let mut packages = Packages::new();
+    assert_eq!(packages.check("use base::algebra").0, [Code::MissingFile]);
+    assert!(
+        packages
+            .check("use crate::mien")
+            .1
+            .contains("cannot find the module `crate::mien`")
+    );
+    let (codes, text) = packages.check("use super::other");
+    assert_eq!(codes, [Code::Cycle]);
+    assert!(text.contains("other.rules -> "), "{text}");
+}
+
+#[test]
+fn a_function_is_missing_only_if_nothing_can_declare_it() {
+    let mut packages = Packages::new();
+    let (codes, text) = packages.check("use renamed\nrewrite r: Filter(x) if beside(x) if from_above() if std::f() if absent(x) => x");
+    assert_eq!(codes, [Code::WrongFunction]);
+    assert!(
+        text.contains("rule `r` needs `fn absent(&Cx, &Plan) -> bool`"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_file_that_is_not_there_is_named() {
+    let error = Workspace::new()
+        .check("nowhere.rules".as_ref())
+        .unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .starts_with("[R0021] cannot read `nowhere.rules`")
+    );
+}

@@ -1,0 +1,3 @@
+rule_macros::include_rules!("nowhere.rules");
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[path = "../algebra.rs"]
+mod algebra;
+
+rule_macros::include_rules!("mistyped_values.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+rule_macros::include_rules!("too_deep.rules");
+
+fn main() {}

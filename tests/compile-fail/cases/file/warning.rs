@@ -1,0 +1,8 @@
+#![deny(deprecated)]
+
+#[path = "../algebra.rs"]
+mod algebra;
+
+rule_macros::include_rules!("warning.rules");
+
+fn main() {}
