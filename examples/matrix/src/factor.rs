@@ -28,7 +28,11 @@ impl Scalar for Factor {
     }
 
     fn inputs(&self) -> &[Factor] {
-        if let Factor::Times(inputs) = self { inputs } else { &[] }
+        if let Factor::Times(inputs) = self {
+            inputs
+        } else {
+            &[]
+        }
     }
 
     fn with_inputs(&self, inputs: Vec<Factor>) -> Factor {
@@ -38,7 +42,11 @@ impl Scalar for Factor {
 
 impl ScalarOperator<Factor> for Constant {
     fn view(factor: &Factor) -> Option<Constant> {
-        if let Factor::Constant(value) = factor { Some(Constant::new(*value)) } else { None }
+        if let Factor::Constant(value) = factor {
+            Some(Constant::new(*value))
+        } else {
+            None
+        }
     }
 
     fn build(self, _: Vec<Factor>) -> Factor {

@@ -6,6 +6,7 @@ mod failure;
 mod list_rules;
 mod planning;
 mod query;
+mod rule_files;
 
 use std::io::{BufWriter, Write};
 use std::process::ExitCode;
@@ -26,6 +27,12 @@ enum Command {
     Analyze(analyze::Args),
     /// List the standard rules
     Rules(list_rules::Args),
+    /// Check .rules files without compiling their crates
+    Check(rule_files::CheckArgs),
+    /// Format .rules files
+    Fmt(rule_files::FormatArgs),
+    /// Run the language server for .rules files on standard input and output
+    Lsp,
 }
 
 fn main() -> ExitCode {
@@ -35,6 +42,9 @@ fn main() -> ExitCode {
         Command::Query(args) => query::run(&args, &mut out),
         Command::Analyze(args) => analyze::run(&args, &mut out),
         Command::Rules(args) => list_rules::run(&args, &mut out),
+        Command::Check(args) => rule_files::check(&args, &mut out),
+        Command::Fmt(args) => rule_files::format(&args),
+        Command::Lsp => rule_files::serve(&mut out),
     };
     let flushed = out.flush().map_err(Failure::from);
     result

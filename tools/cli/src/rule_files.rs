@@ -32,9 +32,19 @@ pub(crate) fn check(args: &CheckArgs, out: &mut impl Write) -> Result<(), Failur
     let mut workspace = Workspace::new();
     let mut listings = Vec::new();
     let outcome = each_file(&args.files, |file| {
-        let report = workspace.check(file).map_err(|error| format!("error: {error}\n"))?;
-        listings.extend(args.operands.then(|| report.operands()).filter(|listing| !listing.is_empty()));
-        if report.has_errors() { Err(report.to_string()) } else { Ok(report.to_string()) }
+        let report = workspace
+            .check(file)
+            .map_err(|error| format!("error: {error}\n"))?;
+        listings.extend(
+            args.operands
+                .then(|| report.operands())
+                .filter(|listing| !listing.is_empty()),
+        );
+        if report.has_errors() {
+            Err(report.to_string())
+        } else {
+            Ok(report.to_string())
+        }
     });
     write!(out, "{}", listings.join("\n"))?;
     outcome
@@ -43,15 +53,25 @@ pub(crate) fn check(args: &CheckArgs, out: &mut impl Write) -> Result<(), Failur
 pub(crate) fn format(args: &FormatArgs) -> Result<(), Failure> {
     each_file(&args.files, |file| {
         let name = file.to_string_lossy();
-        let text = fs::read_to_string(file).map_err(|error| format!("error: cannot read `{name}`: {error}\n"))?;
+        let text = fs::read_to_string(file)
+            .map_err(|error| format!("error: cannot read `{name}`: {error}\n"))?;
         let source = Source::new(&name, &text);
         let render = |error: &rule_dsl::Diagnostic| format!("error: {}\n\n", error.render(&source));
-        let formatted = rule_dsl::format(&source).map_err(|errors| errors.iter().map(render).collect::<String>())?;
+        let formatted = rule_dsl::format(&source)
+            .map_err(|errors| errors.iter().map(render).collect::<String>())?;
         if formatted != text && args.check {
-            let line = text.lines().zip(formatted.lines()).take_while(|(old, new)| old == new).count() + 1;
-            return Err(format!("error: {name}:{line} is not formatted; run `ruleplan fmt` on it\n"));
+            let line = text
+                .lines()
+                .zip(formatted.lines())
+                .take_while(|(old, new)| old == new)
+                .count()
+                + 1;
+            return Err(format!(
+                "error: {name}:{line} is not formatted; run `ruleplan fmt` on it\n"
+            ));
         } else if formatted != text {
-            fs::write(file, formatted).map_err(|error| format!("error: cannot write `{name}`: {error}\n"))?;
+            fs::write(file, formatted)
+                .map_err(|error| format!("error: cannot write `{name}`: {error}\n"))?;
         }
         Ok(String::new())
     })
@@ -62,7 +82,10 @@ pub(crate) fn serve(out: &mut impl Write) -> Result<(), Failure> {
 }
 
 /// Prints the messages about every file, and fails at the end if `work` did for any.
-fn each_file(files: &[PathBuf], mut work: impl FnMut(&Path) -> Result<String, String>) -> Result<(), Failure> {
+fn each_file(
+    files: &[PathBuf],
+    mut work: impl FnMut(&Path) -> Result<String, String>,
+) -> Result<(), Failure> {
     let mut failed = 0;
     for file in files {
         let outcome = work(file);

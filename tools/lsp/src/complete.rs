@@ -7,24 +7,56 @@ pub fn candidates(model: &Model, cursor: usize) -> Vec<Symbol> {
     let words = words_before(model, cursor);
     let classes = || (0..model.classes.len()).map(ClassId).map(Symbol::Class);
     match words.last().copied() {
-        Some("as" | "has" | "needs" | "passes" | "in" | "+") => return (0..model.traits.len()).map(TraitId).map(Symbol::Trait).collect(),
-        Some("include") => return (0..model.programs.len()).map(ProgramId).map(Symbol::Program).collect(),
+        Some("as" | "has" | "needs" | "passes" | "in" | "+") => {
+            return (0..model.traits.len())
+                .map(TraitId)
+                .map(Symbol::Trait)
+                .collect();
+        }
+        Some("include") => {
+            return (0..model.programs.len())
+                .map(ProgramId)
+                .map(Symbol::Program)
+                .collect();
+        }
         _ => {}
     }
-    let Some(open) = unclosed(&words).filter(|&open| words[open] == "{") else { return classes().collect() };
+    let Some(open) = unclosed(&words).filter(|&open| words[open] == "{") else {
+        return classes().collect();
+    };
     let Some(class) = owner(model, &words[..open]) else {
-        let declared = (0..model.sets.len()).map(SetId).filter(|&set| model[set].name.span.end > 0);
-        return (0..model.rules.len()).map(RuleId).map(Symbol::Rule).chain(declared.map(Symbol::Set)).collect();
+        let declared = (0..model.sets.len())
+            .map(SetId)
+            .filter(|&set| model[set].name.span.end > 0);
+        return (0..model.rules.len())
+            .map(RuleId)
+            .map(Symbol::Rule)
+            .chain(declared.map(Symbol::Set))
+            .collect();
     };
     let entries: Vec<&[&str]> = words[open + 1..].split(|&word| word == ",").collect();
     match entries.last() {
-        Some([name, ":", ..]) => match model.field(class, name).and_then(|field| model[field].enumeration) {
-            Some(id) => (0..model[id].variants.len()).map(|index| Symbol::Variant(id, index)).collect(),
-            None => (0..model.classes.len()).map(ClassId).filter(|&class| model[class].is_scalar()).map(Symbol::Class).collect(),
+        Some([name, ":", ..]) => match model
+            .field(class, name)
+            .and_then(|field| model[field].enumeration)
+        {
+            Some(id) => (0..model[id].variants.len())
+                .map(|index| Symbol::Variant(id, index))
+                .collect(),
+            None => (0..model.classes.len())
+                .map(ClassId)
+                .filter(|&class| model[class].is_scalar())
+                .map(Symbol::Class)
+                .collect(),
         },
         _ => {
             let is_given = |name: &str| entries.iter().any(|entry| entry.first() == Some(&name));
-            model.fields(class).into_iter().filter(|&field| !is_given(&model[field].name.text)).map(Symbol::Field).collect()
+            model
+                .fields(class)
+                .into_iter()
+                .filter(|&field| !is_given(&model[field].name.text))
+                .map(Symbol::Field)
+                .collect()
         }
     }
 }
@@ -45,7 +77,10 @@ fn words_before(model: &Model, cursor: usize) -> Vec<&str> {
         } else if rest.starts_with("///") {
             at += rest.find('\n').unwrap_or(rest.len());
         } else {
-            let length = rest.find(|c| !is_word(c)).unwrap_or(rest.len()).max(rest.ceil_char_boundary(1));
+            let length = rest
+                .find(|c| !is_word(c))
+                .unwrap_or(rest.len())
+                .max(rest.ceil_char_boundary(1));
             words.extend(Some(rest[..length].trim()).filter(|word| !word.is_empty()));
             at += length;
         }
@@ -57,7 +92,8 @@ fn words_before(model: &Model, cursor: usize) -> Vec<&str> {
 fn unclosed(words: &[&str]) -> Option<usize> {
     let mut depth = 0;
     words.iter().rposition(|word| {
-        depth += i32::from(matches!(*word, ")" | "}" | "]")) - i32::from(matches!(*word, "(" | "{" | "["));
+        depth += i32::from(matches!(*word, ")" | "}" | "]"))
+            - i32::from(matches!(*word, "(" | "{" | "["));
         depth < 0
     })
 }
@@ -68,7 +104,18 @@ fn owner(model: &Model, words: &[&str]) -> Option<ClassId> {
         (&")", inside) => &inside[..unclosed(inside)?],
         _ => words,
     };
-    let class = |name: &str| model.classes.iter().position(|class| class.name.text == name).map(ClassId);
+    let class = |name: &str| {
+        model
+            .classes
+            .iter()
+            .position(|class| class.name.text == name)
+            .map(ClassId)
+    };
     let name = head.last()?;
-    class(name).or_else(|| head.windows(3).rev().find(|three| three[0] == *name && three[1] == "@").and_then(|three| class(three[2])))
+    class(name).or_else(|| {
+        head.windows(3)
+            .rev()
+            .find(|three| three[0] == *name && three[1] == "@")
+            .and_then(|three| class(three[2]))
+    })
 }

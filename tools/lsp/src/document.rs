@@ -30,13 +30,20 @@ impl Document {
     }
 
     pub fn lacks_import(&self) -> bool {
-        self.report.diagnostics().iter().any(|found| found.code() == Code::MissingFile)
+        self.report
+            .diagnostics()
+            .iter()
+            .any(|found| found.code() == Code::MissingFile)
     }
 
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let convert = |found: &rule_dsl::Diagnostic| Diagnostic {
             range: range(self.report.source(), found.span()),
-            severity: Some(if found.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING }),
+            severity: Some(if found.is_error() {
+                DiagnosticSeverity::ERROR
+            } else {
+                DiagnosticSeverity::WARNING
+            }),
             code: Some(NumberOrString::String(found.code().as_str().to_owned())),
             source: Some("ruleplan".to_owned()),
             message: found.summary(),
@@ -48,7 +55,11 @@ impl Document {
     fn symbol_at(&self, position: Position) -> Option<&(Span, Symbol)> {
         let at = offset(self.report.source().text(), position);
         // A rule that is named after its function refers to both, and the function came first.
-        self.report.model().references.iter().find(|(span, _)| (span.start..=span.end).contains(&at))
+        self.report
+            .model()
+            .references
+            .iter()
+            .find(|(span, _)| (span.start..=span.end).contains(&at))
     }
 
     fn place(&self, workspace: &mut Workspace, symbol: &Symbol) -> Option<Place> {
@@ -57,16 +68,33 @@ impl Document {
             let (file, start) = workspace.find_function(self.files.last()?, path)?;
             let source = Source::new("", &std::fs::read_to_string(&file).ok()?);
             // The file may have changed since it was scanned.
-            let length = source.text().get(start..)?.find(|c: char| !c.is_alphanumeric() && !"_#".contains(c))?;
-            return Some(Place { file, source, span: Span { start, end: start + length } });
+            let length = source
+                .text()
+                .get(start..)?
+                .find(|c: char| !c.is_alphanumeric() && !"_#".contains(c))?;
+            return Some(Place {
+                file,
+                source,
+                span: Span {
+                    start,
+                    end: start + length,
+                },
+            });
         }
         let (module, name, _) = model.declaration(symbol)?;
-        Some(Place { file: self.files[module].clone(), source: model.modules[module].source.clone(), span: name.span })
+        Some(Place {
+            file: self.files[module].clone(),
+            source: model.modules[module].source.clone(),
+            span: name.span,
+        })
     }
 
     pub fn definition(&self, workspace: &mut Workspace, position: Position) -> Option<Location> {
         let place = self.place(workspace, &self.symbol_at(position)?.1)?;
-        Some(Location::new(Url::from_file_path(place.file).ok()?, range(&place.source, place.span)))
+        Some(Location::new(
+            Url::from_file_path(place.file).ok()?,
+            range(&place.source, place.span),
+        ))
     }
 
     pub fn hover(&self, workspace: &mut Workspace, position: Position) -> Option<Hover> {
@@ -75,9 +103,19 @@ impl Document {
             Some((_, _, doc)) => (("rules", declaration_text(model, symbol)), doc.to_owned()),
             None => function_text(&self.place(workspace, symbol)?),
         };
-        let code = if code.1.is_empty() { String::new() } else { format!("```{}\n{}\n```\n\n", code.0, code.1) };
-        let contents = MarkupContent { kind: MarkupKind::Markdown, value: (code + &doc).trim_end().to_owned() };
-        Some(Hover { contents: HoverContents::Markup(contents), range: Some(range(self.report.source(), *span)) })
+        let code = if code.1.is_empty() {
+            String::new()
+        } else {
+            format!("```{}\n{}\n```\n\n", code.0, code.1)
+        };
+        let contents = MarkupContent {
+            kind: MarkupKind::Markdown,
+            value: (code + &doc).trim_end().to_owned(),
+        };
+        Some(Hover {
+            contents: HoverContents::Markup(contents),
+            range: Some(range(self.report.source(), *span)),
+        })
     }
 
     pub fn completions(&self, position: Position) -> Vec<CompletionItem> {
@@ -94,26 +132,45 @@ impl Document {
             Some(CompletionItem {
                 label: name.text.clone(),
                 kind: Some(kind),
-                detail: declaration_text(model, &symbol).lines().next().map(str::to_owned),
+                detail: declaration_text(model, &symbol)
+                    .lines()
+                    .next()
+                    .map(str::to_owned),
                 documentation: (!doc.is_empty()).then(|| Documentation::String(doc.to_owned())),
                 ..CompletionItem::default()
             })
         };
-        complete::candidates(model, offset(self.report.source().text(), position)).into_iter().filter_map(item).collect()
+        complete::candidates(model, offset(self.report.source().text(), position))
+            .into_iter()
+            .filter_map(item)
+            .collect()
     }
 
     /// `None` if the text does not parse.
     pub fn formatted(&self) -> Option<Vec<TextEdit>> {
         let source = self.report.source();
         let text = rule_dsl::format(source).ok()?;
-        let whole = range(source, Span { start: 0, end: source.text().len() });
-        Some((text != source.text()).then(|| TextEdit::new(whole, text)).into_iter().collect())
+        let whole = range(
+            source,
+            Span {
+                start: 0,
+                end: source.text().len(),
+            },
+        );
+        Some(
+            (text != source.text())
+                .then(|| TextEdit::new(whole, text))
+                .into_iter()
+                .collect(),
+        )
     }
 }
 
 /// A declaration as it is written, without its doc comments. Empty for the set of a whole file.
 fn declaration_text(model: &Model, symbol: &Symbol) -> String {
-    let Some((module, name, _)) = model.declaration(symbol) else { return String::new() };
+    let Some((module, name, _)) = model.declaration(symbol) else {
+        return String::new();
+    };
     match *symbol {
         Symbol::Field(field) => return format!("{}: {}", name.text, model[field].ty.text),
         Symbol::Variant(owner, _) => return format!("{}::{}", model[owner].name.text, name.text),
@@ -121,18 +178,37 @@ fn declaration_text(model: &Model, symbol: &Symbol) -> String {
     }
     let module = &model.modules[module];
     let holds_name = |span: Span| span.start < name.span.end && name.span.end <= span.end;
-    let item = module.file.items.iter().find(|item| !matches!(item.kind, ItemKind::Import(_)) && holds_name(item.span));
-    let lines = item.map_or("", |item| &module.source.text()[item.span.range()]).lines();
-    lines.filter(|line| !line.trim_start().starts_with("///")).collect::<Vec<_>>().join("\n").trim().to_owned()
+    let item = module
+        .file
+        .items
+        .iter()
+        .find(|item| !matches!(item.kind, ItemKind::Import(_)) && holds_name(item.span));
+    let lines = item
+        .map_or("", |item| &module.source.text()[item.span.range()])
+        .lines();
+    lines
+        .filter(|line| !line.trim_start().starts_with("///"))
+        .collect::<Vec<_>>()
+        .join("\n")
+        .trim()
+        .to_owned()
 }
 
 /// The signature and the doc comment of a Rust function.
 fn function_text(place: &Place) -> ((&'static str, String), String) {
     let text = place.source.text();
-    let (before, from_line) = text.split_at(text[..place.span.start].rfind('\n').map_or(0, |at| at + 1));
+    let (before, from_line) =
+        text.split_at(text[..place.span.start].rfind('\n').map_or(0, |at| at + 1));
     let signature = from_line.split('{').next().unwrap_or_default().trim();
-    let above = before.lines().rev().map(str::trim).filter(|line| !line.starts_with("#["));
-    let mut doc: Vec<&str> = above.map_while(|line| line.strip_prefix("///")).map(str::trim).collect();
+    let above = before
+        .lines()
+        .rev()
+        .map(str::trim)
+        .filter(|line| !line.starts_with("#["));
+    let mut doc: Vec<&str> = above
+        .map_while(|line| line.strip_prefix("///"))
+        .map(str::trim)
+        .collect();
     doc.reverse();
     (("rust", signature.to_owned()), doc.join("\n"))
 }

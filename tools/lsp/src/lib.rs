@@ -24,20 +24,33 @@ pub enum Error {
 }
 
 /// Speaks the Language Server Protocol until the client sends `exit` or closes `input`.
-pub fn serve(mut input: impl BufRead + Send + 'static, mut output: impl Write) -> Result<(), Error> {
+pub fn serve(
+    mut input: impl BufRead + Send + 'static,
+    mut output: impl Write,
+) -> Result<(), Error> {
     // Reading ahead shows whether more edits are waiting, so that only the last one is checked.
     let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || std::iter::from_fn(|| Message::read(&mut input).transpose()).try_for_each(|message| sender.send(message).ok()));
+    std::thread::spawn(move || {
+        std::iter::from_fn(|| Message::read(&mut input).transpose())
+            .try_for_each(|message| sender.send(message).ok())
+    });
     let mut server = server::Server::default();
     loop {
         let mut next = receiver.try_recv().ok();
         if next.is_none() {
-            server.diagnostics().into_iter().try_for_each(|message| message.write(&mut output))?;
+            server
+                .diagnostics()
+                .into_iter()
+                .try_for_each(|message| message.write(&mut output))?;
             next = receiver.recv().ok();
         }
         match next.transpose()? {
-            Some(Message::Request(request)) => Message::from(server.answer(request)).write(&mut output)?,
-            Some(Message::Notification(notification)) if notification.method != "exit" => server.take_note(notification),
+            Some(Message::Request(request)) => {
+                Message::from(server.answer(request)).write(&mut output)?
+            }
+            Some(Message::Notification(notification)) if notification.method != "exit" => {
+                server.take_note(notification)
+            }
             Some(Message::Response(_)) => {}
             _ => return server.is_shut_down().then_some(()).ok_or(Error::NoShutdown),
         }

@@ -10,11 +10,26 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const FILES: [(&str, &str); 6] = [
-    ("base/Cargo.toml", "package = { name = 'base', edition = '2024' }"),
-    ("base/src/lib.rs", "rule_macros::include_rules!(\"base.rules\");"),
-    ("base/src/base.rules", "enum Kind { Inner, Left }\n/// Pairs rows.\nlogical Join(left, right) { kind: Kind, on: On }\nlogical Filter(input)\n"),
-    ("app/Cargo.toml", "package = { name = 'app', edition = '2024' }\ndependencies.base.path = '../base'"),
-    ("app/src/lib.rs", "rule_macros::include_rules!(\"app.rules\");\n\n/// Whether it is cheap.\nfn is_cheap(_: &Cx, _: &Plan) -> bool { true }\n"),
+    (
+        "base/Cargo.toml",
+        "package = { name = 'base', edition = '2024' }",
+    ),
+    (
+        "base/src/lib.rs",
+        "rule_macros::include_rules!(\"base.rules\");",
+    ),
+    (
+        "base/src/base.rules",
+        "enum Kind { Inner, Left }\n/// Pairs rows.\nlogical Join(left, right) { kind: Kind, on: On }\nlogical Filter(input)\n",
+    ),
+    (
+        "app/Cargo.toml",
+        "package = { name = 'app', edition = '2024' }\ndependencies.base.path = '../base'",
+    ),
+    (
+        "app/src/lib.rs",
+        "rule_macros::include_rules!(\"app.rules\");\n\n/// Whether it is cheap.\nfn is_cheap(_: &Cx, _: &Plan) -> bool { true }\n",
+    ),
     ("app/src/app.rules", ""),
 ];
 
@@ -35,39 +50,62 @@ impl Editor {
             fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
             fs::write(folder.path().join(name), text).unwrap();
         }
-        let ((input, to_server), (from_server, output)) = (std::io::pipe().unwrap(), std::io::pipe().unwrap());
+        let ((input, to_server), (from_server, output)) =
+            (std::io::pipe().unwrap(), std::io::pipe().unwrap());
         let server = std::thread::spawn(|| ruleplan_lsp::serve(BufReader::new(input), output));
-        let mut editor = Editor { folder, to_server, from_server: BufReader::new(from_server), server };
-        assert_eq!(editor.ask("initialize", json!({ "capabilities": {} }))["capabilities"]["hoverProvider"], true);
+        let mut editor = Editor {
+            folder,
+            to_server,
+            from_server: BufReader::new(from_server),
+            server,
+        };
+        assert_eq!(
+            editor.ask("initialize", json!({ "capabilities": {} }))["capabilities"]["hoverProvider"],
+            true
+        );
         editor.tell("initialized", json!({}));
         editor.open_file("app/src/app.rules", text);
         editor
     }
 
     fn uri(&self, name: &str) -> String {
-        Url::from_file_path(self.folder.path().canonicalize().unwrap().join(name)).unwrap().into()
+        Url::from_file_path(self.folder.path().canonicalize().unwrap().join(name))
+            .unwrap()
+            .into()
     }
 
     fn open_file(&mut self, name: &str, text: &str) {
-        let document = json!({ "uri": self.uri(name), "languageId": "rules", "version": 1, "text": text });
+        let document =
+            json!({ "uri": self.uri(name), "languageId": "rules", "version": 1, "text": text });
         self.tell("textDocument/didOpen", json!({ "textDocument": document }));
     }
 
     fn change(&mut self, text: &str) {
         let document = json!({ "uri": self.uri("app/src/app.rules"), "version": 2 });
-        self.tell("textDocument/didChange", json!({ "textDocument": document, "contentChanges": [{ "text": text }] }));
+        self.tell(
+            "textDocument/didChange",
+            json!({ "textDocument": document, "contentChanges": [{ "text": text }] }),
+        );
     }
 
     fn tell(&mut self, method: &str, params: Value) {
-        Message::from(Notification::new(method.to_owned(), params)).write(&mut self.to_server).unwrap();
+        Message::from(Notification::new(method.to_owned(), params))
+            .write(&mut self.to_server)
+            .unwrap();
     }
 
     /// The result, or the error's code.
     fn ask(&mut self, method: &str, params: Value) -> Value {
-        Message::from(Request::new(1.into(), method.to_owned(), params)).write(&mut self.to_server).unwrap();
+        Message::from(Request::new(1.into(), method.to_owned(), params))
+            .write(&mut self.to_server)
+            .unwrap();
         loop {
-            if let Message::Response(response) = Message::read(&mut self.from_server).unwrap().unwrap() {
-                return response.response_result.unwrap_or_else(|error| error.code.into());
+            if let Message::Response(response) =
+                Message::read(&mut self.from_server).unwrap().unwrap()
+            {
+                return response
+                    .response_result
+                    .unwrap_or_else(|error| error.code.into());
             }
         }
     }
@@ -83,7 +121,8 @@ impl Editor {
 
     fn diagnostics(&mut self) -> Value {
         loop {
-            if let Message::Notification(mut note) = Message::read(&mut self.from_server).unwrap().unwrap()
+            if let Message::Notification(mut note) =
+                Message::read(&mut self.from_server).unwrap().unwrap()
                 && note.params["uri"] == self.uri("app/src/app.rules")
             {
                 return note.params["diagnostics"].take();
@@ -100,8 +139,16 @@ fn range(line: u32, start: u32, end: u32) -> Value {
 fn diagnostics_follow_the_typing_in_any_open_file() {
     let mut editor = Editor::open(&RULES.replace("Join", "Jion"));
     let found = editor.diagnostics();
-    assert_eq!((&found[0]["range"], &found[0]["code"]), (&range(1, 25, 29), &json!("R0002")));
-    assert!(found[0]["message"].as_str().unwrap().contains("did you mean `Join`?"));
+    assert_eq!(
+        (&found[0]["range"], &found[0]["code"]),
+        (&range(1, 25, 29), &json!("R0002"))
+    );
+    assert!(
+        found[0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("did you mean `Join`?")
+    );
     editor.change(RULES);
     assert_eq!(editor.diagnostics(), json!([]));
     editor.open_file("base/src/base.rules", "logical Join(left, right)");
@@ -119,7 +166,10 @@ fn definitions_are_found_in_other_crates_and_in_rust() {
         ((2, 11), "app/src/app.rules", range(1, 19, 23)),
     ];
     for ((line, character), file, range) in expected {
-        assert_eq!(editor.ask_at("definition", line, character), json!({ "uri": editor.uri(file), "range": range }));
+        assert_eq!(
+            editor.ask_at("definition", line, character),
+            json!({ "uri": editor.uri(file), "range": range })
+        );
     }
     assert_eq!(editor.ask_at("definition", 1, 24), Value::Null);
     assert_eq!(editor.ask_at("definition", 99, 99), Value::Null);
@@ -140,8 +190,14 @@ fn completion_works_in_unfinished_items() {
     let cases: [(&str, &[&str]); 6] = [
         ("rewrite r: Filter(Jo", &["Join", "Filter"]),
         ("rewrite r: Join(Filter(x), _) { ", &["kind", "on"]),
-        ("rewrite r: Join(l, r) { kind: Inner | L", &["Inner", "Left"]),
-        ("rewrite r: j @ Join(l, r) => j(r, l) { kind: Left, ", &["on"]),
+        (
+            "rewrite r: Join(l, r) { kind: Inner | L",
+            &["Inner", "Left"],
+        ),
+        (
+            "rewrite r: j @ Join(l, r) => j(r, l) { kind: Left, ",
+            &["on"],
+        ),
         ("program p { hep { ", &["left", "all"]),
         ("rewrite r: Join(l, r) /* { */ => ", &["Join", "Filter"]),
     ];
@@ -149,7 +205,12 @@ fn completion_works_in_unfinished_items() {
         let line = format!("/* 🦀🦀 */ {typed}");
         editor.change(&format!("{RULES}{line}"));
         let items = editor.ask_at("completion", 3, line.encode_utf16().count() as u32);
-        let labels: Vec<&str> = items.as_array().unwrap().iter().map(|item| item["label"].as_str().unwrap()).collect();
+        let labels: Vec<&str> = items
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| item["label"].as_str().unwrap())
+            .collect();
         assert_eq!(labels, expected, "{typed}");
     }
 }
@@ -157,7 +218,10 @@ fn completion_works_in_unfinished_items() {
 #[test]
 fn formatting_replaces_the_text_unless_it_is_broken() {
     let mut editor = Editor::open("set  s{} // é");
-    assert_eq!(editor.ask_at("formatting", 0, 0), json!([{ "range": range(0, 0, 13), "newText": "set s {} // é\n" }]));
+    assert_eq!(
+        editor.ask_at("formatting", 0, 0),
+        json!([{ "range": range(0, 0, 13), "newText": "set s {} // é\n" }])
+    );
     editor.change("set s {");
     assert_eq!(editor.ask_at("formatting", 0, 0), Value::Null);
 }
@@ -178,10 +242,17 @@ fn bad_requests_get_errors_and_the_server_ends_as_told() {
 
 #[test]
 fn the_textmate_grammar_has_every_keyword() {
-    let grammar: Value = serde_json::from_str(include_str!("../editors/vscode/rules.tmLanguage.json")).unwrap();
-    let words: Vec<String> = grammar.to_string().split(|c: char| !c.is_alphabetic()).map(str::to_owned).collect();
+    let grammar: Value =
+        serde_json::from_str(include_str!("../editors/vscode/rules.tmLanguage.json")).unwrap();
+    let words: Vec<String> = grammar
+        .to_string()
+        .split(|c: char| !c.is_alphabetic())
+        .map(str::to_owned)
+        .collect();
     let quoted = include_str!("../../../rule-dsl/src/syntax/grammar.pest").split('"');
-    for keyword in quoted.filter(|word| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_lowercase())) {
+    for keyword in
+        quoted.filter(|word| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_lowercase()))
+    {
         assert!(words.iter().any(|word| word == keyword), "{keyword}");
     }
 }

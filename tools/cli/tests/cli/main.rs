@@ -1,6 +1,7 @@
 //! Runs the `ruleplan` program.
 
 mod planning;
+mod rule_files;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
