@@ -6,7 +6,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::keyword;
 
 pub(super) fn respell(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    computed_fetch_as_limit(isnull_as_two_words(tokens))
+    first_branch_as_select(computed_fetch_as_limit(isnull_as_two_words(tokens)))
 }
 
 /// sqlparser takes the `ISNULL` of `a ISNULL` for an alias.
@@ -56,6 +56,39 @@ fn computed_fetch_as_limit(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
         } else {
             kept.push(token);
         }
+    }
+    kept
+}
+
+/// In an expression, sqlparser does not see that `((a) UNION (b))` is a query. It does see that of
+/// `(SELECT * FROM (a) UNION (b))`.
+fn first_branch_as_select(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut is_first_branch = vec![false; tokens.len()];
+    let mut open = Vec::new();
+    for (position, pair) in tokens.windows(2).enumerate() {
+        match pair[0].token {
+            Token::LParen => open.push(position),
+            Token::RParen if let Some(start) = open.pop() => {
+                is_first_branch[start] = open.last().is_some_and(|outer| outer + 1 == start)
+                    && matches!(
+                        keyword(&pair[1]),
+                        Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT
+                    );
+            }
+            _ => {}
+        }
+    }
+    let mut kept = Vec::with_capacity(tokens.len());
+    for (token, is_first_branch) in tokens.into_iter().zip(is_first_branch) {
+        if is_first_branch {
+            let words = [
+                Token::make_keyword("SELECT"),
+                Token::Mul,
+                Token::make_keyword("FROM"),
+            ];
+            kept.extend(words.map(|word| TokenWithSpan::new(word, token.span)));
+        }
+        kept.push(token);
     }
     kept
 }
