@@ -45,7 +45,11 @@ pub(super) fn register(providers: &mut Providers) {
         .on::<PassThrough, RowProject>(|cx, project, ask| {
             let mut request = project.input(0).request();
             if let Some(order) = ask.0.get::<Collation>(cx) {
-                request = request.with::<Collation>(cx, &order_below(&project.items, order)?);
+                // An item may copy an outer query's column, which the input cannot be sorted by.
+                let available = cx.ask(project.input(0), OutputColumns);
+                let below = order_below(&project.items, order)
+                    .filter(|below| below.columns().is_subset(&available))?;
+                request = request.with::<Collation>(cx, &below);
             }
             if let Some(spread) = ask
                 .0
