@@ -15,7 +15,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use planner_runtime::{AnyNode, Class, Cx, Node, Operator, Plan};
-use rules::algebra::{FreeColumns, Query};
+use rules::algebra::{FreeColumns, OutputColumns, Query};
 use rules::scalar::{Conjuncts, Expr, Value, Volatility};
 use rules::{ColumnId, columns};
 use rustc_hash::FxHashMap;
@@ -24,7 +24,6 @@ pub use stream::{Layout, Row, Rows, Stream};
 
 use crate::error::{Error, Result};
 
-type KeptRows = (Layout, Rc<[Row]>);
 type Opener = Arc<dyn for<'a> Fn(&Execution<'a>, AnyNode<'a>) -> Result<Stream<'a>> + Send + Sync>;
 
 /// Runs plans of the standard algebra, physical or logical.
@@ -116,7 +115,7 @@ impl Executor {
 struct State {
     counts: RefCell<FxHashMap<Plan, Rc<Cell<u64>>>>,
     /// The rows of subplans that are opened for many outer rows, and depend on none of them.
-    invariant: RefCell<FxHashMap<Plan, KeptRows>>,
+    invariant: RefCell<FxHashMap<Plan, Rc<[Row]>>>,
     stable_calls: RefCell<FxHashMap<Expr, Expr>>,
 }
 
@@ -154,7 +153,7 @@ impl<'a> Execution<'a> {
     pub fn open(&self, plan: Plan) -> Result<Stream<'a>> {
         let plan = plan.bare();
         if self.outer.is_some() && self.cx.ask(plan, FreeColumns).is_empty() {
-            return self.open_invariant(plan);
+            return Ok(self.open_invariant(plan));
         }
         let node = self.cx.original(plan);
         let opener = self
@@ -262,28 +261,31 @@ impl<'a> Execution<'a> {
         }
     }
 
-    fn open_invariant(&self, plan: Plan) -> Result<Stream<'a>> {
-        let known = self.state.invariant.borrow().get(&plan).cloned();
-        let (layout, rows) = match known {
-            Some(known) => known,
-            None => {
-                let stream = Self {
-                    outer: None,
-                    ..self.clone()
-                }
-                .open(plan)?;
-                let read = (
-                    stream.layout().clone(),
-                    stream.collect::<Result<Rc<[Row]>>>()?,
-                );
-                self.state.invariant.borrow_mut().insert(plan, read.clone());
-                read
-            }
-        };
-        Ok(Stream::new(
-            layout,
-            (0..rows.len()).map(move |at| Ok(rows[at].clone())),
-        ))
+    /// Nothing runs until a row is needed, so that a plan that is never read cannot fail.
+    fn open_invariant(&self, plan: Plan) -> Stream<'a> {
+        let layout: Layout = self.cx.ask(plan, OutputColumns).iter().collect();
+        let (top, ids) = (
+            Self {
+                outer: None,
+                ..self.clone()
+            },
+            layout.clone(),
+        );
+        let rows = std::iter::once_with(move || {
+            let rows = top.kept_rows(plan, &ids)?;
+            Ok((0..rows.len()).map(move |at| Ok(rows[at].clone())))
+        });
+        Stream::new(layout, stream::flatten(rows))
+    }
+
+    fn kept_rows(&self, plan: Plan, layout: &Layout) -> Result<Rc<[Row]>> {
+        if let Some(rows) = self.state.invariant.borrow().get(&plan) {
+            return Ok(rows.clone());
+        }
+        let rows = self.select(self.open(plan)?, layout.ids().iter().copied())?;
+        let rows: Rc<[Row]> = rows.collect::<Result<_>>()?;
+        self.state.invariant.borrow_mut().insert(plan, rows.clone());
+        Ok(rows)
     }
 
     /// Gives each stable call on constants, such as `now()`, one value for the whole run.

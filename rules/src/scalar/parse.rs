@@ -36,7 +36,9 @@ impl Value {
                 };
                 return match value {
                     Ok(value) => cast::decimal(value, size),
-                    Err(_) if trimmed.parse::<f64>().is_ok() => Err(EvalError::Overflow(data_type)),
+                    Err(_) if trimmed.parse().is_ok_and(f64::is_finite) => {
+                        Err(EvalError::Overflow(data_type))
+                    }
                     Err(_) => Err(invalid()),
                 };
             }

@@ -24,6 +24,7 @@ pub(crate) struct Options {
     #[arg(long)]
     catalog: PathBuf,
     /// The query; without it or --file, it is read from standard input
+    #[arg(allow_hyphen_values = true, value_parser = sql_argument)]
     sql: Option<String>,
     /// Read the query from a file
     #[arg(long, conflicts_with = "sql")]
@@ -43,6 +44,14 @@ pub(crate) struct Options {
     /// Use only the rules without which nothing can run
     #[arg(long)]
     no_optimize: bool,
+}
+
+/// Tells a query that starts with a comment from a misspelt option.
+fn sql_argument(text: &str) -> Result<String, &'static str> {
+    if text.starts_with('-') && !text.contains('\n') {
+        return Err("there is no such option");
+    }
+    Ok(text.to_owned())
 }
 
 /// A bound query, ready to be planned.

@@ -158,9 +158,26 @@ fn local_spellings_are_read_or_refused_but_never_taken_for_strings() {
     for (csv, message) in [
         ("n;x\n1;1,234\n", "write numbers as 1234.5"),
         ("n,x\n1,\"1,234.5\"\n2,7\n", "write numbers as 1234.5"),
+        (
+            "n,x\n1,9\n2,N/A\n3,10\n",
+            "line 3, column 2 (x): \"N/A\" is not a valid BIGINT",
+        ),
         ("n,x\n1,01/02/2024\n", "write dates as 2024-01-31"),
     ] {
         assert_fails(query(None, csv, max), message);
         assert_eq!(query(None, csv, "select min(n) from t").unwrap(), "1");
     }
+}
+
+#[test]
+fn a_last_row_of_totals_is_not_taken_for_data() {
+    let sum = "select sum(\"Unit Price\") from t";
+    assert_eq!(
+        query(None, "firm,Unit Price\nTotal,2\nShell,3\n", sum).unwrap(),
+        "5"
+    );
+    assert_fails(
+        query(None, "firm,Unit Price\nShell,3\nTotal,3\n", sum),
+        "line 3: the last row looks like a total",
+    );
 }

@@ -57,7 +57,11 @@ fn query_prints_each_format() {
 }
 
 #[test]
-fn sql_comes_from_a_file_or_standard_input() {
+fn sql_comes_from_the_argument_a_file_or_standard_input() {
+    assert_eq!(
+        output("query", &["-- a comment\nselect 1 as n", "--format", "csv"]),
+        "n\n1\n"
+    );
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(file.path(), "\u{feff}-- a comment\r\nselect 1 as n;\r\n").unwrap();
     assert_eq!(
@@ -179,6 +183,11 @@ fn bad_input_is_status_1_and_a_wrong_call_status_2() {
             ],
             2,
             "calcite",
+        ),
+        (
+            &["explain", "--catalog", "tpch:1", "--analyse"],
+            2,
+            "--analyse",
         ),
         (&["explain", "select 1"], 2, "--catalog"),
     ] {

@@ -8,8 +8,11 @@ use rules::scalar::{DataType, Value};
 use super::header;
 use crate::error::{Error, Result};
 
-/// Reads the whole file. A column gets the narrowest type that holds all its cells, and its
-/// header in lower case as its name.
+/// What people and spreadsheets write for a missing value. It says nothing of its column's type.
+const PLACEHOLDERS: [&str; 7] = ["n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!"];
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
+
+/// Reads the whole file, and gives each column the narrowest type that holds all its cells.
 pub(in crate::sources) fn infer_table(name: &str, path: &Path) -> Result<Table> {
     let (mut records, labels) = header::find_unknown(path)?;
     let is_value = |label: &String| !matches!(type_of(label), DataType::Text(_));
@@ -17,7 +20,18 @@ pub(in crate::sources) fn infer_table(name: &str, path: &Path) -> Result<Table> 
         return Err(records.fault("expected a header row with the columns' names, found values"));
     }
     let mut types = vec![DataType::Null; labels.len()];
+    let mut last_is_total = None;
     while records.advance()? {
+        let first = records
+            .text(0, "")
+            .unwrap_or_default()
+            .trim_end_matches([' ', ':']);
+        let is_total = labels.len() > 1 && is_one_of(&TOTALS, first);
+        last_is_total = is_total.then(|| {
+            records.fault(
+                "the last row looks like a total; remove it, or declare the table in a schema.sql",
+            )
+        });
         for (cell, so_far) in types
             .iter_mut()
             .enumerate()
@@ -29,12 +43,13 @@ pub(in crate::sources) fn infer_table(name: &str, path: &Path) -> Result<Table> 
             *so_far = so_far.common(found).unwrap_or(DataType::TEXT);
         }
     }
+    last_is_total.map_or(Ok(()), Err)?;
     let mut table = Table::builder(name);
     for (cell, (label, data_type)) in labels.iter().zip(types).enumerate() {
         let name = if label.is_empty() {
             format!("column{}", cell + 1)
         } else {
-            label.to_lowercase()
+            label.clone()
         };
         table = table.column(
             &name,
@@ -48,9 +63,13 @@ pub(in crate::sources) fn infer_table(name: &str, path: &Path) -> Result<Table> 
     table.build().map_err(|cause| Error::in_file(path, cause))
 }
 
+fn is_one_of(words: &[&str], cell: &str) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(cell))
+}
+
 fn type_of(cell: &str) -> DataType {
     let cell = cell.trim();
-    if cell.is_empty() {
+    if cell.is_empty() || is_one_of(&PLACEHOLDERS, cell) {
         return DataType::Null;
     }
     if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
