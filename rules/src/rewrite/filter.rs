@@ -35,6 +35,10 @@ fn inline_some(
     (!pushed.is_empty()).then(|| (pushed.into_iter().collect(), kept))
 }
 
+fn is_all_bound_by(cx: &Cx, predicate: &Conjuncts, input: &Plan) -> bool {
+    predicate.columns().is_subset(&outputs(cx, *input)) && !predicate.is_volatile()
+}
+
 /// The conditions on the left input, those on the right input, and the others.
 fn by_input(
     cx: &Cx,

@@ -17,7 +17,7 @@ use crate::{ColumnId, ColumnSet, columns};
 
 rule_macros::include_rules!("join.rules");
 
-fn drops_padding(cx: &Cx, predicate: &Conjuncts, padded: &Plan) -> bool {
+pub(super) fn drops_padding(cx: &Cx, predicate: &Conjuncts, padded: &Plan) -> bool {
     rejects_nulls(predicate, &outputs(cx, *padded))
 }
 

@@ -3,6 +3,8 @@
 use planner_runtime::{Cx, Node, Plan};
 
 use super::build::{always_has_row, and, kept, split, with_mark};
+use super::join::drops_padding;
+use super::values::one_empty_row;
 use crate::algebra::{Fetch, FreeColumns, MarkJoin, Projection};
 use crate::properties::{
     Bounds, Effects, NotNullColumns, RowBounds, matches_at_most_once, outputs,

@@ -14,7 +14,7 @@ use crate::{ColumnId, List, columns};
 
 rule_macros::include_rules!("values.rules");
 
-fn one_empty_row(_: &Cx) -> Rows {
+pub(super) fn one_empty_row(_: &Cx) -> Rows {
     [List::empty()].into()
 }
 
