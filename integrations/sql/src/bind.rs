@@ -8,6 +8,7 @@
 
 mod call;
 mod compare;
+mod custom;
 mod expr;
 mod from;
 mod grouping;
@@ -15,7 +16,7 @@ mod join;
 mod literal;
 mod named;
 mod order;
-mod ordered;
+
 mod query;
 mod scope;
 mod select;

@@ -1,13 +1,14 @@
 //! Calls of functions, and the functions that SQL gives a syntax of their own.
 
-use rules::scalar::{AggregateFunction, Expr, Functions, WindowFunction, check};
+use rules::scalar::{AggregateFunction, DataType, Expr, Functions, WindowFunction, check};
 use sqlparser::ast::{
     self, CeilFloorKind, DateTimeField, DuplicateTreatment, FunctionArg, FunctionArgExpr,
     FunctionArgumentClause, FunctionArguments, NullTreatment, TrimWhereField,
 };
 
 use super::Binder;
-use super::ordered::in_order;
+use super::compare::{row_values, single};
+use super::custom::{count_rows, in_order};
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
 
@@ -155,8 +156,12 @@ impl<'a> Binder<'a> {
             }
             (Some(WindowFunction::Aggregate(function)), None) => self.aggregate_call(|binder| {
                 call.check_aggregate(&function)?;
-                let aggregate =
-                    check::aggregate(function, binder.exprs(call.args.iter().copied())?)?;
+                let aggregate = match (&function, &call.args[..]) {
+                    (AggregateFunction::Count, [only]) if let Some(values) = row_values(only) => {
+                        count_rows(binder.exprs(values)?)
+                    }
+                    _ => check::aggregate(function, binder.exprs(call.args.iter().copied())?)?,
+                };
                 let aggregate = aggregate
                     .with_distinct(call.is_distinct)
                     .with_filter(binder.call_filter(&call)?);
@@ -194,7 +199,7 @@ impl<'a> Binder<'a> {
     }
 
     fn scalar_call(&mut self, call: &Call<'a>) -> Result<Expr> {
-        const SPECIAL: [&str; 3] = ["coalesce", "grouping", "row"];
+        const SPECIAL: [&str; 4] = ["coalesce", "date", "grouping", "row"];
         let (name, functions) = (&call.name, self.catalog.functions());
         let function = functions.scalar(&name.text);
         if function.is_none() && !SPECIAL.contains(&&*name.text) {
@@ -210,6 +215,10 @@ impl<'a> Binder<'a> {
                 Ok(expr)
             }
             (None, "coalesce") => self.coalesce(&call.args),
+            (None, "date") => Ok(check::cast(
+                single(self.exprs(call.args.iter().copied())?)?,
+                DataType::Date,
+            )?),
             (None, "grouping") => self.grouping_bits(&call.args),
             (None, _) => Err(Error::unsupported("a row outside a comparison")),
         }
@@ -249,7 +258,7 @@ impl<'a> Binder<'a> {
                 substring_from,
                 substring_for,
                 special: _,
-                shorthand: _,
+                shorthand,
             } => {
                 let mut args = self.exprs(
                     [Some(expr), substring_from.as_ref(), substring_for.as_ref()]
@@ -260,7 +269,8 @@ impl<'a> Binder<'a> {
                 if substring_from.is_none() && substring_for.is_some() {
                     args.insert(1, Expr::literal(1));
                 }
-                let is_pattern = args.get(1).is_some_and(|from| from.data_type().is_text());
+                let is_pattern =
+                    !shorthand && args.get(1).is_some_and(|from| from.data_type().is_text());
                 refuse([(is_pattern, "substring with a pattern")])?;
                 builtin("substring", args)
             }

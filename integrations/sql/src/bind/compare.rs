@@ -22,6 +22,14 @@ pub(super) fn comparison(operator: &BinaryOperator) -> Result<CompareOp> {
     })
 }
 
+/// The values of `(a, b)` or of `ROW(a, b)`.
+pub(super) fn row_values(expr: &ast::Expr) -> Option<Vec<&ast::Expr>> {
+    match without_parentheses(expr) {
+        ast::Expr::Tuple(values) => Some(values.iter().collect()),
+        other => arguments_of(other, "row"),
+    }
+}
+
 pub(super) fn single(row: Vec<Expr>) -> Result<Expr> {
     match <[Expr; 1]>::try_from(row) {
         Ok([only]) => Ok(only),
@@ -79,11 +87,10 @@ pub(super) fn compare_rows(op: CompareOp, left: &[Expr], right: &[Expr]) -> Resu
 impl<'a> Binder<'a> {
     pub(super) fn row(&mut self, expr: &'a ast::Expr) -> Result<Vec<Expr>> {
         match without_parentheses(expr) {
-            ast::Expr::Tuple(values) => self.exprs(values),
             ast::Expr::Subquery(query) if self.written_key(expr).is_none() => {
                 self.row_subquery(query)
             }
-            other => self.exprs(arguments_of(other, "row").unwrap_or_else(|| vec![other])),
+            other => self.exprs(row_values(other).unwrap_or_else(|| vec![other])),
         }
     }
 

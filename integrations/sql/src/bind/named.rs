@@ -179,7 +179,11 @@ impl<'a> Binder<'a> {
         {
             return Ok(relation);
         }
-        find(&path)?.ok_or_else(|| {
+        let mut found = find(&path)?;
+        if let (None, ["public", name]) = (&found, &path[..]) {
+            found = find(&[name])?;
+        }
+        found.ok_or_else(|| {
             let mut known = self.catalog.relation_names();
             known.extend(
                 self.ctes

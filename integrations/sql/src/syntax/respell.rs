@@ -6,7 +6,89 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::keyword;
 
 pub(super) fn respell(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    first_branch_as_select(computed_fetch_as_limit(isnull_as_two_words(tokens)))
+    let passes = [
+        split_signs,
+        isnull_as_two_words,
+        grouping_sets_as_calls,
+        computed_fetch_as_limit,
+        first_branch_as_select,
+    ];
+    passes.iter().fold(tokens, |tokens, pass| pass(tokens))
+}
+
+/// sqlparser takes the `>=-` of `a>=-1` for one operator.
+fn split_signs(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut kept = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        if let Token::CustomBinaryOperator(text) = &token.token
+            && let (operator, signs) = text.split_at(text.trim_end_matches(['+', '-']).len())
+            && let Some(operator) = plain_operator(operator)
+        {
+            let signs = signs.chars().map(|sign| {
+                if sign == '+' {
+                    Token::Plus
+                } else {
+                    Token::Minus
+                }
+            });
+            kept.extend(
+                [operator]
+                    .into_iter()
+                    .chain(signs)
+                    .map(|part| TokenWithSpan::new(part, token.span)),
+            );
+        } else {
+            kept.push(token);
+        }
+    }
+    kept
+}
+
+fn plain_operator(text: &str) -> Option<Token> {
+    Some(match text {
+        "=" => Token::Eq,
+        "<>" | "!=" => Token::Neq,
+        "<" => Token::Lt,
+        "<=" => Token::LtEq,
+        ">" => Token::Gt,
+        ">=" => Token::GtEq,
+        "%" => Token::Mod,
+        "||" => Token::StringConcat,
+        _ => return None,
+    })
+}
+
+/// sqlparser cannot nest `GROUPING SETS`, nor read `ROLLUP ((a + 1) * 2)`. As calls, it can. The
+/// empty set becomes `row()`.
+fn grouping_sets_as_calls(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let name = |text| Token::make_word(text, Some('"'));
+    let mut kept: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        match (&mut kept[..], &token.token) {
+            ([.., first, second], Token::LParen)
+                if keyword(first) == Keyword::GROUPING && keyword(second) == Keyword::SETS =>
+            {
+                first.token = name("grouping sets");
+                kept.pop();
+            }
+            ([.., word], Token::LParen) if keyword(word) == Keyword::ROLLUP => {
+                word.token = name("rollup")
+            }
+            ([.., word], Token::LParen) if keyword(word) == Keyword::CUBE => {
+                word.token = name("cube")
+            }
+            ([.., before, open], Token::RParen)
+                if open.token == Token::LParen
+                    && matches!(before.token, Token::LParen | Token::Comma) =>
+            {
+                let row = TokenWithSpan::new(name("row"), open.span);
+                kept.insert(kept.len() - 1, row);
+            }
+            _ => {}
+        }
+        kept.push(token);
+    }
+    kept
 }
 
 /// sqlparser takes the `ISNULL` of `a ISNULL` for an alias.

@@ -9,6 +9,8 @@ use rules::{ColumnId, ColumnSet};
 use sqlparser::ast::{self, GroupByExpr};
 
 use crate::bind::call::arguments_of;
+use crate::bind::compare::row_values;
+use crate::bind::literal::digits;
 use crate::bind::order::{ordinal, without_parentheses};
 use crate::bind::scope::find_field;
 use crate::bind::select::{Item, ItemSource};
@@ -104,39 +106,27 @@ impl<'a> Binder<'a> {
         element: &'a ast::Expr,
         keys: &mut Keys<'a, '_>,
     ) -> Result<Vec<ColumnSet>> {
-        // Inside GROUPING SETS, sqlparser reads ROLLUP and CUBE as calls.
-        let called = |name| {
-            Some(
-                arguments_of(element, name)?
-                    .into_iter()
-                    .map(std::slice::from_ref)
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let listed = |lists: &'a [Vec<ast::Expr>]| lists.iter().map(Vec::as_slice).collect();
-        let (lists, is_cube) = match element {
-            ast::Expr::GroupingSets(members) => {
-                let mut sets = Vec::new();
-                for member in members {
-                    match &member[..] {
-                        [only] => sets.extend(self.sets_of(only, keys)?),
-                        several => sets.push(self.set_of(several, keys)?),
-                    }
-                    check_count(sets.len())?;
-                }
-                return Ok(sets);
+        // These three were respelt as calls before parsing.
+        if let Some(members) = arguments_of(element, "grouping sets") {
+            let mut sets = Vec::new();
+            for member in members {
+                sets.extend(self.sets_of(member, keys)?);
+                check_count(sets.len())?;
             }
-            ast::Expr::Rollup(lists) => (listed(lists), false),
-            ast::Expr::Cube(lists) => (listed(lists), true),
-            _ => match (called("rollup"), called("cube")) {
-                (Some(lists), _) => (lists, false),
-                (_, Some(lists)) => (lists, true),
-                _ => return Ok(vec![self.set_of(std::slice::from_ref(element), keys)?]),
-            },
+            refuse([(sets.is_empty(), "GROUPING SETS without a set")])?;
+            return Ok(sets);
+        }
+        let (units, is_cube) = match (
+            arguments_of(element, "rollup"),
+            arguments_of(element, "cube"),
+        ) {
+            (Some(units), _) => (units, false),
+            (_, Some(units)) => (units, true),
+            _ => return Ok(vec![self.set_of(element, keys)?]),
         };
         let mut sets = vec![ColumnSet::new()];
-        for list in lists {
-            let unit = self.set_of(list, keys)?;
+        for unit in units {
+            let unit = self.set_of(unit, keys)?;
             if is_cube {
                 sets = product(&sets, &[unit, ColumnSet::new()])?;
             } else {
@@ -147,15 +137,14 @@ impl<'a> Binder<'a> {
         Ok(sets)
     }
 
-    fn set_of(&mut self, list: &'a [ast::Expr], keys: &mut Keys<'a, '_>) -> Result<ColumnSet> {
-        let mut set = ColumnSet::new();
-        for key in list {
-            match without_parentheses(key) {
-                ast::Expr::Tuple(inner) => set.union_with(&self.set_of(inner, keys)?),
-                key => set.extend([self.key(key, keys)?]),
-            }
-        }
-        Ok(set)
+    fn set_of(&mut self, unit: &'a ast::Expr, keys: &mut Keys<'a, '_>) -> Result<ColumnSet> {
+        let Some(members) = row_values(unit) else {
+            return Ok(ColumnSet::single(
+                self.key(without_parentheses(unit), keys)?,
+            ));
+        };
+        let sets = members.into_iter().map(|member| self.set_of(member, keys));
+        Ok(ColumnSet::union_of(&sets.collect::<Result<Vec<_>>>()?))
     }
 
     fn key(&mut self, key: &'a ast::Expr, keys: &mut Keys<'a, '_>) -> Result<ColumnId> {
@@ -195,7 +184,12 @@ impl<'a> Binder<'a> {
         items: &'i [Item<'a>],
     ) -> Result<Option<&'i Item<'a>>> {
         let ast::Expr::Identifier(ident) = key else {
-            return Ok(ordinal(key, items.len())?.map(|position| &items[position]));
+            let position = if digits(key).is_some() {
+                ordinal(key, items.len())?
+            } else {
+                None
+            };
+            return Ok(position.map(|position| &items[position]));
         };
         let name = Name::new(ident);
         if find_field(&self.level().scope.fields, &name)?.is_some() {

@@ -1,14 +1,15 @@
-//! `ORDER BY` inside an aggregate: a custom aggregate that takes the keys as further arguments.
+//! Forms of aggregates that the algebra lacks, as custom aggregates.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
 use rules::algebra::Direction;
 use rules::scalar::{
-    Accumulator, AggregateCall, AggregateFunction, CustomAggregate, EvalError, Expr, Value,
+    Accumulator, AggregateCall, AggregateFunction, CustomAggregate, DataType, EvalError, Expr,
+    Value,
 };
 
-/// The call that gives `call` its rows in the order of `keys`.
+/// The call that gives `call` its rows in the order of `keys`, which it takes as further arguments.
 pub(super) fn in_order(call: AggregateCall, keys: Vec<(Expr, Direction)>) -> AggregateCall {
     // Only a custom aggregate can tell in which order its rows come.
     let volatility = match &call.function {
@@ -56,5 +57,28 @@ impl Accumulator for Sorted {
         let mut inner = self.inner.accumulator()?;
         rows.into_iter().try_for_each(|(args, _)| inner.add(args))?;
         inner.finish()
+    }
+}
+
+/// `count((a, b))`. A row counts even if its values are NULL.
+pub(super) fn count_rows(values: Vec<Expr>) -> AggregateCall {
+    let function = CustomAggregate::new("count_rows", [], || RowCounter(0));
+    AggregateCall::new(
+        AggregateFunction::Custom(function),
+        values,
+        DataType::BigInt,
+    )
+}
+
+struct RowCounter(i64);
+
+impl Accumulator for RowCounter {
+    fn add(&mut self, _: &[Value]) -> Result<(), EvalError> {
+        self.0 += 1;
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value, EvalError> {
+        Ok(self.0.into())
     }
 }
