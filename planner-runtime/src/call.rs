@@ -81,12 +81,20 @@ impl<'a> Call<'a> {
         self.needed
     }
 
-    /// Records that a clause refused. `arguments` runs only if somebody listens.
+    /// Whether anybody listens for refusals.
     #[inline]
-    pub fn refuse(&mut self, clause: usize, arguments: impl FnOnce() -> String) {
-        if self.watched {
-            self.refusal = Some((clause, arguments()));
-        }
+    pub fn is_watched(&self) -> bool {
+        self.watched
+    }
+
+    /// Records that a clause refused, and the values of the names in it.
+    #[cold]
+    pub fn refuse(&mut self, clause: usize, arguments: &[(&str, &dyn std::fmt::Debug)]) {
+        let shown: Vec<String> = arguments
+            .iter()
+            .map(|(name, value)| format!("{name} = {value:?}"))
+            .collect();
+        self.refusal = Some((clause, shown.join(", ")));
     }
 
     /// Adds a result.

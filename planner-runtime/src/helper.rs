@@ -10,7 +10,7 @@ use crate::{AnyNode, Cx, IntoPlans, Node, Plan, RuleError};
 /// Stands in for a function that does not exist.
 pub struct Missing;
 
-/// Has no implementation. A second, impossible impl makes rustc report the call as a whole.
+/// Has no implementation.
 pub trait Never<Args, Output> {
     fn never(self, arguments: Args) -> Output;
 }
@@ -28,14 +28,14 @@ pub struct Through<How>(PhantomData<How>);
 pub struct Inferred<'a, T>(pub &'a T);
 
 impl<'a, T> Argument<'a, T, Same> for Inferred<'a, T> {
-    #[inline(always)]
+    #[inline]
     fn pass(self) -> &'a T {
         self.0
     }
 }
 
 impl<'a, T: ?Sized> Argument<'a, T, Same> for &'a T {
-    #[inline(always)]
+    #[inline]
     fn pass(self) -> &'a T {
         self
     }
@@ -45,28 +45,28 @@ impl<'a, T: ?Sized + Deref, Target: ?Sized, How> Argument<'a, Target, Through<Ho
 where
     &'a T::Target: Argument<'a, Target, How>,
 {
-    #[inline(always)]
+    #[inline]
     fn pass(self) -> &'a Target {
         T::deref(self).pass()
     }
 }
 
 impl<'a, T, const N: usize> Argument<'a, [T], Converted> for &'a [T; N] {
-    #[inline(always)]
+    #[inline]
     fn pass(self) -> &'a [T] {
         self
     }
 }
 
 impl<'a, T> Argument<'a, Plan, Converted> for &'a Node<'_, T> {
-    #[inline(always)]
+    #[inline]
     fn pass(self) -> &'a Plan {
         &self.any.plan
     }
 }
 
 impl<'a, 'cx, T> Argument<'a, AnyNode<'cx>, Converted> for &'a Node<'cx, T> {
-    #[inline(always)]
+    #[inline]
     fn pass(self) -> &'a AnyNode<'cx> {
         &self.any
     }
@@ -122,6 +122,13 @@ pub trait Helper<Args, Wanted, How, Output> {
     fn call(self, arguments: Args) -> Output;
 }
 
+/// With a second candidate, rustc reports a mismatch for the call as a whole.
+impl<F: Never<Args, Output>, Args, Wanted, Output> Helper<Args, Wanted, (), Output> for F {
+    fn call(self, arguments: Args) -> Output {
+        self.never(arguments)
+    }
+}
+
 macro_rules! helpers {
     () => { helper!(); };
     ($first:tt $($rest:tt)*) => { helper!($first $($rest)*); helpers!($($rest)*); };
@@ -136,7 +143,7 @@ macro_rules! helper {
             $($given: Argument<$life, $target, $how>,)*
             Wanted: Accepts<Output, How>,
         {
-            #[inline(always)]
+            #[inline]
             fn call(self, (cx, $($name,)*): (&'cx Cx, $($given,)*)) -> Output {
                 self(cx, $($name.pass()),*)
             }
@@ -166,14 +173,14 @@ pub trait Own<T> {
 }
 
 impl<T> Own<T> for T {
-    #[inline(always)]
+    #[inline]
     fn into(self) -> T {
         self
     }
 }
 
 impl<T: Clone> Own<T> for &T {
-    #[inline(always)]
+    #[inline]
     fn into(self) -> T {
         self.clone()
     }
@@ -199,12 +206,3 @@ pub trait ShownAsBlank {
 }
 
 impl<T> ShownAsBlank for &Shown<'_, T> {}
-
-/// The arguments of a clause that refused, as `name = value, ...`.
-pub fn show(arguments: &[(&str, &dyn Debug)]) -> String {
-    let shown: Vec<String> = arguments
-        .iter()
-        .map(|(name, value)| format!("{name} = {value:?}"))
-        .collect();
-    shown.join(", ")
-}

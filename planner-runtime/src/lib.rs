@@ -100,6 +100,7 @@ pub mod __private {
     pub use crate::call::Call;
     pub use crate::class::Payload;
     pub use crate::helper::*;
+    pub use crate::plan::Draft;
     pub use crate::rule::{Arity, Body, Clause, Operand, Place, PlanFn, ScalarFn};
     pub use crate::scalar::{FieldProbe, HasNoScalars, HasScalars};
 }

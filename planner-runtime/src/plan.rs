@@ -1,9 +1,11 @@
 //! Handles to plans, and views of their top nodes.
 
 use std::fmt::{self, Debug, Write};
-use std::ops::Deref;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 
 use crate::arena::NodeData;
+use crate::class::Payload;
 use crate::{Class, Cx, Operator, Traits};
 
 const SET_TAG: u32 = 1 << 31;
@@ -208,15 +210,54 @@ impl<'a, T: Operator> Node<'a, T> {
         inputs: impl IntoIterator<Item = Plan>,
         edit: impl FnOnce(&mut T),
     ) -> Plan {
-        let cx = self.any.cx;
-        let mut payload = cx.arena.payload(self.any.data.payload).dyn_clone();
-        if let Some(fields) = payload.upcast_mut() {
-            edit(fields);
+        let mut draft = Draft::of(self);
+        edit(&mut draft);
+        Draft::finish(draft, inputs)
+    }
+}
+
+/// A copy of a node's payload, to change the fields that `T` declares. Generated code uses it in
+/// place of a closure for [`Node::rebuild`], which compiles more slowly.
+#[doc(hidden)]
+pub struct Draft<'a, T> {
+    cx: &'a Cx,
+    payload: Box<dyn Payload>,
+    fields: PhantomData<T>,
+}
+
+impl<'a, T: Operator> Draft<'a, T> {
+    pub fn of(node: &Node<'a, T>) -> Self {
+        let cx = node.any.cx;
+        Self {
+            cx,
+            payload: cx.arena.payload(node.any.data.payload).dyn_clone(),
+            fields: PhantomData,
         }
+    }
+
+    pub fn finish(Self { cx, payload, .. }: Self, inputs: impl IntoIterator<Item = Plan>) -> Plan {
         cx.add_interned(
             cx.arena.intern_boxed(cx, payload),
             inputs.into_iter().collect(),
         )
+    }
+}
+
+impl<T: Operator> Deref for Draft<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.payload
+            .upcast()
+            .expect("the payload is that of a `Node<T>`")
+    }
+}
+
+impl<T: Operator> DerefMut for Draft<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.payload
+            .upcast_mut()
+            .expect("the payload is that of a `Node<T>`")
     }
 }
 

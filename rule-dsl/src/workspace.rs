@@ -112,9 +112,7 @@ impl Workspace {
             .filter(|rule| rule.module == model.root())
         {
             let calls = rule.cases.iter().flat_map(|case| case.calls());
-            needs.extend(
-                calls.map(|call| (&call.function, "rule", &rule.name, call.signature.clone())),
-            );
+            needs.extend(calls.map(|call| (&call.function, "rule", call.signature.clone())));
         }
         for (id, program) in model
             .programs
@@ -129,7 +127,7 @@ impl Workspace {
                         function,
                         ..
                     } if *owner == ProgramId(id) => {
-                        Some((function, "program", &program.name, pass_signature(function)))
+                        Some((function, "pass", pass_signature(function)))
                     }
                     _ => None,
                 },
@@ -138,11 +136,11 @@ impl Workspace {
         needs.retain(|(function, ..)| {
             self.crates.function(home, &function.words()) == Found::Nothing
         });
-        let errors = needs.into_iter().map(|(function, what, owner, signature)| {
+        let errors = needs.into_iter().map(|(function, what, signature)| {
             Diagnostic::new(
                 Code::WrongFunction,
                 function.span,
-                format!("{what} `{}` needs `{signature}`", owner.text),
+                format!("this {what} needs `{signature}`"),
             )
             .help("the module that includes this file has no such function")
         });

@@ -145,8 +145,7 @@ impl Checker<'_> {
                     }
                     // After an error, the missing rule may be the one that has it.
                     Phase::Volcano { pool, .. }
-                        if self.errors == 0
-                            && self.model.diagnostics.iter().all(|found| !found.is_error()) =>
+                        if self.model.diagnostics.iter().all(|found| !found.is_error()) =>
                     {
                         earlier.extend(&pool.rules);
                         warnings.extend(self.unimplemented(&earlier, pool));

@@ -43,6 +43,7 @@ pub fn compile(modules: Vec<Module>) -> Model {
         checker.declare_rules();
         checker.declare_programs();
         if index + 1 == modules.len() {
+            checker.explain_hidden_errors();
             checker.lint();
         }
         scopes.push(checker.scope);

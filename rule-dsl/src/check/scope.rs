@@ -97,11 +97,11 @@ impl Checker<'_> {
                 format!("`{text}` must start with a capital letter"),
             )
             .help("a name in lower case is a binding or a function")
-        } else if !is_type && *text != text.to_lowercase() {
+        } else if !is_type && (*text != text.to_lowercase() || text.starts_with('_')) {
             Diagnostic::new(
                 Code::BadDeclaration,
                 name.span,
-                format!("`{text}` must be in lower case"),
+                format!("`{text}` must be in lower case, and start with a letter"),
             )
             .help("rules, sets and programs are named like `push_filter`")
         } else {
@@ -166,6 +166,25 @@ impl Checker<'_> {
         }
         self.report(error);
         None
+    }
+
+    /// A file must not pass as sound when an import's errors hid names that it uses.
+    pub(super) fn explain_hidden_errors(&mut self) {
+        let is_unexplained =
+            self.errors > 0 && !self.model.diagnostics.iter().any(Diagnostic::is_error);
+        if let Some(import) = self.modules[self.module]
+            .imports()
+            .next()
+            .filter(|_| is_unexplained)
+        {
+            let message = "an imported file has errors that hide names which this file uses";
+            self.error_with_help(
+                Code::MissingFile,
+                import.path.span,
+                message,
+                "check the imported files first",
+            );
+        }
     }
 
     /// Whether an error that is already reported may hide this name's declaration.

@@ -61,7 +61,7 @@ pub(super) fn explain(chunk: &str, base: usize) -> Diagnostic {
     let (start, found) = match token {
         "" => (end_of_code(chunk), "the end of the item".to_owned()),
         _ if token.starts_with("///") => (at, "a doc comment".to_owned()),
-        _ if token.starts_with("/*") => (at, "a comment that is never closed".to_owned()),
+
         _ => (at, format!("`{token}`")),
     };
     let shown = token.lines().next().unwrap_or_default().len();

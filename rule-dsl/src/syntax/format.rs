@@ -199,6 +199,8 @@ impl<'a> Formatter<'a> {
             };
             let comma = match number + 1 == count {
                 _ if is_steps => arena.nil(),
+                // `(a,)` would read as a tuple.
+                true if count == 1 && open.as_rule() == R::open_paren => arena.nil(),
                 true => arena.text(",").flat_alt(arena.nil()),
                 false => arena.text(","),
             };

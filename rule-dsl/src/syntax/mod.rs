@@ -10,8 +10,7 @@ mod scan;
 
 use pest::Parser;
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::{MAX_NESTING, Span};
+use crate::{Diagnostic, Span};
 use grammar::{Grammar, Rule};
 
 mod grammar {
@@ -23,17 +22,14 @@ mod grammar {
 /// Parses what it can: an item with a syntax error is reported and left out.
 pub fn parse(text: &str) -> (ast::File, Vec<Diagnostic>) {
     let mut file = ast::File::default();
-    let too_deep = |span| {
-        let message = format!("brackets are nested more than {MAX_NESTING} deep");
-        vec![Diagnostic::new(Code::TooLarge, span, message)]
-    };
+
     match scan::comments(text) {
         Ok(comments) => file.comments = comments,
-        Err(span) => return (file, too_deep(span)),
+        Err(error) => return (file, vec![error]),
     }
     // Every text is a `file`, so only pest's guard of its own stack can refuse one.
     let Ok(pairs) = Grammar::parse(Rule::file, text) else {
-        return (file, too_deep(Span::default()));
+        return (file, vec![scan::too_deep(Span::default())]);
     };
     let mut errors = Vec::new();
     for pair in pairs {

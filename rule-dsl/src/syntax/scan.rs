@@ -1,9 +1,17 @@
 //! One pass over the text before parsing: it finds the comments and limits nesting.
 
-use crate::{MAX_NESTING, Span};
+use crate::{Code, Diagnostic, MAX_NESTING, Span};
 
-/// The spans of the comments, or of the bracket that nests too deeply.
-pub(super) fn comments(text: &str) -> Result<Vec<Span>, Span> {
+pub(super) fn too_deep(span: Span) -> Diagnostic {
+    Diagnostic::new(
+        Code::TooLarge,
+        span,
+        format!("brackets are nested more than {MAX_NESTING} deep"),
+    )
+}
+
+/// The spans of the comments, or what makes the whole text unfit to parse.
+pub(super) fn comments(text: &str) -> Result<Vec<Span>, Diagnostic> {
     let mut comments = Vec::new();
     let mut open = Vec::new();
     let mut at = 0;
@@ -13,13 +21,27 @@ pub(super) fn comments(text: &str) -> Result<Vec<Span>, Span> {
             b'/' | b'"' => {
                 let rest = &text[at..];
                 end = at + opaque_length(rest).unwrap_or(1);
+                if rest
+                    .strip_prefix("/*")
+                    .is_some_and(|body| !body.contains("*/"))
+                {
+                    let span = Span {
+                        start: at,
+                        end: at + 2,
+                    };
+                    return Err(Diagnostic::new(
+                        Code::Syntax,
+                        span,
+                        "this comment is never closed",
+                    ));
+                }
                 let is_doc = rest.starts_with("///") && !rest.starts_with("////");
                 if byte == b'/' && end > at + 1 && !is_doc {
                     comments.push(Span { start: at, end });
                 }
             }
             b'(' | b'[' | b'{' | b'<' if open.len() == MAX_NESTING => {
-                return Err(Span { start: at, end });
+                return Err(too_deep(Span { start: at, end }));
             }
             b'(' | b'[' | b'{' | b'<' => open.push(byte),
             b')' | b']' | b'}' => drop(open.pop()),

@@ -129,6 +129,7 @@ fn one_mistake_gets_one_message() {
         "rewrite r: (Filter(x) | Union(x)) => Filter(y) { predicate: 0 }",
         &[UnboundName],
     );
+    expect(&"/* open\n".repeat(10_000), &[Syntax]);
     expect("use elsewhere\nrewrite r: Unknown(x) => x", &[MissingFile]);
 }
 

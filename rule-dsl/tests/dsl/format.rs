@@ -58,7 +58,7 @@ fn spacing_and_separators_are_normalised() {
 fn a_comment_where_no_line_breaks_moves_to_the_next_break() {
     assert_eq!(
         format("logical /* why */ F(x)"),
-        "logical F( /* why */\n    x,\n)\n"
+        "logical F( /* why */\n    x\n)\n"
     );
 }
 

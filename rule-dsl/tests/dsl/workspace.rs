@@ -114,12 +114,30 @@ fn an_import_that_leads_nowhere_or_back_is_an_error() {
 }
 
 #[test]
+fn a_broken_import_matters_only_if_it_hides_a_name() {
+    let mut packages = Packages::new();
+    let broken = "logical Filter(input)\nlogical Limit(input) { rows }".to_owned();
+    packages.workspace.set_text(
+        &packages.folder.path().join("middle/more.rules"),
+        Some(broken),
+    );
+    assert_eq!(
+        packages.check("use renamed\nrewrite r: Filter(x) => x").0,
+        []
+    );
+    assert_eq!(
+        packages.check("use renamed\nrewrite r: Limit(x) => x").0,
+        [Code::MissingFile]
+    );
+}
+
+#[test]
 fn a_function_is_missing_only_if_nothing_can_declare_it() {
     let mut packages = Packages::new();
     let (codes, text) = packages.check("use renamed\nrewrite r: Filter(x) if beside(x) if from_above() if std::f() if absent(x) => x");
     assert_eq!(codes, [Code::WrongFunction]);
     assert!(
-        text.contains("rule `r` needs `fn absent(&Cx, &Plan) -> bool`"),
+        text.contains("this rule needs `fn absent(&Cx, &Plan) -> bool`"),
         "{text}"
     );
 }

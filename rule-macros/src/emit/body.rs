@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use rule_dsl::model::*;
 
 use super::Emitter;
-use super::helper::Sites;
+
 use super::names::{hidden, ident, plain, user_path};
 use super::value::last_uses;
 
@@ -13,7 +13,7 @@ pub struct Body<'b, 'a> {
     pub(super) emitter: &'b Emitter<'a>,
     pub(super) rule: &'b Declared<Rule>,
     pub(super) case: &'b Case,
-    pub(super) sites: &'b mut Sites,
+
     /// The uses at which a local can be moved.
     pub(super) moves: Vec<&'b Value>,
     /// Gives up the current alternative, or item of a loop.
@@ -21,17 +21,11 @@ pub struct Body<'b, 'a> {
 }
 
 impl<'b, 'a> Body<'b, 'a> {
-    pub(super) fn new(
-        emitter: &'b Emitter<'a>,
-        rule: &'b Declared<Rule>,
-        case: &'b Case,
-        sites: &'b mut Sites,
-    ) -> Self {
+    pub(super) fn new(emitter: &'b Emitter<'a>, rule: &'b Declared<Rule>, case: &'b Case) -> Self {
         Body {
             emitter,
             rule,
             case,
-            sites,
             moves: last_uses(case),
             fail: quote! { break '__case },
         }
@@ -108,7 +102,7 @@ impl<'b, 'a> Body<'b, 'a> {
         code
     }
 
-    fn step(&mut self, step: &'b Step) -> TokenStream {
+    fn step(&self, step: &'b Step) -> TokenStream {
         let fail = self.fail.clone();
         match *step {
             Step::Subject(var) => match (self.var(var), self.role(var)) {
@@ -339,7 +333,7 @@ impl<'b, 'a> Body<'b, 'a> {
                     let holds = self.condition(test, &quote! { __value });
                     conditions.push(match test {
                         Test::Any => quote! { __cx.delivered(__plan).has::<#property>(__cx) },
-                        _ => quote! { __cx.delivered(__plan).get::<#property>(__cx).is_some_and(|__value| #holds) },
+                        _ => quote! { (match __cx.delivered(__plan).get::<#property>(__cx) { __Some(__value) => #holds, __None => false }) },
                     });
                 }
                 _ => {}
@@ -349,7 +343,7 @@ impl<'b, 'a> Body<'b, 'a> {
         let test = match bound.map(|var| (self.var(var), self.role(var))) {
             Some((var, Role::Node(class))) => {
                 let class = self.emitter.type_of(&self.emitter.model[class]);
-                quote! { __cx.get::<#class>(__plan).is_some_and(|#var| #all) }
+                quote! { (match __cx.get::<#class>(__plan) { __Some(#var) => #all, __None => false }) }
             }
             _ => all,
         };
@@ -454,7 +448,7 @@ impl<'b, 'a> Body<'b, 'a> {
                 _ => quote! { (#text, &#name) },
             })
         });
-        quote! { __call.refuse(#clause, || __private::show(&[#(#shown),*])); }
+        refuse(clause, shown)
     }
 
     /// Tells listeners which scalar operator a step belongs to, and what stood there.
@@ -467,10 +461,10 @@ impl<'b, 'a> Body<'b, 'a> {
             _ => None,
         })?;
         let clause = self.rule.clauses.iter().position(|clause| clause == span)?;
-        Some(quote! { __call.refuse(#clause, || __private::show(&[("found", #found)])); })
+        Some(refuse(clause, [quote! { ("found", #found) }]))
     }
 
-    fn result(&mut self, result: &'b Value) -> TokenStream {
+    fn result(&self, result: &'b Value) -> TokenStream {
         let Some(class) = self.case.scalar_root else {
             let plan = self.owned(result, Wanted::Plan);
             return if result.gives_many() {
@@ -492,4 +486,9 @@ impl<'b, 'a> Body<'b, 'a> {
             false => quote! { return __Ok(__Some(::std::boxed::Box::<#ty>::new(#value))); },
         }
     }
+}
+
+fn refuse(clause: usize, shown: impl IntoIterator<Item = TokenStream>) -> TokenStream {
+    let shown = shown.into_iter();
+    quote! { if __call.is_watched() { __call.refuse(#clause, &[#(#shown),*]); } }
 }

@@ -1,7 +1,8 @@
 //! Calls of users' functions. rustc's own messages cannot point into a `.rules` file, so each call
-//! goes through a trait of its own, whose message names the line and the signature.
+//! goes through a trait whose message names the signature, and whose parameters are its place.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -13,7 +14,7 @@ use super::Emitter;
 use super::names::{ident, user_path};
 
 /// Puts the functions of `__Bodies` where a name that the module lacks resolves to `Missing`.
-pub fn in_scope(model: &Model, bodies: TokenStream) -> Option<TokenStream> {
+pub fn in_scope(model: &Model, sites: Sites, bodies: TokenStream) -> Option<TokenStream> {
     let helpers = model
         .references
         .iter()
@@ -25,6 +26,11 @@ pub fn in_scope(model: &Model, bodies: TokenStream) -> Option<TokenStream> {
         .collect::<BTreeSet<_>>()
         .into_iter()
         .map(|name| fallback(name));
+    let sites = sites
+        .traits
+        .into_inner()
+        .into_values()
+        .map(|(_, items)| items);
     (!bodies.is_empty()).then(|| quote! {
         struct __Bodies;
 
@@ -35,6 +41,7 @@ pub fn in_scope(model: &Model, bodies: TokenStream) -> Option<TokenStream> {
             use ::core::option::Option::{None as __None, Some as __Some};
             use ::core::result::Result::Ok as __Ok;
             #(#fallbacks)*
+            #(#sites)*
             const _: () = {
                 use self::*;
                 impl __Bodies { #bodies }
@@ -48,109 +55,96 @@ fn fallback(name: &str) -> TokenStream {
     quote! { const #name: __private::Missing = __private::Missing; }
 }
 
-/// The traits through which one generated function makes its calls.
+/// The traits that calls go through, by message.
+#[derive(Default)]
 pub struct Sites {
-    /// Such as ``rule `push_filter` ``.
-    owner: String,
-    traits: Vec<TokenStream>,
+    traits: RefCell<BTreeMap<String, (String, TokenStream)>>,
 }
 
-impl Sites {
-    pub fn new(owner: String) -> Self {
-        Sites {
-            owner,
-            traits: Vec::new(),
-        }
-    }
+/// How a value becomes that of a field.
+pub enum Conversion {
+    Own,
+    FromText,
+}
 
-    pub fn declarations(&self) -> TokenStream {
-        self.traits.iter().cloned().collect()
-    }
-
-    /// Declares a trait with this message. `items` gets its name.
-    fn declare(
-        &mut self,
-        emitter: &Emitter,
+impl Emitter<'_> {
+    /// The start of a path to the trait with this message, up to its own type parameters. `declare`
+    /// gets the trait's name, the first time.
+    fn site(
+        &self,
         at: rule_dsl::Span,
-        needs: &str,
-        items: impl FnOnce(&Ident) -> TokenStream,
-    ) -> Ident {
-        let (source, code) = (&emitter.origin.source, Code::WrongFunction.as_str());
-        let (line, column) = (source.line(at.start), source.column(at.start));
-        let message = format!(
-            "[{code}] {}:{line}:{column}: {} needs {needs}",
-            source.path(),
-            self.owner
+        message: String,
+        declare: impl FnOnce(Ident) -> TokenStream,
+    ) -> TokenStream {
+        let mut traits = self.sites.traits.borrow_mut();
+        let (source, number) = (&self.origin.source, traits.len());
+        let (name, _) = traits.entry(message).or_insert_with_key(|message| {
+            let escaped = |text: &str| text.replace('{', "{{").replace('}', "}}");
+            let (code, path) = (Code::WrongFunction.as_str(), escaped(source.path()));
+            let message = format!("[{code}] {path}:{{LINE}}:{{COLUMN}}: {}", escaped(message));
+            let items = declare(format_ident!("__Site{number}"));
+            (format!("__Site{number}"), quote! { #[diagnostic::on_unimplemented(message = #message, label = "found `{Self}`")] #items })
+        });
+        let (line, column, span) = (
+            source.line(at.start),
+            source.column(at.start),
+            self.origin.span(at),
         );
-        let message = message.replace('{', "{{").replace('}', "}}");
-        let site = format_ident!(
-            "__Site{}",
-            self.traits.len(),
-            span = emitter.origin.span(at)
-        );
-        let items = items(&site);
-        self.traits.push(quote! { #[diagnostic::on_unimplemented(message = #message, label = "found `{Self}`")] #items });
-        site
+        let name = Ident::new(name, span);
+        quote_spanned! {span=> #name::<#line, #column }
     }
 
-    /// `value` as the value of `field`, through the trait `Own` or `Into`.
-    pub fn convert(
-        &mut self,
-        emitter: &Emitter,
+    /// `value` as the value of `field`.
+    pub(super) fn convert(
+        &self,
         at: rule_dsl::Span,
         field: FieldId,
-        through: TokenStream,
+        through: Conversion,
         value: TokenStream,
     ) -> TokenStream {
-        let Field { name, ty, .. } = &emitter.model[field];
-        let site = self.declare(
-            emitter,
-            at,
-            &format!("a `{}` for the field `{}`", ty.text, name.text),
-            |site| {
-                quote! {
-                    trait #site<T> { fn convert(self) -> T; }
-                    #[diagnostic::do_not_recommend]
-                    impl<T, V: #through<T>> #site<T> for V {
-                        #[inline(always)]
-                        fn convert(self) -> T { #through::into(self) }
-                    }
-                }
-            },
-        );
-        let ty = emitter.field_type(field);
-        quote_spanned! {site.span()=> #site::<#ty>::convert(#value) }
+        let Field { name, ty, .. } = &self.model[field];
+        let (through, found) = match through {
+            Conversion::Own => (quote! { __private::Own }, ""),
+            Conversion::FromText => (quote! { ::core::convert::Into }, ", not a string"),
+        };
+        let site = self.site(at, format!("the field `{}` needs a `{}`{found}", name.text, ty.text), |site| quote! {
+            trait #site<const LINE: usize, const COLUMN: usize, T> { fn convert(self) -> T; }
+            #[diagnostic::do_not_recommend]
+            impl<const LINE: usize, const COLUMN: usize, T, V: #through<T>> #site<LINE, COLUMN, T> for V {
+                #[inline]
+                fn convert(self) -> T { #through::into(self) }
+            }
+        });
+        let ty = self.field_type(field);
+        quote_spanned! {self.origin.span(at)=> #site, #ty>::convert(#value) }
     }
 
     /// `arguments` are those after `cx`. A pass has `None`, and takes `__plan` by value.
-    pub fn call(
-        &mut self,
-        emitter: &Emitter,
+    pub(super) fn call(
+        &self,
         function: &Path,
         signature: &str,
         wanted: TokenStream,
         arguments: Option<&[TokenStream]>,
     ) -> TokenStream {
-        let site = self.declare(emitter, function.span, &format!("`{signature}`"), |site| {
-            quote! {
-                trait #site<A, W, H, R> { fn call(self, arguments: A) -> R; }
-                #[diagnostic::do_not_recommend]
-                impl<F: __private::Helper<A, W, H, R>, A, W, H, R> #site<A, W, (H,), R> for F {
-                    #[inline(always)]
-                    fn call(self, arguments: A) -> R { __private::Helper::call(self, arguments) }
-                }
-                #[diagnostic::do_not_recommend]
-                impl<F: __private::Never<A, R>, A, W, R> #site<A, W, (), R> for F {
-                    fn call(self, arguments: A) -> R { self.never(arguments) }
-                }
+        let owner = if arguments.is_some() { "rule" } else { "pass" };
+        let site = self.site(function.span, format!("this {owner} needs `{signature}`"), |site| quote! {
+            trait #site<const LINE: usize, const COLUMN: usize, A, W, H, R> { fn call(self, arguments: A) -> R; }
+            #[diagnostic::do_not_recommend]
+            impl<const LINE: usize, const COLUMN: usize, F, A, W, H, R> #site<LINE, COLUMN, A, W, H, R> for F
+            where
+                F: __private::Helper<A, W, H, R>,
+            {
+                #[inline]
+                fn call(self, arguments: A) -> R { __private::Helper::call(self, arguments) }
             }
         });
-        let span = emitter.origin.span(function.last().span);
+        let span = self.origin.span(function.last().span);
         let name = ident(&function.last().text, span);
         let function = match &function.segments[..] {
             [module @ .., _] if !module.is_empty() => {
                 let module = user_path(
-                    emitter.origin,
+                    self.origin,
                     &Path {
                         segments: module.to_vec(),
                         span: function.span,
@@ -175,6 +169,6 @@ impl Sites {
                 quote! { __private::WholePlan(__cx, __plan) },
             ),
         };
-        quote_spanned! {span=> #site::<#shape, #wanted, _, _>::call(#function, #arguments) }
+        quote_spanned! {span=> #site, #shape, #wanted, _, _>::call(#function, #arguments) }
     }
 }

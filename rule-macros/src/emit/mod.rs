@@ -27,6 +27,7 @@ struct Emitter<'a> {
     exports: Vec<Ident>,
     /// Functions that call users' helpers.
     bodies: TokenStream,
+    sites: helper::Sites,
 }
 
 pub fn module(model: &Model, origin: &Origin, schema: TokenStream) -> TokenStream {
@@ -37,6 +38,7 @@ pub fn module(model: &Model, origin: &Origin, schema: TokenStream) -> TokenStrea
         routes: names::routes(model),
         items,
         exports: Vec::new(),
+        sites: helper::Sites::default(),
         bodies,
     };
     let root = &model.modules[model.root()];
@@ -66,7 +68,10 @@ pub fn module(model: &Model, origin: &Origin, schema: TokenStream) -> TokenStrea
         .diagnostics
         .iter()
         .map(|diagnostic| origin.report(diagnostic));
-    let (dependency, bodies) = (origin.dependency(), helper::in_scope(model, emitter.bodies));
+    let (dependency, bodies) = (
+        origin.dependency(),
+        helper::in_scope(model, emitter.sites, emitter.bodies),
+    );
     let Emitter { items, exports, .. } = emitter;
     quote! {
         #(#diagnostics)*

@@ -8,12 +8,11 @@ use rule_dsl::model::*;
 use super::Emitter;
 use crate::origin::Origin;
 
-/// A name from the rules as an identifier, raw if it is a keyword of Rust.
+/// A name from the rules as an identifier. It is raw, since it may be a keyword of Rust.
 pub fn ident(text: &str, span: Span) -> Ident {
-    let is_plain = text != "gen" && syn::parse_str::<Ident>(text).is_ok();
-    match is_plain || ["crate", "self", "super"].contains(&text) {
-        true => Ident::new(text, span),
-        false => Ident::new_raw(text, span),
+    match text {
+        "crate" | "self" | "super" => Ident::new(text, span),
+        _ => Ident::new_raw(text, span),
     }
 }
 

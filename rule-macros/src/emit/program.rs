@@ -5,7 +5,6 @@ use quote::{format_ident, quote};
 use rule_dsl::ast::Path;
 use rule_dsl::model::*;
 
-use super::helper::Sites;
 use super::names::{constant, hidden};
 use super::{Emitter, doc};
 
@@ -77,24 +76,12 @@ impl Emitter<'_> {
 
     /// A function that makes the pass, since a program in another crate cannot name the user's own.
     fn pass(&mut self, program: ProgramId, function: &Path, required: bool) {
-        let mut sites = Sites::new(format!("program `{}`", self.model[program].name.text));
         let signature = pass_signature(function);
-        let call = sites.call(
-            self,
-            function,
-            &signature,
-            quote! { __private::Plans },
-            None,
-        );
-        let (name, text, sites) = (
-            self.pass_name(program, function),
-            &function.last().text,
-            sites.declarations(),
-        );
+        let call = self.call(function, &signature, quote! { __private::Plans }, None);
+        let (name, text) = (self.pass_name(program, function), &function.last().text);
         let required = required.then(|| quote! { .required() });
         self.bodies.extend(quote! {
             fn #name() -> __rt::Pass {
-                #sites
                 __rt::Pass::new(#text, |__cx, __plan| #call) #required
             }
         });

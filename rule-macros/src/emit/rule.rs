@@ -5,9 +5,9 @@ use quote::{format_ident, quote};
 use rule_dsl::model::*;
 
 use super::body::Body;
-use super::helper::Sites;
+
+use super::Emitter;
 use super::names::{constant, hidden, ident};
-use super::{Emitter, doc};
 
 impl Emitter<'_> {
     pub(super) fn rule(&mut self, id: RuleId) {
@@ -84,19 +84,17 @@ impl Emitter<'_> {
     }
 
     fn apply_function(&self, rule: &Declared<Rule>) -> TokenStream {
-        let mut sites = Sites::new(format!("rule `{}`", rule.name.text));
         let cases: Vec<_> = rule
             .cases
             .iter()
-            .map(|case| Body::new(self, rule, case, &mut sites).run())
+            .map(|case| Body::new(self, rule, case).run())
             .collect();
-        let (name, sites) = (hidden(&rule.name, "apply"), sites.declarations());
+        let name = hidden(&rule.name, "apply");
         if rule.scalar_root().is_some() {
             return quote! {
                 fn #name(__call: &mut __private::Call<'_>, __subject: &dyn ::core::any::Any)
                     -> ::core::result::Result<::core::option::Option<::std::boxed::Box<dyn ::core::any::Any>>, __rt::RuleError>
                 {
-                    #sites
                     let __cx = __call.cx();
                     #(#cases)*
                     __Ok(__None)
@@ -106,7 +104,6 @@ impl Emitter<'_> {
         let (first, later) = (cases.first(), cases.iter().skip(1));
         quote! {
             fn #name(__call: &mut __private::Call<'_>) -> ::core::result::Result<(), __rt::RuleError> {
-                #sites
                 let __cx = __call.cx();
                 #first
                 #(if !__call.has_results() { #later })*
@@ -161,11 +158,10 @@ impl Emitter<'_> {
 
     /// Lets the matcher refuse a node by its fields and traits, before it looks any further.
     fn operand_test(&mut self, rule: &Declared<Rule>, number: usize) -> TokenStream {
-        let mut sites = Sites::new(String::new());
         let mut tests: Vec<_> = rule
             .cases
             .iter()
-            .map(|case| Body::new(self, rule, case, &mut sites).operand_test(number))
+            .map(|case| Body::new(self, rule, case).operand_test(number))
             .collect();
         if tests.iter().all(|(_, is_trivial)| *is_trivial) {
             return quote! { None };
@@ -202,9 +198,9 @@ impl Emitter<'_> {
             );
             quote! { #[doc = #doc] pub #name: #ty }
         });
-        let doc = doc("", || format!("What the rule `{rule}` matched."));
+        let doc = format!("What the rule `{rule}` matched.");
         quote! {
-            #doc
+            #[doc = #doc]
             #[derive(Clone, Copy, Debug)]
             pub struct #name<'a> {
                 #(#fields,)*

@@ -8,6 +8,7 @@ use rule_dsl::ast::Suffix;
 use rule_dsl::model::*;
 
 use super::body::Body;
+use super::helper::Conversion;
 use super::names::{ident, plain, user_path};
 
 /// The last use of each local in the results, unless a loop repeats it or another local may borrow from it.
@@ -49,7 +50,7 @@ fn forget(value: &Value, last: &mut HashMap<VarId, Option<&Value>>) {
 
 impl<'b> Body<'b, '_> {
     /// The value itself, for a place that wants `wanted`.
-    pub(super) fn owned(&mut self, value: &'b Value, wanted: Wanted) -> TokenStream {
+    pub(super) fn owned(&self, value: &'b Value, wanted: Wanted) -> TokenStream {
         match &value.kind {
             ValueKind::Var(var) => self.owned_var(value, *var, wanted),
             ValueKind::PlanOf(var) => self.plan_of(*var),
@@ -118,25 +119,28 @@ impl<'b> Body<'b, '_> {
     }
 
     /// Where the declarations cannot vouch for a value's type, a mismatch gets a message with the line.
-    fn field_value(&mut self, field: FieldId, value: &'b Value) -> TokenStream {
+    fn field_value(&self, field: FieldId, value: &'b Value) -> TokenStream {
         let (model, owned) = (self.emitter.model, self.owned(value, Wanted::Field(field)));
         let through = match value.kind {
-            ValueKind::Var(var) if matches!(self.role(var), Role::Field(from) if model[from].ty.text == model[field].ty.text) => {
+            ValueKind::Var(var) if matches!(self.role(var), Role::Field(from) if model[from].ty.text == model[field].ty.text) =>
+            {
                 return owned;
             }
-            _ if is_string(value) => quote! { ::core::convert::Into },
+            ValueKind::Constant(Constant::Literal(ref literal))
+                if is_literal_of(&literal.text, &model[field].ty.text) =>
+            {
+                return owned;
+            }
+            _ if is_string(value) => Conversion::FromText,
             ValueKind::Var(_)
             | ValueKind::Suffixed(..)
-            | ValueKind::Constant(Constant::Literal(_) | Constant::Path(_)) => {
-                quote! { __private::Own }
-            }
+            | ValueKind::Constant(Constant::Literal(_) | Constant::Path(_)) => Conversion::Own,
             _ => return owned,
         };
-        self.sites
-            .convert(self.emitter, value.span, field, through, owned)
+        self.emitter.convert(value.span, field, through, owned)
     }
 
-    fn all_owned(&mut self, values: &'b [Value]) -> Vec<TokenStream> {
+    fn all_owned(&self, values: &'b [Value]) -> Vec<TokenStream> {
         values
             .iter()
             .map(|value| self.owned(value, Wanted::Anything))
@@ -160,7 +164,7 @@ impl<'b> Body<'b, '_> {
     }
 
     /// An expression to borrow from, or to read a field of.
-    fn place(&mut self, value: &'b Value) -> TokenStream {
+    fn place(&self, value: &'b Value) -> TokenStream {
         match &value.kind {
             ValueKind::Var(var) => match (self.var(*var), self.role(*var)) {
                 (name, Role::Input | Role::Node(_) | Role::Local | Role::View(_)) => {
@@ -197,7 +201,7 @@ impl<'b> Body<'b, '_> {
     }
 
     /// What `for` runs over. A bound collection is borrowed.
-    pub(super) fn items(&mut self, value: &'b Value) -> TokenStream {
+    pub(super) fn items(&self, value: &'b Value) -> TokenStream {
         match &value.kind {
             ValueKind::Suffixed(_, suffixes)
                 if !matches!(suffixes.last(), Some(Suffix::Field(_))) =>
@@ -212,7 +216,7 @@ impl<'b> Body<'b, '_> {
         }
     }
 
-    fn call(&mut self, call: &'b Call) -> TokenStream {
+    fn call(&self, call: &'b Call) -> TokenStream {
         let argument = |argument: &'b Value| match (self.place(argument), &argument.kind) {
             (place, ValueKind::Constant(Constant::Empty)) => {
                 quote! { __private::Inferred(&#place) }
@@ -241,13 +245,7 @@ impl<'b> Body<'b, '_> {
         let question = call
             .fallible
             .then(|| quote! { .map_err(::core::convert::Into::<__rt::RuleError>::into)? });
-        let call = self.sites.call(
-            emitter,
-            &call.function,
-            &call.signature,
-            wanted,
-            Some(&arguments),
-        );
+        let call = emitter.call(&call.function, &call.signature, wanted, Some(&arguments));
         quote! { #call #question }
     }
 
@@ -273,7 +271,7 @@ impl<'b> Body<'b, '_> {
         quote! { self::#name { #(#fields,)* __lifetime: ::core::marker::PhantomData } }
     }
 
-    fn request(&mut self, property: TraitId, value: Option<&'b Value>) -> TokenStream {
+    fn request(&self, property: TraitId, value: Option<&'b Value>) -> TokenStream {
         let (name, ty) = (
             self.emitter.type_of(&self.emitter.model[property]),
             self.emitter.trait_type(property),
@@ -289,7 +287,7 @@ impl<'b> Body<'b, '_> {
     }
 
     /// The inputs of a new node: an array, or a small vector if some are spliced.
-    fn arguments(&mut self, class: ClassId, arguments: &'b [Argument]) -> TokenStream {
+    fn arguments(&self, class: ClassId, arguments: &'b [Argument]) -> TokenStream {
         let scalar = self.emitter.model[class].is_scalar().then_some(class);
         let wanted = scalar.map_or(Wanted::Plan, Wanted::Scalar);
         let fixed: Option<Vec<_>> = arguments
@@ -337,7 +335,7 @@ impl<'b> Body<'b, '_> {
     }
 
     fn construct(
-        &mut self,
+        &self,
         class: ClassId,
         inputs: &'b [Argument],
         fields: &'b [(FieldId, Value)],
@@ -363,7 +361,7 @@ impl<'b> Body<'b, '_> {
     }
 
     fn rebuild(
-        &mut self,
+        &self,
         node: VarId,
         inputs: Option<&'b [Argument]>,
         fields: &'b [(FieldId, Value)],
@@ -383,27 +381,36 @@ impl<'b> Body<'b, '_> {
             .iter()
             .map(|(field, _)| plain(&self.emitter.model[*field].name))
             .collect();
-        let types = fields
-            .iter()
-            .map(|(field, _)| self.emitter.field_type(*field))
-            .collect::<Vec<_>>();
         let values: Vec<_> = fields
             .iter()
             .map(|(field, value)| self.field_value(*field, value))
             .collect();
-        let evaluate = quote! { let __fields: (#(#types,)*) = (#(#values,)*); };
-        let assign = quote! { (#(__operator.#names,)*) = __fields; };
+        let assign = quote! { #(__operator.#names = #values;)* };
         match view.map(|view| self.var(view)) {
             Some(view) => self.build(
                 class,
                 inputs,
-                quote! {{ #evaluate let mut __operator = #view.clone(); #assign __operator }},
+                quote! {{ let mut __operator = #view.clone(); #assign __operator }},
             ),
             None if fields.is_empty() => quote! { #name.with_inputs(#inputs) },
-            None => {
-                quote! { ({ let __inputs = #inputs; #evaluate #name.rebuild(__inputs, |__operator| { #assign }) }) }
-            }
+            None => quote! { ({
+                let __inputs = #inputs;
+                let mut __operator = __private::Draft::of(&#name);
+                #assign
+                __private::Draft::finish(__operator, __inputs)
+            }) },
         }
+    }
+}
+
+/// Whether a literal is surely of this primitive type.
+fn is_literal_of(literal: &str, ty: &str) -> bool {
+    match ty {
+        "bool" => literal.parse::<bool>().is_ok(),
+        "u8" | "u16" | "u32" | "u64" | "usize" | "i8" | "i16" | "i32" | "i64" | "isize" => {
+            literal.parse::<u64>().is_ok()
+        }
+        _ => false,
     }
 }
 
