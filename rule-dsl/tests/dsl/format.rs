@@ -84,7 +84,9 @@ fn respaced() -> impl Strategy<Value = String> {
     );
     prop::collection::vec((any::<prop::sample::Index>(), filler), 1..40).prop_map(|insertions| {
         let is_code = |line: &&str| !line.contains(['/', '"', '*']);
-        let pieces = SAMPLE
+        // Block comments do not nest, so none may be left open at the end of a line.
+        let sample = SAMPLE.replace("and\n", "and");
+        let pieces = sample
             .split_inclusive('\n')
             .flat_map(|line| match is_code(&line) {
                 true => line.split_inclusive([' ', '(', ')', ',']).collect(),
