@@ -7,7 +7,7 @@
 //! use rules::properties::{Bounds, RowBounds};
 //!
 //! let cx = rules::new_cx();
-//! let nothing = rules::algebra::Values { columns: [].into(), rows: [].into() };
+//! let nothing = rules::algebra::Values::new([].into(), [].into());
 //! assert_eq!(cx.ask(cx.add(nothing, []), RowBounds), Bounds::exactly(0));
 //! ```
 

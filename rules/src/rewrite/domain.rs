@@ -76,36 +76,50 @@ fn domain_of(cx: &Cx, left: &Plan, subquery: &Plan) -> Option<(Plan, ColumnSet)>
     }
     // A subquery that may fail must see no value that it would not have seen.
     let can_widen = !cx.ask(*subquery, Effects).may_fail;
-    let source = can_widen
-        .then(|| below_applies(cx, *left, &outer))
-        .flatten()
-        .unwrap_or(*left);
-    (!outer.is_empty() && can_group_by(cx, &outer) && is_repeatable(cx, &source))
-        .then_some((source, outer))
+    let below = |&plan: &Plan| can_widen.then(|| with_all_values(cx, plan, &outer))?;
+    let sources: Vec<Plan> = std::iter::successors(Some(*left), below).collect();
+    // If each of a query's subqueries copied those before it, the plan would double with each.
+    let is_apply = |plan| cx.get::<Apply>(plan).is_some() || cx.get::<MarkApply>(plan).is_some();
+    let first = sources
+        .windows(2)
+        .rposition(|pair| is_apply(pair[0]))
+        .map_or(0, |at| at + 1);
+    let source = *sources[first..]
+        .iter()
+        .find(|source| is_repeatable(cx, source))?;
+    (!outer.is_empty() && can_group_by(cx, &outer)).then_some((source, outer))
 }
 
-/// What supplies `outer` to the lowest apply in `plan`. If each of a query's subqueries copied those
-/// before it into its domain, the plan would double with each.
-fn below_applies(cx: &Cx, mut plan: Plan, outer: &ColumnSet) -> Option<Plan> {
-    let mut found = None;
-    loop {
-        let is_apply = plain::<Apply>(cx, plan).is_some() || plain::<MarkApply>(cx, plan).is_some();
-        let keeps = |items: &Projection| {
-            outer
-                .iter()
-                .all(|id| items.definition(id).and_then(Expr::as_column) == Some(id))
-        };
-        let passes = is_apply
-            || plain::<Filter>(cx, plan).is_some()
-            || plain::<MarkJoin>(cx, plan).is_some()
-            || plain::<Join>(cx, plan).is_some_and(|join| !join.kind.pads_left())
-            || plain::<Project>(cx, plan).is_some_and(|project| keeps(&project.items));
-        match cx.original(plan).inputs().first() {
-            Some(&input) if passes && outer.is_subset(&outputs(cx, input)) => plan = input,
-            _ => return found,
-        }
-        found = is_apply.then_some(plan).or(found);
-    }
+/// The input of `plan` that has every combination of values which `plan` has in `ids`.
+fn with_all_values(cx: &Cx, plan: Plan, ids: &ColumnSet) -> Option<Plan> {
+    let node = cx.original(plan);
+    let whole = if let Some(join) = plain::<Join>(cx, plan) {
+        [!join.kind.pads_left(), join.kind == JoinKind::Inner]
+    } else if let Some(project) = plain::<Project>(cx, plan) {
+        [
+            ids.iter()
+                .all(|id| project.items.definition(id).and_then(Expr::as_column) == Some(id)),
+            false,
+        ]
+    } else if let Some(aggregate) = plain::<Aggregate>(cx, plan) {
+        [ids.is_subset(&aggregate.keys), false]
+    } else {
+        let keepers = [
+            Filter::class(),
+            Limit::class(),
+            Window::class(),
+            MarkJoin::class(),
+            Apply::class(),
+            MarkApply::class(),
+        ];
+        [keepers.contains(&node.class()), false]
+    };
+    let mut inputs = node.inputs().iter().zip(whole);
+    Some(
+        *inputs
+            .find(|&(&input, is_whole)| is_whole && ids.is_subset(&outputs(cx, input)))?
+            .0,
+    )
 }
 
 fn is_passable(cx: &Cx, plan: Plan, outer: &ColumnSet) -> bool {
