@@ -1,1 +1,19 @@
-//! Ruleplan as an optimizer pass of Apache DataFusion.
+#![doc = include_str!("../../../docs/datafusion.md")]
+
+mod build_sides;
+mod cost;
+mod error;
+mod export;
+mod host;
+mod import;
+mod report;
+mod rule;
+mod scope;
+mod session;
+mod statistics;
+mod types;
+
+pub use error::Error;
+pub use report::Report;
+pub use session::{Ruleplan, SessionStateBuilderExt, planner};
+pub use statistics::{collect_statistics, save_statistics};

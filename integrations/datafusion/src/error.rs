@@ -1,0 +1,48 @@
+//! Why a plan was left as DataFusion made it, or a call failed.
+
+use datafusion::error::DataFusionError;
+
+/// What went wrong. While a query is planned, this is only [reported](crate::Report), and the
+/// query runs with DataFusion's own plan.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The plan has something that cannot be converted with its meaning kept.
+    #[error("cannot convert {0}")]
+    Unsupported(String),
+    /// Ruleplan's planner failed.
+    #[error(transparent)]
+    Planner(#[from] planner_runtime::Error),
+    /// A rule or a provider panicked.
+    #[error("the planner panicked: {0}")]
+    Panic(String),
+    /// A table failed to plan the scan that its statistics are read from.
+    #[error("cannot read the statistics of {table}: {reason}")]
+    NoStatistics {
+        /// The table's name.
+        table: String,
+        /// How it failed.
+        reason: String,
+    },
+    /// A table cannot be described to the planner.
+    #[error(transparent)]
+    Catalog(#[from] rules::catalog::CatalogError),
+    /// DataFusion failed.
+    #[error(transparent)]
+    DataFusion(#[from] DataFusionError),
+    /// A file could not be written, or a thread not started.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+pub(crate) fn unsupported<T>(what: impl Into<String>) -> Result<T> {
+    Err(Error::Unsupported(what.into()))
+}
+
+impl From<datafusion::arrow::error::ArrowError> for Error {
+    fn from(error: datafusion::arrow::error::ArrowError) -> Self {
+        Self::DataFusion(error.into())
+    }
+}

@@ -1,0 +1,164 @@
+//! What the planner carries without understanding it, kept for the way back.
+
+use std::hash::Hash;
+
+use datafusion::arrow::datatypes::{DataType as Arrow, Field};
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, DFSchema};
+use datafusion::logical_expr::{Expr as HostExpr, ExprSchemable, LogicalPlan};
+use planner_runtime::Providers;
+use rules::ColumnId;
+use rules::algebra::Opaque;
+use rules::estimate::RowCount;
+use rules::scalar::DataType;
+use rustc_hash::FxHashMap;
+
+use crate::error::{Result, unsupported};
+use crate::types::{export_type, import_type};
+
+pub(crate) mod operator {
+    rule_macros::include_rules!("host.rules");
+}
+
+/// The pieces of one DataFusion plan that opaque types, functions and operators stand for.
+#[derive(Default)]
+pub(crate) struct Host {
+    types: Numbered<(Arrow, Option<String>)>,
+    pub(crate) templates: Numbered<Template>,
+    pub(crate) nodes: Vec<HostNode>,
+    /// The exact type of each column that came from DataFusion.
+    pub(crate) column_types: FxHashMap<ColumnId, Arrow>,
+}
+
+impl Host {
+    /// Our type for a field. An extension type is opaque, however it is stored.
+    pub(crate) fn import_type(&mut self, field: &Field) -> DataType {
+        let extension = field.extension_type_name().map(str::to_owned);
+        match import_type(field.data_type()) {
+            Some(data_type) if extension.is_none() => data_type,
+            _ => {
+                let number = self.types.number((field.data_type().clone(), extension));
+                DataType::Opaque(number as u32)
+            }
+        }
+    }
+
+    pub(crate) fn export_type(&self, data_type: DataType) -> Option<Arrow> {
+        match data_type {
+            DataType::Opaque(number) => Some(self.types.get(number.into()).ok()?.0.clone()),
+            _ => export_type(data_type),
+        }
+    }
+}
+
+/// An opaque operator.
+pub(crate) struct HostNode {
+    pub(crate) plan: LogicalPlan,
+    /// For each input, the ids of its columns, in the order of its schema.
+    pub(crate) inputs: Vec<Vec<ColumnId>>,
+    /// The ids of its own columns, in the order of its schema.
+    pub(crate) outputs: Vec<ColumnId>,
+}
+
+/// A whole expression as a function of its columns. Keeping it whole also keeps which of its parts
+/// are evaluated lazily, and which must be literals.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Template {
+    /// Each column is named by its position among the parameters.
+    body: HostExpr,
+    pub(crate) parameters: Vec<Arrow>,
+}
+
+impl Template {
+    /// The template of `expr`, and the columns that are its arguments.
+    pub(crate) fn of(expr: &HostExpr, schema: &DFSchema) -> Result<(Self, Vec<Column>)> {
+        let mut columns = Numbered::default();
+        let body = replace_columns(expr.clone(), |column| {
+            Some(column_at(columns.number(column) as usize))
+        })?;
+        let type_of = |column: &Column| Ok(HostExpr::from(column.clone()).get_type(schema)?);
+        let parameters = columns.items.iter().map(type_of).collect::<Result<_>>()?;
+        Ok((Self { body, parameters }, columns.items))
+    }
+
+    /// The expression over `args`, which have the types of the parameters.
+    pub(crate) fn apply(&self, args: &[HostExpr]) -> Result<HostExpr> {
+        replace_columns(self.body.clone(), |column| {
+            args.get(column.name.parse::<usize>().ok()?).cloned()
+        })
+    }
+}
+
+/// The column that is named by a position.
+pub(crate) fn column_at(position: usize) -> HostExpr {
+    HostExpr::Column(Column::from_name(position.to_string()))
+}
+
+pub(crate) fn replace_columns(
+    expr: HostExpr,
+    mut replacement: impl FnMut(Column) -> Option<HostExpr>,
+) -> Result<HostExpr> {
+    let replaced = expr.transform_up(|part| match part {
+        HostExpr::Column(column) => match replacement(column.clone()) {
+            Some(argument) => Ok(Transformed::yes(argument)),
+            None => datafusion::common::plan_err!("the column {column} is missing or ambiguous"),
+        },
+        other => Ok(Transformed::no(other)),
+    });
+    Ok(replaced?.data)
+}
+
+/// Gives equal items equal numbers.
+pub(crate) struct Numbered<T> {
+    items: Vec<T>,
+    numbers: FxHashMap<T, u64>,
+}
+
+impl<T> Default for Numbered<T> {
+    fn default() -> Self {
+        Self {
+            items: Vec::new(),
+            numbers: FxHashMap::default(),
+        }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Numbered<T> {
+    pub(crate) fn number(&mut self, item: T) -> u64 {
+        *self.numbers.entry(item).or_insert_with_key(|item| {
+            self.items.push(item.clone());
+            self.items.len() as u64 - 1
+        })
+    }
+
+    pub(crate) fn get(&self, number: u64) -> Result<&T> {
+        let item = self.items.get(number as usize);
+        item.map_or_else(
+            || unsupported("an opaque item that DataFusion did not supply"),
+            Ok,
+        )
+    }
+}
+
+/// Estimates the rows of opaque operators from the nodes that they stand for.
+pub(crate) fn providers(providers: &mut Providers) {
+    providers.on::<RowCount, Opaque>(|cx, opaque, _| {
+        let node = cx
+            .context::<Host>()
+            .and_then(|host| host.nodes.get(opaque.handle as usize));
+        let bound = node
+            .and_then(|node| node.plan.max_rows())
+            .map(|rows| rows as f64);
+        let mut inputs = opaque.inputs().iter().map(|&input| cx.ask(input, RowCount));
+        let rows = match node.map(|node| &node.plan) {
+            Some(LogicalPlan::Union(_)) => Some(inputs.sum()),
+            _ => inputs.next(),
+        };
+        rows.into_iter()
+            .chain(bound)
+            .reduce(f64::min)
+            .unwrap_or(UNKNOWN_ROWS)
+    });
+}
+
+const UNKNOWN_ROWS: f64 = 1000.0;

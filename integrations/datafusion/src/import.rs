@@ -1,0 +1,196 @@
+//! From a DataFusion plan to the standard algebra.
+
+mod aggregate;
+mod expr;
+mod join;
+mod scan;
+
+use datafusion::common::{DFSchema, TableReference};
+use datafusion::logical_expr::{self as host, Expr as HostExpr, LogicalPlan};
+use planner_runtime::{Cx, Plan};
+use rules::algebra::{Filter, Opaque, Project, Union, Values};
+use rules::catalog::Table;
+use rules::scalar::Expr;
+use rules::{ColumnId, List};
+use rustc_hash::FxHashMap;
+
+use crate::error::Result;
+use crate::host::{Host, HostNode};
+use crate::scope::{Treatment, treatment};
+use crate::statistics::QueryStatistics;
+use expr::Row;
+pub(crate) use scan::describe_table;
+
+/// A plan, with the id of each column of the DataFusion node that it stands for.
+pub(crate) struct Imported {
+    pub(crate) plan: Plan,
+    pub(crate) columns: Vec<ColumnId>,
+}
+
+pub(crate) fn import(
+    cx: &Cx,
+    plan: &LogicalPlan,
+    statistics: &QueryStatistics,
+) -> Result<(Imported, Host)> {
+    let mut importer = Importer {
+        cx,
+        statistics,
+        host: Host::default(),
+        tables: FxHashMap::default(),
+    };
+    Ok((importer.plan(plan)?, importer.host))
+}
+
+struct Importer<'a> {
+    cx: &'a Cx,
+    statistics: &'a QueryStatistics,
+    host: Host,
+    /// The tables that several scans may share, by the address of their source.
+    tables: FxHashMap<usize, Table>,
+}
+
+impl Importer<'_> {
+    fn plan(&mut self, node: &LogicalPlan) -> Result<Imported> {
+        let cx = self.cx;
+        cx.descend(|| match (treatment(node), node) {
+            (Treatment::Sealed, _) => self.opaque(node, &[]),
+            (Treatment::Opaque, _) => self.opaque(node, &node.inputs()),
+            (_, LogicalPlan::TableScan(scan)) => self.scan(scan),
+            (_, LogicalPlan::SubqueryAlias(alias)) => self.plan(&alias.input),
+            (_, LogicalPlan::Filter(filter)) => {
+                let input = self.plan(&filter.input)?;
+                self.filter(input, filter.input.schema(), [&filter.predicate])
+            }
+            (_, LogicalPlan::Projection(projection)) => self.projection(projection),
+            (_, LogicalPlan::Join(join)) => self.join(join),
+            (_, LogicalPlan::Aggregate(aggregate)) => self.aggregate(aggregate),
+            (_, LogicalPlan::Union(union)) => self.union(union),
+            (_, LogicalPlan::EmptyRelation(empty)) => {
+                let columns = self.fresh_columns(&empty.schema);
+                let rows = empty
+                    .produce_one_row
+                    .then(List::default)
+                    .into_iter()
+                    .collect();
+                let plan = cx.add(Values::new(columns.clone().into(), rows), []);
+                Ok(Imported { plan, columns })
+            }
+            _ => self.opaque(node, &node.inputs()),
+        })
+    }
+
+    fn filter<'e>(
+        &mut self,
+        input: Imported,
+        schema: &DFSchema,
+        conditions: impl IntoIterator<Item = &'e HostExpr>,
+    ) -> Result<Imported> {
+        let predicate = self.conditions(conditions, Row::new(schema, &input.columns))?;
+        if predicate.is_empty() {
+            return Ok(input);
+        }
+        let plan = self.cx.add(Filter::new(predicate), [input.plan]);
+        Ok(Imported { plan, ..input })
+    }
+
+    fn projection(&mut self, projection: &host::Projection) -> Result<Imported> {
+        let input = self.plan(&projection.input)?;
+        let row = Row::new(projection.input.schema(), &input.columns);
+        let items = self.items(&projection.expr, row, &projection.schema)?;
+        let columns = items.iter().map(|(id, _)| *id).collect();
+        Ok(Imported {
+            plan: self.project(input.plan, items),
+            columns,
+        })
+    }
+
+    /// A column for each expression, named by `schema`. A bare column keeps its id.
+    fn items(
+        &mut self,
+        exprs: &[HostExpr],
+        row: Row<'_>,
+        schema: &DFSchema,
+    ) -> Result<Vec<(ColumnId, Expr)>> {
+        let mut items = Vec::new();
+        for (expr, (qualifier, field)) in exprs.iter().zip(schema.iter()) {
+            let item = self.expr(expr, row)?;
+            // The schema's own type can be out of date, so ask the expression.
+            let id = match item.as_column() {
+                Some(id) => id,
+                None => self.fresh_column(qualifier, &row.field(expr)?.with_name(field.name())),
+            };
+            items.push((id, item));
+        }
+        Ok(items)
+    }
+
+    /// Outputs each of the items once.
+    fn project(&self, input: Plan, items: impl IntoIterator<Item = (ColumnId, Expr)>) -> Plan {
+        let mut seen = rules::ColumnSet::new();
+        let items = items.into_iter().filter(|(id, _)| seen.insert(*id));
+        self.cx.add(Project::new(items.collect()), [input])
+    }
+
+    fn union(&mut self, union: &host::Union) -> Result<Imported> {
+        let columns = self.fresh_columns(&union.schema);
+        let mut inputs = Vec::new();
+        for input in &union.inputs {
+            let input = self.plan(input)?;
+            let values = input
+                .columns
+                .iter()
+                .map(|&id| rules::columns(self.cx).expr(id));
+            inputs.push(self.project(input.plan, columns.iter().copied().zip(values)));
+        }
+        let plan = self
+            .cx
+            .add(Union::new(true, columns.clone().into()), inputs);
+        Ok(Imported { plan, columns })
+    }
+
+    fn opaque(&mut self, node: &LogicalPlan, inputs: &[&LogicalPlan]) -> Result<Imported> {
+        let imported = inputs.iter().map(|input| self.plan(input));
+        let (plans, inputs): (Vec<_>, Vec<_>) = imported
+            .map(|input| input.map(|input| (input.plan, input.columns)))
+            .collect::<Result<_>>()?;
+        let columns = self.fresh_columns(node.schema());
+        let operator = Opaque::new(
+            node.display().to_string().into(),
+            self.host.nodes.len() as u64,
+            inputs.iter().flatten().copied().collect(),
+            columns.clone().into(),
+            expr::has_volatile_node(node)?,
+        );
+        self.host.nodes.push(HostNode {
+            plan: node.clone(),
+            inputs,
+            outputs: columns.clone(),
+        });
+        Ok(Imported {
+            plan: self.cx.add(operator, plans),
+            columns,
+        })
+    }
+
+    fn fresh_columns(&mut self, schema: &DFSchema) -> Vec<ColumnId> {
+        schema
+            .iter()
+            .map(|(qualifier, field)| self.fresh_column(qualifier, field))
+            .collect()
+    }
+
+    fn fresh_column(
+        &mut self,
+        qualifier: Option<&TableReference>,
+        field: &datafusion::arrow::datatypes::Field,
+    ) -> ColumnId {
+        let (name, data_type) = (field.name().as_str(), self.host.import_type(field));
+        let columns = rules::columns(self.cx);
+        let id = match qualifier {
+            Some(qualifier) => columns.fresh_in(qualifier.table(), name, data_type),
+            None => columns.fresh(name, data_type),
+        };
+        self.host.column_types.insert(id, field.data_type().clone());
+        id
+    }
+}

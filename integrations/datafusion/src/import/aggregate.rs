@@ -1,0 +1,98 @@
+//! Aggregates.
+
+use datafusion::functions_aggregate::count::Count;
+use datafusion::functions_aggregate::min_max::{Max, Min};
+use datafusion::logical_expr::{self as host, Expr as HostExpr};
+use rules::algebra::Aggregate;
+use rules::scalar::{AggregateCall, AggregateFunction, CustomAggregate, DataType, Expr};
+
+use super::expr::volatility;
+use super::{Imported, Importer, Row};
+use crate::error::{Result, unsupported};
+
+impl Importer<'_> {
+    pub(super) fn aggregate(&mut self, aggregate: &host::Aggregate) -> Result<Imported> {
+        let input = self.plan(&aggregate.input)?;
+        let row = Row::new(aggregate.input.schema(), &input.columns);
+        let keys = self.items(&aggregate.group_expr, row, &aggregate.schema)?;
+        let mut columns: Vec<_> = keys.iter().map(|(id, _)| *id).collect();
+        let key_set = columns.iter().copied().collect();
+
+        let mut calls = Vec::new();
+        let names = aggregate
+            .schema
+            .fields()
+            .iter()
+            .skip(keys.len())
+            .map(|field| field.name());
+        for (expr, name) in aggregate.aggr_expr.iter().zip(names) {
+            let id = self.fresh_column(None, &row.field(expr)?.with_name(name));
+            calls.push((
+                id,
+                self.call(expr, row, rules::columns(self.cx).data_type(id))?,
+            ));
+            columns.push(id);
+        }
+        let kept = input
+            .columns
+            .iter()
+            .map(|&id| rules::columns(self.cx).kept(id));
+        let keyed = self.project(input.plan, kept.chain(keys));
+        let plan = self.cx.add(Aggregate::new(key_set, calls.into()), [keyed]);
+        Ok(Imported { plan, columns })
+    }
+
+    fn call(&mut self, expr: &HostExpr, row: Row<'_>, result: DataType) -> Result<AggregateCall> {
+        let call = match expr {
+            HostExpr::Alias(alias) => return self.call(&alias.expr, row, result),
+            HostExpr::AggregateFunction(call) => call,
+            _ => return unsupported(format!("the aggregate {expr}")),
+        };
+        if let Some(known) = self.known_call(call, row, result)? {
+            return Ok(known);
+        }
+        let (handle, args) = self.template(expr, row)?;
+        let function = CustomAggregate::opaque(call.func.name(), handle, volatility(expr));
+        Ok(AggregateCall::new(
+            AggregateFunction::Custom(function),
+            args,
+            result,
+        ))
+    }
+
+    /// Only `count`, `min` and `max` mean what ours do: DataFusion's `sum` wraps around, and it and
+    /// `avg` have other types.
+    fn known_call(
+        &mut self,
+        call: &host::expr::AggregateFunction,
+        row: Row<'_>,
+        result: DataType,
+    ) -> Result<Option<AggregateCall>> {
+        let (params, body) = (&call.params, call.func.inner());
+        let ([arg], [], None) = (
+            &params.args[..],
+            &params.order_by[..],
+            params.null_treatment,
+        ) else {
+            return Ok(None);
+        };
+        let arg = self.expr(arg, row)?;
+        let function = match arg.data_type() {
+            DataType::Opaque(_) | DataType::Double => return Ok(None),
+            _ if body.is::<Count>() => AggregateFunction::Count,
+            same if same == result && body.is::<Min>() => AggregateFunction::Min,
+            same if same == result && body.is::<Max>() => AggregateFunction::Max,
+            _ => return Ok(None),
+        };
+        let counts_rows = function == AggregateFunction::Count
+            && !params.distinct
+            && arg.as_literal().is_some_and(|value| !value.is_null());
+        let args: Option<Expr> = (!counts_rows).then_some(arg);
+        let filter = params
+            .filter
+            .as_ref()
+            .map(|filter| self.condition(filter, row));
+        let call = AggregateCall::new(function, args, result).with_distinct(params.distinct);
+        Ok(Some(call.with_filter(filter.transpose()?)))
+    }
+}

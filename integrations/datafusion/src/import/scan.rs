@@ -1,0 +1,93 @@
+//! Scans, and the tables behind them.
+
+use std::collections::BTreeSet;
+
+use datafusion::arrow::datatypes::Schema;
+use datafusion::common::{Constraint, DFSchema};
+use datafusion::logical_expr::TableScan;
+use rules::algebra::{Scan, ScanColumn};
+use rules::catalog::{Table, TableBuilder};
+
+use super::{Imported, Importer};
+use crate::error::Result;
+use crate::host::Host;
+use crate::statistics::source_address;
+
+/// A table with the columns of `schema`.
+pub(crate) fn describe_table(name: &str, schema: &Schema, host: &mut Host) -> TableBuilder {
+    schema
+        .fields()
+        .iter()
+        .fold(Table::builder(name), |table, field| {
+            let data_type = host.import_type(field);
+            match field.is_nullable() {
+                true => table.column(field.name(), data_type),
+                false => table.required_column(field.name(), data_type),
+            }
+        })
+}
+
+impl Importer<'_> {
+    /// The conditions that DataFusion has handed to the provider stay with the table, because the
+    /// provider may be the only one that can apply them. A filter repeats those that it may apply
+    /// inexactly, which is also how the estimates see them.
+    pub(super) fn scan(&mut self, scan: &TableScan) -> Result<Imported> {
+        let all = scan.source.schema();
+        let projected = scan
+            .projection
+            .clone()
+            .unwrap_or_else(|| (0..all.fields().len()).collect());
+        let mut positions: BTreeSet<usize> = projected.iter().copied().collect();
+        for column in scan.filters.iter().flat_map(|filter| filter.column_refs()) {
+            positions.insert(all.index_of(&column.name)?);
+        }
+        let positions = Vec::from_iter(positions);
+        let read = all.project(&positions)?;
+        let schema = DFSchema::try_from_qualified_schema(scan.table_name.clone(), &read)?;
+
+        let columns = self.fresh_columns(&schema);
+        let read = columns
+            .iter()
+            .zip(positions)
+            .map(|(&id, position)| ScanColumn { id, position });
+        let operator = Scan::new(self.table(scan)?, read.collect());
+        let outputs = Vec::from_iter(
+            projected
+                .iter()
+                .filter_map(|&at| operator.columns.id_at(at)),
+        );
+        let plan = self.cx.add(operator, []);
+        let filtered = self.filter(Imported { plan, columns }, &schema, &scan.filters)?;
+        let kept = outputs.iter().map(|&id| rules::columns(self.cx).kept(id));
+        Ok(Imported {
+            plan: self.project(filtered.plan, kept),
+            columns: outputs,
+        })
+    }
+
+    fn table(&mut self, scan: &TableScan) -> Result<Table> {
+        let address = source_address(scan);
+        let is_whole = scan.filters.is_empty() && scan.fetch.is_none();
+        if let Some(table) = self.tables.get(&address).filter(|_| is_whole) {
+            return Ok(table.clone());
+        }
+        let schema = scan.source.schema();
+        let mut table = describe_table(scan.table_name.table(), &schema, &mut self.host);
+        for constraint in scan
+            .source
+            .constraints()
+            .into_iter()
+            .flat_map(|all| all.iter())
+        {
+            // DataFusion lets a primary key be nullable, and then so do we.
+            let (Constraint::PrimaryKey(key) | Constraint::Unique(key)) = constraint;
+            table = table.unique(key.clone());
+        }
+        let statistics = self.statistics.of(scan);
+        let table = table.statistics(statistics).source(scan.clone()).build()?;
+        if is_whole {
+            self.tables.insert(address, table.clone());
+        }
+        Ok(table)
+    }
+}

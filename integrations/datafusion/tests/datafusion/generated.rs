@@ -1,0 +1,92 @@
+//! Seeded random queries give the same rows.
+
+use fastrand::Rng;
+use ruleplan_datafusion::Ruleplan;
+
+use crate::pair::Pair;
+
+/// Each gives the integer columns `a` and `b`.
+const SOURCES: [&str; 9] = [
+    "SELECT id AS a, CAST(length(land) AS INT) AS b FROM maker",
+    "SELECT id - 10 AS a, maker AS b FROM item",
+    "SELECT maker AS a, size AS b FROM item",
+    "SELECT count AS a, item % 4 AS b FROM sale",
+    "SELECT count AS a, count(item) AS b FROM sale GROUP BY count",
+    "SELECT max(maker) AS a, sum(id % 2) AS b FROM item",
+    "SELECT DISTINCT maker AS a, 2 AS b FROM item",
+    "SELECT id AS a, 1 AS b FROM maker UNION ALL SELECT count, NULL FROM sale",
+    "SELECT count AS a, rank() OVER (ORDER BY count) AS b FROM sale",
+];
+
+fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
+    items[rng.usize(..items.len())]
+}
+
+fn column(rng: &mut Rng, tables: std::ops::Range<usize>) -> String {
+    format!("t{}.{}", rng.usize(tables), pick(rng, &["a", "b"]))
+}
+
+/// A condition on the table `last`, and perhaps on one before it.
+fn condition(rng: &mut Rng, last: usize) -> String {
+    let (own, other) = (column(rng, last..last + 1), column(rng, 0..last.max(1)));
+    match rng.u8(..10) {
+        0 => format!("{own} < {other}"),
+        1 => format!(
+            "{own} {} {}",
+            pick(rng, &["=", "<>", ">", "<="]),
+            rng.u8(..4)
+        ),
+        2 => format!("{own} IS {}NULL", pick(rng, &["", "NOT "])),
+        3 => format!(
+            "({} {} {})",
+            condition(rng, last),
+            pick(rng, &["AND", "OR"]),
+            condition(rng, last)
+        ),
+        4 => format!("coalesce({own}, 1) = {other}"),
+        _ => format!("{own} = {other}"),
+    }
+}
+
+fn query(rng: &mut Rng) -> String {
+    let tables = rng.usize(2..=4);
+    let mut from = format!("({}) t0", pick(rng, &SOURCES));
+    for table in 1..tables {
+        let kind = pick(
+            rng,
+            &["INNER", "INNER", "INNER", "LEFT", "LEFT", "RIGHT", "FULL"],
+        );
+        from += &format!(
+            " {kind} JOIN ({}) t{table} ON {}",
+            pick(rng, &SOURCES),
+            condition(rng, table)
+        );
+    }
+    let (source, outer) = (pick(rng, &SOURCES), column(rng, 0..tables));
+    let filter = match rng.u8(..6) {
+        0 => format!("EXISTS (SELECT 1 FROM ({source}) s WHERE s.a = {outer})"),
+        1 => format!("NOT EXISTS (SELECT 1 FROM ({source}) s WHERE s.a = {outer})"),
+        2 => format!("{outer} IN (SELECT b FROM ({source}) s)"),
+        3 => "true".to_owned(),
+        _ => condition(rng, tables - 1),
+    };
+    let (x, y) = (column(rng, 0..tables), column(rng, 0..tables));
+    match rng.u8(..4) {
+        0 => format!(
+            "SELECT {x} AS x, count({y}), min({y}), count(*) FROM {from} WHERE {filter} GROUP BY 1"
+        ),
+        1 => format!("SELECT DISTINCT {x} AS x FROM {from} WHERE {filter}"),
+        _ => format!("SELECT {x} AS x, {y} AS y FROM {from} WHERE {filter}"),
+    }
+}
+
+#[tokio::test]
+async fn joins_of_every_kind() {
+    let pair = Pair::shop(Ruleplan::default()).await;
+    let (cases, mut fell_back) = (150, Vec::new());
+    for seed in 0..cases {
+        pair.same(&query(&mut Rng::with_seed(seed))).await;
+        fell_back.extend(pair.fall_backs.take().pop());
+    }
+    assert!(fell_back.len() as u64 <= cases / 20, "{fell_back:#?}");
+}

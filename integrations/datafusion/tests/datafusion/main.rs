@@ -1,0 +1,24 @@
+//! Ruleplan inside DataFusion, checked against DataFusion alone.
+
+#[cfg(feature = "ballista")]
+#[path = "../../support/cluster.rs"]
+mod cluster;
+#[path = "../../support/compare.rs"]
+mod compare;
+#[path = "../../support/parquet.rs"]
+mod parquet;
+#[path = "../../support/rows.rs"]
+mod rows;
+#[path = "../../support/session.rs"]
+mod session;
+#[path = "../../support/tpch.rs"]
+mod tpch;
+
+mod extending;
+mod generated;
+mod opaque;
+mod pair;
+mod plans;
+mod semantics;
+mod statistics;
+mod tpch_queries;

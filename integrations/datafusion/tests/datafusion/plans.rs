@@ -1,0 +1,107 @@
+//! The plans are better, and stay as Ruleplan made them.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::joins::HashJoinExec;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use ruleplan_datafusion::Ruleplan;
+
+use crate::pair::{Pair, tpch_folder};
+use crate::{parquet, tpch};
+
+/// The rows that each hash join has put into its table, the topmost join first.
+async fn built_rows(context: &SessionContext, sql: &str) -> Vec<usize> {
+    let plan = context
+        .sql(sql)
+        .await
+        .unwrap()
+        .create_physical_plan()
+        .await
+        .unwrap();
+    datafusion::physical_plan::collect(plan.clone(), context.task_ctx())
+        .await
+        .unwrap();
+    let mut rows = Vec::new();
+    let visit = |node: &Arc<dyn ExecutionPlan>| {
+        let metrics = node
+            .downcast_ref::<HashJoinExec>()
+            .and_then(|join| join.metrics());
+        rows.extend(
+            metrics.map(|metrics| metrics.sum_by_name("build_input_rows").unwrap().as_usize()),
+        );
+        Ok(TreeNodeRecursion::Continue)
+    };
+    plan.apply(visit).unwrap();
+    rows
+}
+
+#[tokio::test]
+async fn the_selective_join_comes_first() {
+    let pair = Pair::tpch(Ruleplan::default()).await;
+    let sql = "SELECT count(*) FROM lineitem, orders, customer
+               WHERE l_orderkey = o_orderkey AND o_custkey = c_custkey AND c_custkey <= 10";
+    let (plain, ours) = (
+        built_rows(&pair.plain, sql).await,
+        built_rows(&pair.ours, sql).await,
+    );
+    assert!(
+        ours.iter().sum::<usize>() < 200 && ours[1] == 10,
+        "{ours:?}, and without Ruleplan {plain:?}"
+    );
+}
+
+#[tokio::test]
+async fn join_selection_keeps_the_build_side() {
+    // DataFusion takes this pattern to leave a fifth of the rows, and would build on `customer`.
+    let pair = Pair::tpch(Ruleplan::default()).await;
+    let sql = "SELECT count(*) FROM customer, orders WHERE o_custkey = c_custkey AND o_clerk LIKE '%000000123'";
+    assert_eq!(built_rows(&pair.plain, sql).await, [1500]);
+    assert!(built_rows(&pair.ours, sql).await[0] < 100);
+}
+
+#[tokio::test]
+async fn a_semi_join_builds_on_its_smaller_side() {
+    let pair = Pair::tpch(Ruleplan::default()).await;
+    let small_outer =
+        "SELECT n_name FROM nation WHERE n_nationkey IN (SELECT c_nationkey FROM customer)";
+    let small_inner =
+        "SELECT c_name FROM customer WHERE c_nationkey IN (SELECT n_nationkey FROM nation)";
+    for sql in [small_outer, small_inner] {
+        assert_eq!(built_rows(&pair.ours, sql).await, [25], "{sql}");
+    }
+}
+
+#[tokio::test]
+async fn more_passes_change_nothing() {
+    let pair = Pair::tpch(Ruleplan::default()).await;
+    let state = pair.ours.state();
+    for sql in tpch::queries() {
+        let once = state
+            .optimize(&state.create_logical_plan(&sql).await.unwrap())
+            .unwrap();
+        let twice = state.optimize(&once).unwrap();
+        assert_eq!(
+            twice.display_indent().to_string(),
+            once.display_indent().to_string()
+        );
+    }
+}
+
+#[tokio::test]
+async fn later_passes_keep_the_join_order_of_the_first() {
+    let config = SessionConfig::new().set_usize("datafusion.optimizer.max_passes", 1);
+    let one_pass = Pair::over(SessionContext::new_with_config(config), Ruleplan::default());
+    parquet::register_folder(&one_pass.plain, tpch_folder())
+        .await
+        .unwrap();
+    let all_passes = Pair::tpch(Ruleplan::default()).await;
+    // Every column is kept, so that no projection stands between the joins.
+    let sql = "SELECT * FROM customer, supplier, nation, region
+               WHERE c_custkey = s_suppkey AND s_nationkey = n_nationkey AND n_regionkey = r_regionkey";
+    assert_eq!(
+        all_passes.planned(sql).await.shape,
+        one_pass.planned(sql).await.shape
+    );
+}

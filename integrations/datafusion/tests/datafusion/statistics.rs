@@ -1,0 +1,126 @@
+//! Where statistics come from.
+
+use std::sync::{Arc, Mutex};
+
+use datafusion::prelude::CsvReadOptions;
+use planner_runtime::{Cx, Pass, Plan, Program};
+use ruleplan_datafusion::{Ruleplan, planner, save_statistics};
+use rules::algebra::Scan;
+use rules::catalog::{StatisticsFile, TableStatistics};
+use serde_json::{Value, json};
+
+use crate::pair::Pair;
+
+/// The statistics that the planner was last given for one table.
+#[derive(Clone, Default)]
+struct Seen(Arc<Mutex<TableStatistics>>);
+
+impl Seen {
+    fn of(&self, table: &'static str) -> Ruleplan {
+        let seen = self.clone();
+        let spy = Pass::new("spy", move |cx: &Cx, plan: Plan| {
+            let scans = cx
+                .post_order(plan)
+                .into_iter()
+                .filter_map(|node| cx.get::<Scan>(node.plan()));
+            for scan in scans.filter(|scan| scan.table.name() == table) {
+                *seen.0.lock().unwrap() = scan.table.statistics().clone();
+            }
+            plan
+        });
+        Ruleplan::new(
+            planner()
+                .program(|standard| Program::new().then(spy).then(standard))
+                .build()
+                .unwrap(),
+        )
+    }
+
+    fn get(&self) -> TableStatistics {
+        self.0.lock().unwrap().clone()
+    }
+}
+
+const ORDERS: &str = "SELECT count(*) FROM lineitem JOIN orders ON l_orderkey = o_orderkey";
+
+#[tokio::test]
+async fn parquet_gives_rows_bounds_and_nulls() {
+    let seen = Seen::default();
+    Pair::tpch(seen.of("lineitem")).await.planned(ORDERS).await;
+    let (table, order_key, line_number) = (seen.get(), 0, 3);
+    assert_eq!(table.rows, Some(60175.0));
+    let line = table.column(line_number);
+    assert_eq!((&line.min, &line.max), (&Some(1.into()), &Some(7.into())));
+    assert_eq!((line.nulls, line.distinct), (Some(0.0), Some(7.0)));
+    assert_eq!(table.column(order_key).distinct, Some(15000.0));
+}
+
+#[tokio::test]
+async fn saved_statistics_come_first() {
+    let seen = Seen::default();
+    let saved = r#"{"tables": {"lineitem": {"columns": {"l_linenumber": {"distinct": 3}}}}}"#;
+    let ruleplan = seen
+        .of("lineitem")
+        .with_statistics(StatisticsFile::parse(saved).unwrap());
+    Pair::tpch(ruleplan).await.planned(ORDERS).await;
+    assert_eq!(
+        (seen.get().rows, seen.get().column(3).distinct),
+        (Some(60175.0), Some(3.0))
+    );
+}
+
+#[tokio::test]
+async fn a_table_that_grows_is_seen_as_it_is() {
+    let seen = Seen::default();
+    let pair = Pair::shop(seen.of("sale")).await;
+    for rows in [9.0, 18.0] {
+        pair.planned("SELECT id FROM item JOIN sale ON item = id")
+            .await;
+        assert_eq!(seen.get().rows, Some(rows));
+        pair.execute("INSERT INTO sale SELECT * FROM sale").await;
+    }
+}
+
+#[tokio::test]
+async fn csv_rows_are_estimated_from_the_size_of_the_file() {
+    let (seen, folder) = (Seen::default(), tempfile::tempdir().unwrap());
+    let (pair, path) = (
+        Pair::shop(seen.of("log")).await,
+        folder.path().join("log.csv"),
+    );
+    std::fs::write(
+        &path,
+        "who,what\n".to_owned() + &"1,something long\n".repeat(1000),
+    )
+    .unwrap();
+    pair.plain
+        .register_csv("log", path.to_str().unwrap(), CsvReadOptions::new())
+        .await
+        .unwrap();
+    pair.planned("SELECT count(*) FROM log JOIN maker ON who = id")
+        .await;
+    assert!((500.0..2000.0).contains(&seen.get().rows.unwrap()));
+}
+
+#[tokio::test]
+async fn collected_statistics_are_saved() {
+    let (pair, folder) = (
+        Pair::shop(Ruleplan::default()).await,
+        tempfile::tempdir().unwrap(),
+    );
+    pair.execute("CREATE TABLE \"Odd\" AS SELECT named_struct('n', id) AS \"A.b\" FROM maker")
+        .await;
+    let path = folder.path().join("stats.json");
+    save_statistics(&pair.plain, &path).await.unwrap();
+    let saved: Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+    let sale = json!({"rows": 9, "columns": {
+        "item": {"distinct": 5, "nulls": 1, "min": 10, "max": 99},
+        "count": {"distinct": 4, "nulls": 1, "min": 0, "max": 3},
+        "day": {"distinct": 4, "nulls": 2, "min": "2023-12-31", "max": "2024-03-01"},
+    }});
+    assert_eq!(saved["tables"]["sale"], sale);
+    assert_eq!(
+        saved["tables"]["Odd"],
+        json!({"rows": 4, "columns": {"A.b": {"nulls": 0}}})
+    );
+}
