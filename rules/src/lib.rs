@@ -17,6 +17,8 @@ pub mod properties;
 pub mod rewrite;
 pub mod scalar;
 
+use std::sync::LazyLock;
+
 use planner_runtime::{Cx, Providers};
 
 pub use algebra::Query;
@@ -30,7 +32,10 @@ pub use print::PlanText;
 /// A context in which to build and print the plans of one query. A planner that runs on it brings
 /// its own metadata providers.
 pub fn new_cx() -> Cx {
-    let mut providers = Providers::new();
-    providers.register(algebra::providers);
-    Cx::with_providers(providers)
+    static PROVIDERS: LazyLock<Providers> = LazyLock::new(|| {
+        let mut providers = Providers::new();
+        providers.register(algebra::providers);
+        providers
+    });
+    Cx::with_providers(PROVIDERS.clone())
 }

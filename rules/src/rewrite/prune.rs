@@ -3,6 +3,8 @@
 //! A pruned subplan outputs at least what is needed of it, and maybe more: no projection is added
 //! only to drop columns, because it would cost more than it saves and stand between joins.
 
+use std::cell::Cell;
+
 use planner_runtime::{AnyNode, Class, Cx, Node, Operator, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -17,12 +19,22 @@ use crate::{ColumnId, ColumnSet, List};
 
 /// Narrows scans, and drops the items, calls and marks whose columns nothing reads.
 pub fn prune_columns(cx: &Cx, plan: Plan) -> Plan {
-    Pruner {
+    let LastPruned(last) = cx.context_or_default();
+    if last.get() == Some(plan) {
+        return plan;
+    }
+    let pruned = Pruner {
         cx,
         done: FxHashMap::default(),
     }
-    .exactly(plan, &outputs(cx, plan))
+    .exactly(plan, &outputs(cx, plan));
+    last.set(Some(pruned));
+    pruned
 }
+
+/// The latest result. The rules between two passes often change nothing.
+#[derive(Default)]
+struct LastPruned(Cell<Option<Plan>>);
 
 struct Pruner<'a> {
     cx: &'a Cx,

@@ -71,7 +71,19 @@ impl Conjuncts {
         match (self.is_empty(), other.is_empty()) {
             (true, _) => other.clone(),
             (_, true) => self.clone(),
-            _ => self.iter().chain(other).cloned().collect(),
+            _ if self.len().min(other.len()) > SHORT => self.iter().chain(other).cloned().collect(),
+            _ => {
+                let mut items = Items::with_capacity(self.len() + other.len());
+                items.extend(self.iter().cloned());
+                items.extend(other.iter().filter(|item| !self.contains(item)).cloned());
+                Self(Some(Arc::new(Shared {
+                    hash: self
+                        .fingerprint()
+                        .wrapping_add(hash_of(&items[self.len()..])),
+                    columns: self.columns().union(other.columns()),
+                    items,
+                })))
+            }
         }
     }
 
@@ -119,13 +131,7 @@ impl Conjuncts {
         if items.is_empty() {
             return Self::empty();
         }
-        // A sum ignores the order. Each term is scrambled, or `a = b, c = d` would collide with
-        // `a = d, c = b`: the fingerprints are nearly linear in their inputs.
-        let terms = items.iter().map(|item| {
-            let hash = item.fingerprint();
-            hash.wrapping_mul(hash.rotate_left(32) | 1)
-        });
-        let hash = terms.fold(0, u64::wrapping_add);
+        let hash = hash_of(&items);
         let columns = ColumnSet::union_of(items.iter().map(Expr::columns));
         Self(Some(Arc::new(Shared {
             hash,
@@ -137,6 +143,16 @@ impl Conjuncts {
     fn fingerprint(&self) -> u64 {
         self.0.as_ref().map_or(0, |shared| shared.hash)
     }
+}
+
+/// A sum, which ignores the order. Each term is scrambled, or `a = b, c = d` would collide with
+/// `a = d, c = b`: the fingerprints are nearly linear in their inputs.
+fn hash_of(items: &[Expr]) -> u64 {
+    let terms = items.iter().map(|item| {
+        let hash = item.fingerprint();
+        hash.wrapping_mul(hash.rotate_left(32) | 1)
+    });
+    terms.fold(0, u64::wrapping_add)
 }
 
 impl FromIterator<Expr> for Conjuncts {

@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, default_value = "100,1000,10000")]
     n: Sizes<1_000_000>,
     /// The order in which Hep visits the plan.
-    #[arg(long, default_value = "depth_first")]
+    #[arg(long, default_value = "bottom_up")]
     order: Order,
     #[command(flatten)]
     options: Options,
