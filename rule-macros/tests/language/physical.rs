@@ -31,6 +31,18 @@ rule_macros::rules! {
     program iterative { volcano iterative { self } }
 }
 
+mod more {
+    rule_macros::rules! {
+        use crate::physical;
+
+        #[prune]
+        rewrite move_away: Scan() { table: "b" } => Scan() { table: "far" }
+
+        program pruning { include top_down  extend volcano { move_away } }
+        program converting { hep depth_first { local_scan } hep converters { sort } }
+    }
+}
+
 fn indexes(_: &Cx) -> [Key; 2] {
     [Key(1), Key(2)]
 }
@@ -45,19 +57,18 @@ fn model(providers: &mut Providers) {
         .on::<Delivers, Sort>(|cx, sort, _| Traits::of::<Order>(cx, &sort.key));
 }
 
+fn planned(program: impl Into<Program>, order: Option<u8>, build: impl Fn(&Cx) -> Plan) -> String {
+    let planner = Planner::builder(program).provider(model).build().unwrap();
+    let mut cx = planner.context();
+    let (plan, local) = (build(&cx), Traits::of::<Local>(&cx, &()));
+    let required = order.map_or(local, |key| local.with::<Order>(&cx, &Key(key)));
+    let best = planner.run(&mut cx, plan, required).unwrap().plan();
+    show(&cx, best)
+}
+
 /// The best local plan, which both drivers must agree on.
 fn best(order: Option<u8>, build: impl Fn(&Cx) -> Plan) -> String {
-    let [first, second] = [&TOP_DOWN, &ITERATIVE].map(|program| {
-        let planner = Planner::builder(Program::from(program))
-            .provider(model)
-            .build()
-            .unwrap();
-        let mut cx = planner.context();
-        let (plan, local) = (build(&cx), Traits::of::<Local>(&cx, &()));
-        let required = order.map_or(local, |key| local.with::<Order>(&cx, &Key(key)));
-        let best = planner.run(&mut cx, plan, required).unwrap().plan();
-        show(&cx, best)
-    });
+    let [first, second] = [&TOP_DOWN, &ITERATIVE].map(|program| planned(program, order, &build));
     assert_eq!(first, second);
     first
 }
@@ -90,5 +101,21 @@ fn a_subset_operand_binds_each_order_that_the_input_delivers() {
     assert_eq!(
         plan,
         "MergeJoin{Inner Key(2)}(IndexScan{a Key(2)} Sort{Key(2)}(LocalScan{b}))"
+    );
+}
+
+#[test]
+fn a_pruned_node_is_not_implemented_although_it_would_be_cheaper() {
+    assert_eq!(
+        planned(&more::PRUNING, None, |cx| scan(cx, "b")),
+        "Fetch(RemoteScan{far Database(2)})"
+    );
+}
+
+#[test]
+fn a_hep_step_may_run_converters() {
+    assert_eq!(
+        planned(&more::CONVERTING, Some(3), |cx| scan(cx, "b")),
+        "Sort{Key(3)}(LocalScan{b})"
     );
 }

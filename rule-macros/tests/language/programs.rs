@@ -19,6 +19,7 @@ rule_macros::rules! {
     program grouped { hep { group { b_to_c } group { a_to_b } } }
     program repeated { hep top_down { repeat { group { late } group { b_to_c } a_to_b } } }
     program limited { hep bottom_up limit 1 { early } }
+    program only_shared { hep arbitrary shared { a_to_b } }
     program base {
         hep { early }
         #[required] pass wrap
@@ -46,6 +47,12 @@ fn names_are_pooled_and_blocks_run_in_sequence() {
         [&POOLED, &GROUPED, &REPEATED, &LIMITED].map(from_a),
         ["c", "b", "d", "b"]
     );
+}
+
+#[test]
+fn a_step_may_keep_to_shared_subplans() {
+    assert_eq!(from_a(&ONLY_SHARED), "a");
+    assert_eq!(run(&ONLY_SHARED, |cx| union(cx, "a a")), "Union{true}(b b)");
 }
 
 #[test]
