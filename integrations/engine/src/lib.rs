@@ -31,3 +31,7 @@ pub use sources::{FolderSource, MemorySource, SqliteSource, TpchSource, memory_t
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/sources.md")]
 struct SourcesPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/algebra.md")]
+struct AlgebraPage;
