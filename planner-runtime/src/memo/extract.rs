@@ -44,7 +44,7 @@ impl Memo {
             let unplanned = |&member: &MemberId| {
                 let mut inputs = self.at[member].inputs.iter().copied();
                 inputs.find(|&input: &SubsetId| {
-                    self.at[input].best.is_none() && !visited[input.index()]
+                    self.at[input].open && self.at[input].best.is_none() && !visited[input.index()]
                 })
             };
             match candidates.filter_map(unplanned).next() {

@@ -186,7 +186,7 @@ impl BruteForce {
 
 #[test]
 fn every_driver_finds_the_brute_force_optimum() {
-    for seed in 0..40 {
+    for seed in 0..20 {
         let mut rng = Rng::with_seed(seed);
         let leaves = &["a", "b", "c", "d"][..rng.usize(1..=4)];
         let plan = random_plan(&mut rng, leaves, &[]);

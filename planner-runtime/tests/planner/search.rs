@@ -205,6 +205,22 @@ fn no_plan_names_the_dead_end_even_in_a_cyclic_memo() {
 }
 
 #[test]
+fn a_missing_enforcer_is_blamed_on_the_operator_that_needs_it() {
+    for driver in DRIVERS {
+        let report = run_sorted(
+            volcano(driver, "row_leaf row_pair"),
+            Script::default(),
+            "J(a, b)",
+            "x",
+        );
+        assert_eq!(
+            report.error(),
+            "no plan: no rule gives `J` the traits Row + Order(x)"
+        );
+    }
+}
+
+#[test]
 fn a_shared_input_is_extracted_once_and_stays_shared() {
     each_search("", |search| {
         let doubled = |cx: &Cx| {

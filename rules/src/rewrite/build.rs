@@ -215,6 +215,10 @@ impl<'a> Inliner<'a> {
     }
 
     pub(super) fn inline_copies(&mut self, predicate: &Conjuncts) -> Option<Conjuncts> {
+        let mut read = predicate.columns().iter();
+        if read.all(|column| self.definition(column).is_none()) {
+            return Some(predicate.clone());
+        }
         predicate
             .iter()
             .map(|condition| self.inline_copy(condition))

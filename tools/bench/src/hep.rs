@@ -84,7 +84,10 @@ fn measure(args: &Args, planner: &Planner, table: &Table, n: usize) -> Result<Me
                         if k % 2 == 1 {
                             stack.filter(k)
                         } else {
-                            stack.project(k, fresh(cx))
+                            // As in plans from the binder, a column that is only kept keeps its id.
+                            let [first, second, _] = stack.columns;
+                            let computed = columns(cx).fresh("c", DataType::Integer);
+                            stack.project(k, [second, first, computed])
                         }
                     })
                     .plan
