@@ -39,3 +39,7 @@ pub fn new_cx() -> Cx {
     });
     Cx::with_providers(PROVIDERS.clone())
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/costs.md")]
+struct CostsManual;

@@ -1,0 +1,12 @@
+//! Estimates, cost models, traits and join ordering, as a crate outside `rules` sees them.
+
+mod cluster;
+mod enumerator;
+mod estimates;
+mod fixtures;
+mod graphs;
+mod large;
+mod models;
+mod optimality;
+mod outer_joins;
+mod traits;
