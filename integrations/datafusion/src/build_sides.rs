@@ -1,19 +1,21 @@
-//! Keeps DataFusion's join selection from swapping the sides that Ruleplan has chosen.
+//! Keeps DataFusion's join selection from undoing what Ruleplan has chosen.
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
+use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_optimizer::join_selection::JoinSelection;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_optimizer::{
     ConfigOnlyContext, PhysicalOptimizerContext, PhysicalOptimizerRule,
 };
 use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::operator_statistics::StatisticsRegistry;
 
-use crate::export::is_exported_name;
+use crate::export::{SHARED_TABLE, is_exported_name};
 
 type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
 
@@ -49,6 +51,7 @@ impl PhysicalOptimizerRule for KeepBuildSides {
         if !has_planned_join(&plan)? {
             return self.0.optimize_with_context(plan, context);
         }
+        let plan = plan.transform_up(share_table)?.data;
         let mut options = context.config_options().clone();
         options.optimizer.join_reordering = false;
         self.0
@@ -76,6 +79,26 @@ fn has_planned_join(plan: &Arc<dyn ExecutionPlan>) -> Result<bool> {
     plan.exists(|node| {
         Ok(node.name().ends_with("JoinExec") && node.children().iter().any(is_exported))
     })
+}
+
+/// Join selection would decide this by its own estimates, which rarely see that a join is selective.
+fn share_table(node: Arc<dyn ExecutionPlan>) -> Result<Transformed<Arc<dyn ExecutionPlan>>> {
+    let is_marked = |join: &&HashJoinExec| {
+        let mut keys = join
+            .on()
+            .iter()
+            .flat_map(|(build, _)| collect_columns(build));
+        *join.partition_mode() == PartitionMode::Auto
+            && keys.any(|key| key.name().contains(SHARED_TABLE))
+    };
+    let Some(join) = node.downcast_ref::<HashJoinExec>().filter(is_marked) else {
+        return Ok(Transformed::no(node));
+    };
+    let shared = join
+        .builder()
+        .with_partition_mode(PartitionMode::CollectLeft)
+        .build()?;
+    Ok(Transformed::yes(Arc::new(shared)))
 }
 
 struct WithOptions<'a> {

@@ -46,9 +46,13 @@ pub(crate) fn export(
     exporter.restore(exporter.plan(plan)?.aliased(PLANNED)?, columns, schema)
 }
 
+/// Ends the names of the keys of a build side that all partitions should share.
+pub(crate) const SHARED_TABLE: &str = "#shared";
+
 /// Whether this is how the columns inside an exported plan are named.
 pub(crate) fn is_exported_name(name: &str) -> bool {
-    name.rsplit_once('#')
+    name.trim_end_matches(SHARED_TABLE)
+        .rsplit_once('#')
         .is_some_and(|(_, id)| id.parse::<u32>().is_ok())
 }
 

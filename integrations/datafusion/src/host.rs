@@ -16,10 +16,6 @@ use rustc_hash::FxHashMap;
 use crate::error::{Result, unsupported};
 use crate::types::{export_type, import_type};
 
-pub(crate) mod operator {
-    rule_macros::include_rules!("host.rules");
-}
-
 /// The pieces of one DataFusion plan that opaque types, functions and operators stand for.
 #[derive(Default)]
 pub(crate) struct Host {

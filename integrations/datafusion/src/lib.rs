@@ -7,6 +7,7 @@ mod export;
 mod host;
 mod import;
 mod report;
+mod rewrite;
 mod rule;
 mod scope;
 mod session;

@@ -88,7 +88,7 @@ impl RuleplanRule {
     ) -> Result<(LogicalPlan, Outcome)> {
         let planner = &self.ruleplan.planner;
         let mut cx = planner.context();
-        let statistics = self.statistics.read(scans, &config.options())?;
+        let statistics = self.statistics.read(plan, scans, &config.options())?;
         let (imported, host) = import(&cx, plan, &statistics)?;
         cx.set_context(host);
 

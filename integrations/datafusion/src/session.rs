@@ -9,7 +9,7 @@ use rules::catalog::StatisticsFile;
 use crate::build_sides::KeepBuildSides;
 use crate::rule::RuleplanRule;
 use crate::statistics::StatisticsReader;
-use crate::{Report, cost, host};
+use crate::{Report, cost, host, rewrite};
 
 /// The standard planner, set up for DataFusion. Add rules, providers, a cost model or a budget to
 /// it, and pass it to [`Ruleplan::new`].
@@ -17,7 +17,12 @@ pub fn planner() -> PlannerBuilder {
     let planner = rules::planner()
         .provider(host::providers)
         .provider(cost::hash_join())
-        .program(|standard| standard.searching(&host::operator::RULES));
+        .program(|standard| {
+            standard.searching(&rewrite::HOST_OPERATOR).beside(
+                &rules::rewrite::join::SEMI_TO_INNER_JOIN,
+                &rewrite::PULL_GROUP_ITEMS_ABOVE_JOIN,
+            )
+        });
     NOT_FOR_DATAFUSION
         .into_iter()
         .fold(planner, PlannerBuilder::disable)

@@ -1,5 +1,6 @@
 //! The statistics of the tables in a query: saved ones first, then the tables' own, then guesses.
 
+mod categories;
 mod collect;
 mod distinct;
 mod provider;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use datafusion::common::{ColumnStatistics as HostColumn, Statistics};
 use datafusion::config::ConfigOptions;
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion::logical_expr::TableScan;
+use datafusion::logical_expr::{LogicalPlan, TableScan};
 use rules::catalog::{ColumnStatistics, StatisticsFile, TableStatistics};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -53,6 +54,7 @@ impl StatisticsReader {
     /// DataFusion itself caches what it reads of each file.
     pub(crate) fn read(
         &self,
+        plan: &LogicalPlan,
         scans: &[&TableScan],
         options: &ConfigOptions,
     ) -> Result<QueryStatistics> {
@@ -70,6 +72,10 @@ impl StatisticsReader {
             false => scans.iter().map(|scan| provider::declared(scan)).collect(),
         };
         distinct::estimate(&mut own);
+        let categories = categories::Categories::of(plan)?;
+        for (scan, own) in scans.iter().zip(&mut own) {
+            categories.estimate(&scan.source.schema(), own);
+        }
         let tables = scans.iter().zip(&own).map(|(scan, own)| {
             let table = describe_table(
                 scan.table_name.table(),

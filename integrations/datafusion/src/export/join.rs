@@ -9,7 +9,7 @@ use rules::algebra::{Join, JoinKind, MarkJoin};
 use rules::estimate::RowCount;
 use rules::scalar::Conjuncts;
 
-use super::{Exported, Exporter, Row};
+use super::{Exported, Exporter, Row, SHARED_TABLE, projection};
 use crate::cost;
 use crate::error::{Result, unsupported};
 
@@ -49,25 +49,25 @@ impl Exporter<'_> {
             join_type,
             JoinType::LeftSemi | JoinType::LeftAnti | JoinType::LeftMark
         );
-        let builds_left = is_one_sided
-            && cost::builds_left(self.cx.ask(left, RowCount), self.cx.ask(right, RowCount));
-        let (left, right) = (
-            self.join_input(left, join_type)?,
-            self.join_input(right, join_type)?,
-        );
-        let filter =
-            (!on.is_empty()).then(|| self.condition(&on.to_expr(), &Row::of([&left, &right])));
-        let columns = match is_one_sided {
-            true => left.columns,
-            false => [right.columns, left.columns].concat(),
+        let (left_rows, right_rows) = (self.cx.ask(left, RowCount), self.cx.ask(right, RowCount));
+        let builds_left = is_one_sided && cost::builds_left(left_rows, right_rows);
+        let (build, probe, join_type, rows) = match builds_left {
+            true => (left, right, join_type, (left_rows, right_rows)),
+            false => (right, left, join_type.swap(), (right_rows, left_rows)),
         };
-        let (build, probe, join_type) = match builds_left {
-            true => (left.plan, right.plan, join_type),
-            false => (right.plan, left.plan, join_type.swap()),
+        let is_shared = cost::shares_one_table(rows, &self.config.options());
+        let build = self.mark_keys(self.join_input(build, join_type)?, on, is_shared)?;
+        let probe = self.join_input(probe, join_type)?;
+        let filter =
+            (!on.is_empty()).then(|| self.condition(&on.to_expr(), &Row::of([&build, &probe])));
+        let columns = match (is_one_sided, builds_left) {
+            (true, true) => build.columns,
+            (true, false) => probe.columns,
+            (false, _) => [build.columns, probe.columns].concat(),
         };
         let join = host::Join::try_new(
-            build.into(),
-            probe.into(),
+            build.plan.into(),
+            probe.plan.into(),
             Vec::new(),
             filter.transpose()?,
             join_type,
@@ -80,6 +80,33 @@ impl Exporter<'_> {
         Ok(Exported {
             plan: keyed.data,
             columns,
+        })
+    }
+
+    /// Names the columns that `on` reads of a build side so that they say how to build its table.
+    fn mark_keys(&self, build: Exported, on: &Conjuncts, is_shared: bool) -> Result<Exported> {
+        let suffix = if is_shared { SHARED_TABLE } else { "" };
+        let exprs = build
+            .plan
+            .schema()
+            .iter()
+            .zip(&build.columns)
+            .map(|(field, &id)| {
+                let column = host::Expr::from(field);
+                match on.columns().contains(id)
+                    && field.1.name().ends_with(SHARED_TABLE) != is_shared
+                {
+                    true => column.alias(self.name(id) + suffix),
+                    false => column,
+                }
+            });
+        let exprs = Vec::from_iter(exprs);
+        if exprs.iter().all(|expr| expr.try_as_col().is_some()) {
+            return Ok(build);
+        }
+        Ok(Exported {
+            plan: projection(exprs, build.plan)?,
+            ..build
         })
     }
 

@@ -105,3 +105,64 @@ async fn later_passes_keep_the_join_order_of_the_first() {
         one_pass.planned(sql).await.shape
     );
 }
+
+#[tokio::test]
+async fn a_filter_on_a_flag_is_not_taken_to_empty_a_large_table() {
+    let pair = Pair::tpch(Ruleplan::default()).await;
+    let sql = "SELECT max(l_tax + o_totalprice) FROM orders, lineitem
+               WHERE l_orderkey = o_orderkey AND l_linestatus = 'F' AND o_orderdate < DATE '1993-01-01'";
+    assert!(built_rows(&pair.ours, sql).await[0] < 3000);
+}
+
+#[tokio::test]
+async fn a_small_build_side_is_shared_by_the_partitions() {
+    // DataFusion's own estimates are all above this.
+    let config = SessionConfig::new()
+        .with_target_partitions(2)
+        .set_usize(
+            "datafusion.optimizer.hash_join_single_partition_threshold",
+            1,
+        )
+        .set_usize(
+            "datafusion.optimizer.hash_join_single_partition_threshold_rows",
+            1,
+        );
+    let pair = Pair::over(SessionContext::new_with_config(config), Ruleplan::default());
+    parquet::register_folder(&pair.plain, tpch_folder())
+        .await
+        .unwrap();
+    for (condition, mode) in [
+        ("o_custkey < 9", "mode=CollectLeft"),
+        ("true", "mode=Partitioned"),
+    ] {
+        let sql = format!(
+            "SELECT l_tax, o_clerk FROM orders, lineitem WHERE l_orderkey = o_orderkey AND {condition}"
+        );
+        let plan = pair
+            .ours
+            .sql(&sql)
+            .await
+            .unwrap()
+            .create_physical_plan()
+            .await
+            .unwrap();
+        let text = datafusion::physical_plan::displayable(&*plan)
+            .indent(false)
+            .to_string();
+        assert!(text.contains(mode), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_subquery_computes_only_the_groups_that_are_needed() {
+    let pair = Pair::tpch(Ruleplan::default()).await;
+    let sql = "SELECT c_name FROM customer WHERE c_name LIKE '%0000012%'
+               AND c_acctbal < (SELECT sum(o_totalprice) / 300 FROM orders WHERE o_custkey = c_custkey)";
+    let found = pair.planned(sql).await;
+    let mut below = found.shape.iter().skip_while(|node| *node != "Aggregate");
+    assert!(
+        !found.rows.is_empty() && below.any(|node| node == "RightSemi Join"),
+        "{:?}",
+        found.shape
+    );
+}

@@ -1,0 +1,67 @@
+//! Distinct counts of the strings that a query compares with constants.
+//!
+//! Nothing in a Parquet file says whether such a column is a flag or an address. To take a flag for
+//! an address makes a huge table look tiny, and the reverse does little harm. So it gets few values.
+
+use datafusion::arrow::datatypes::Schema;
+use datafusion::common::stats::Precision;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{ColumnStatistics, Statistics};
+use datafusion::error::Result;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use rustc_hash::FxHashSet;
+
+const FEW_VALUES: usize = 20;
+
+/// The names of the columns that a plan compares with constants, and does not join on.
+pub(super) struct Categories<'a>(FxHashSet<&'a str>);
+
+impl<'a> Categories<'a> {
+    pub(super) fn of(plan: &'a LogicalPlan) -> Result<Self> {
+        let (mut compared, mut keys) = (FxHashSet::default(), FxHashSet::default());
+        plan.apply(|node| match node {
+            LogicalPlan::Filter(filter) => filter.predicate.apply(|part| {
+                compared.extend(compared_column(part));
+                Ok(TreeNodeRecursion::Continue)
+            }),
+            LogicalPlan::Join(join) => {
+                let sides = join.on.iter().flat_map(|(left, right)| [left, right]);
+                keys.extend(
+                    sides
+                        .flat_map(Expr::column_refs)
+                        .map(|column| column.name()),
+                );
+                Ok(TreeNodeRecursion::Continue)
+            }
+            _ => Ok(TreeNodeRecursion::Continue),
+        })?;
+        Ok(Self(&compared - &keys))
+    }
+
+    pub(super) fn estimate(&self, schema: &Schema, table: &mut Statistics) {
+        for (field, column) in schema.fields().iter().zip(&mut table.column_statistics) {
+            let is_category = field.data_type().is_string() && self.0.contains(&**field.name());
+            if is_category && column.distinct_count == Precision::Absent {
+                let values = letters_between_bounds(column)
+                    .map_or(FEW_VALUES, |letters| letters.min(FEW_VALUES));
+                column.distinct_count = Precision::Inexact(values);
+            }
+        }
+    }
+}
+
+fn compared_column(expr: &Expr) -> Option<&str> {
+    let column = match expr {
+        Expr::BinaryExpr(binary) if binary.right.as_literal().is_some() => &binary.left,
+        Expr::InList(list) => &list.expr,
+        _ => return None,
+    };
+    Some(column.try_as_col()?.name())
+}
+
+/// For a column whose bounds are single letters.
+fn letters_between_bounds(column: &ColumnStatistics) -> Option<usize> {
+    let [min, max] = [&column.min_value, &column.max_value]
+        .map(|bound| bound.get_value()?.try_as_str()??.parse::<char>().ok());
+    Some((min?..=max?).count().max(1))
+}
