@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use clap::ValueEnum;
-use planner_runtime::{CumulativeCost, Cx, Event, Plan, RunOptions};
+use planner_runtime::{CumulativeCost, Cx, Driver, Plan, RunOptions};
 use ruleplan_engine::Execution;
 use rules::PlanText;
 use rules::estimate::RowCount;
 use serde_json::json;
 
 use crate::Failure;
-use crate::planning::{Options, Planned};
+use crate::debug::{self, Watchers};
+use crate::planning::{Options, Planned, Session};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
@@ -33,21 +34,39 @@ pub(crate) struct Args {
     /// How to print the plan
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    debug: debug::Args,
 }
 
 pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
-    let mut session = args.options.bind()?;
-    let mut memo_graph = String::new();
-    let mut draw_memo = |cx: &Cx, event: &Event<'_>| {
-        if let Event::SearchEnded { memo, .. } = event {
-            memo_graph = memo.to_dot(cx);
-        }
+    let mut session = match args.debug.why_not {
+        // Bounds would leave a losing plan without a cost.
+        Some(_) => args.options.bind_for(Driver::TopDownUnbounded)?,
+        None => args.options.bind()?,
     };
-    let planned = session.plan(match args.format {
-        Format::Dot => RunOptions::new().listener(&mut draw_memo),
-        _ => RunOptions::new(),
-    })?;
+    let mut watchers = Watchers::new(&args.debug, &session, args.format == Format::Dot)?;
+    let planned = session.plan(match watchers.are_needed() {
+        true => RunOptions::new().listener(&mut watchers),
+        false => RunOptions::new(),
+    });
+    // A run that fails needs explaining most.
+    let written = planned.and_then(|planned| write_plan(args, &session, &planned, &watchers, out));
+    for report in watchers.finish(&session)? {
+        match args.format {
+            Format::Text => write!(out, "\n{report}")?,
+            Format::Json | Format::Dot => writeln!(io::stderr(), "{report}")?,
+        }
+    }
+    written
+}
 
+fn write_plan(
+    args: &Args,
+    session: &Session,
+    planned: &Planned,
+    watchers: &Watchers<'_>,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
     let executor = session.database.executor();
     let execution = args.analyze.then(|| executor.start(&session.cx));
     if let Some(execution) = &execution {
@@ -57,13 +76,13 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
     }
     let report = Report {
         cx: &session.cx,
-        planned: &planned,
+        planned,
         execution: execution.as_ref(),
     };
     Ok(match args.format {
         Format::Text => report.write_text(out),
         Format::Json => report.write_json(out),
-        Format::Dot => out.write_all(memo_graph.as_bytes()),
+        Format::Dot => out.write_all(watchers.graph.as_deref().unwrap_or_default().as_bytes()),
     }?)
 }
 

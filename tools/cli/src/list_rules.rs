@@ -24,7 +24,7 @@ pub(crate) struct Args {
     format: Format,
 }
 
-fn standard_rules() -> RuleSet {
+pub(crate) fn standard_rules() -> RuleSet {
     rules::standard().rules()
 }
 

@@ -1,6 +1,7 @@
 //! Ruleplan's command line.
 
 mod analyze;
+mod debug;
 mod explain;
 mod failure;
 mod list_rules;

@@ -59,6 +59,7 @@ pub(crate) struct Session {
     pub database: Database,
     pub planner: Planner,
     pub cx: Cx,
+    pub sql: String,
     pub query: Query,
 }
 
@@ -71,8 +72,13 @@ pub(crate) struct Planned {
 
 impl Options {
     pub(crate) fn bind(&self) -> Result<Session, Failure> {
+        self.bind_for(Driver::TopDown)
+    }
+
+    /// `top_down` is the driver that `--driver top-down` stands for.
+    pub(crate) fn bind_for(&self, top_down: Driver) -> Result<Session, Failure> {
         let database = Database::open(&self.catalog)?;
-        let planner = self.planner(&database)?;
+        let planner = self.planner(&database, top_down)?;
         let (origin, sql) = self.read_sql()?;
         let (cx, sql) = (planner.context(), sql.trim_start_matches('\u{feff}'));
         let query = ruleplan_sql::bind(&cx, &database, sql)
@@ -81,6 +87,7 @@ impl Options {
             database,
             planner,
             cx,
+            sql: sql.to_owned(),
             query,
         })
     }
@@ -98,9 +105,9 @@ impl Options {
         Ok((origin, sql))
     }
 
-    fn planner(&self, database: &Database) -> Result<Planner, Failure> {
+    fn planner(&self, database: &Database, top_down: Driver) -> Result<Planner, Failure> {
         let mut builder = database.planner()?.driver(match self.driver {
-            DriverName::TopDown => Driver::TopDown,
+            DriverName::TopDown => top_down,
             DriverName::Iterative => Driver::Iterative,
         });
         if let Some(model) = CostModel::named(&self.cost_model) {

@@ -1,4 +1,6 @@
 //! Golden-file tests for rules, on any algebra.
+//!
+#![cfg_attr(feature = "sql", doc = include_str!("../../../docs/testing.md"))]
 
 mod case;
 mod file;

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::path::Path;
 
 use planner_runtime::{Cx, Plan, RuleError, Traits};
-use rules::PlanText;
 use rules::catalog::{Relation, Schema, StatisticsFile};
+use rules::scalar::Functions;
+use rules::{PlanText, Query};
 
 use crate::{Algebra, Case};
 
@@ -16,31 +17,57 @@ const ESTIMATES: &str = "estimates";
 /// Its tables are those of the nearest `schema.sql` in or above the file's folder, and those that
 /// the file creates before its first case. A `stats.json` beside that `schema.sql`, or else beside
 /// the file, has their statistics. `show: estimates` prints rows and costs.
-#[derive(Clone, Default, Debug)]
-#[non_exhaustive]
-pub struct Sql;
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Sql {
+    functions: Option<Functions>,
+    required: fn(&Cx, &Query) -> Traits,
+}
+
+impl Default for Sql {
+    fn default() -> Self {
+        Self {
+            functions: None,
+            required: |cx, query| query.required_traits(cx),
+        }
+    }
+}
 
 impl Sql {
-    /// SQL with the built-in functions.
+    /// SQL with the built-in functions, and plans that give their rows in the query's order.
     pub fn new() -> Self {
-        Self
+        Self::default()
+    }
+
+    /// Sets the functions that queries can call.
+    pub fn functions(self, functions: Functions) -> Self {
+        Self {
+            functions: Some(functions),
+            ..self
+        }
+    }
+
+    /// Sets the traits that a physical plan for a query must have.
+    pub fn requiring(self, required: fn(&Cx, &Query) -> Traits) -> Self {
+        Self { required, ..self }
     }
 }
 
 impl Algebra for Sql {
     fn read(&self, cx: &mut Cx, case: &Case<'_>) -> Result<(Plan, Traits), RuleError> {
-        let query = ruleplan_sql::bind(cx, &schema(case)?, case.input())?;
-        Ok((query.plan, query.required_traits(cx)))
+        let schema = self
+            .functions
+            .iter()
+            .cloned()
+            .fold(schema(case)?, Schema::with_functions);
+        let query = ruleplan_sql::bind(cx, &schema, case.input())?;
+        Ok((query.plan, (self.required)(cx, &query)))
     }
 
     fn print(&self, cx: &Cx, plan: Plan, case: &Case<'_>) -> String {
         let text = PlanText::new(cx, plan);
         match case.shows(ESTIMATES) {
-            true => text
-                .annotated(|plan| {
-                    format!("cost={:.1}", cx.ask(plan, planner_runtime::CumulativeCost))
-                })
-                .to_string(),
+            true => text.with_estimates().to_string(),
             false => text.to_string(),
         }
     }

@@ -86,7 +86,8 @@ impl Listener for WhyNot {
                 expression,
                 ..
             } if rule == self.rule => {
-                self.refusals.add(bound, clause, arguments, expression);
+                self.refusals
+                    .add((rule, clause), bound, arguments, expression);
             }
             _ => {}
         }

@@ -42,7 +42,9 @@
 const MAX_INDENT = 24;
 const MAX_BOXES = 400;
 const MAX_SUBSET_ROWS = 4;
-const BOX = { width: 250, row: 18, padding: 8, gapX: 16, gapY: 26 };
+const DETAIL_SHARE = 0.28;
+const MIN_AUTO_ZOOM = 0.75;
+const BOX = { width: 270, row: 18, padding: 8, gapX: 16, gapY: 26 };
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -60,7 +62,8 @@ const state = {
   listed: [],
   /** @type {number | null} */
   set: null,
-  zoom: 1,
+  /** @type {number | null} Until it is set, the memo shrinks a little to fit the width. */
+  zoom: null,
   /** @type {keyof Rule} */
   order: "ms",
 };
@@ -89,6 +92,9 @@ function clickable(selector, action, ...children) {
 
 /** @param {number} count @param {string} noun */
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {string | null | undefined} cost */
+const grouped = (cost) => cost?.replace(/\B(?=(\d{3})+\.)/g, ",") ?? "";
 
 /** @param {Partial<typeof state>} changes */
 function show(changes) {
@@ -225,7 +231,10 @@ function stepView() {
     ...expressions,
   ]);
   const before = sideOf(step, step.before, step.after[0], "removed");
-  const after = step.after.flatMap((result, at) => [at > 0 && make("h3", "or"), ...sideOf(step, result, step.before, "added")]);
+  const after = step.after.flatMap((result, at) => [
+    at > 0 && make("h3", "or"),
+    ...sideOf(step, result, step.before, "added"),
+  ]);
   const set = step.set !== null && clickable("button", () => show({ view: "memo" }), `set ${step.set}`);
   const sides = make(
     "div.sides",
@@ -243,7 +252,7 @@ function planView() {
     const { chain = [], cost = null } = origins.get(line.node) ?? {};
     const links = chain.flatMap((name, at) => [at > 0 && " › ", ruleLink(name)]);
     const made = fill(make("td"), chain.length > 0 ? links : [make("small", "the input")]);
-    return make("tr", nodeElement("td.node", line), make("td.number", cost), made);
+    return make("tr", nodeElement("td.node", line), make("td.number", grouped(cost)), made);
   });
   const head = make("tr", make("th", "Operator"), make("th.number", "Cost"), make("th", "Made by"));
   return [make("div.scroll", fill(make("table"), [head, ...rows]))];
@@ -256,7 +265,10 @@ function rulesView() {
   const columns = { name: "Rule", kind: "Kind", place: "Source", calls: "Calls", firings: "Firings", ms: "Time (ms)" };
   const keys = /** @type {(keyof typeof columns)[]} */ (Object.keys(columns));
   const heads = keys.map((order, at) => {
-    const head = make(at < 3 ? "th" : "th.number", clickable("button", () => show({ order }), columns[order]));
+    const head = make(
+      at < 3 ? "th" : "th.number",
+      clickable("button", () => show({ order }), columns[order]),
+    );
     if (order === state.order) head.ariaSort = at < 3 ? "ascending" : "descending";
     return head;
   });
@@ -384,7 +396,11 @@ function boxElement({ set, x, y, height }, current) {
   const shown = subsets.length > MAX_SUBSET_ROWS ? subsets.slice(0, MAX_SUBSET_ROWS - 1) : subsets;
   const rows = shown.map((subset) => {
     const winner = winnerOf(set, subset);
-    const cells = [make("b", winner?.operator ?? "no plan"), make("span.rest", subset.traits), make("span", winner?.cost ?? "")];
+    const cells = [
+      make("b", winner?.operator ?? "no plan"),
+      make("span.rest", subset.traits),
+      make("span", grouped(winner?.cost)),
+    ];
     return make(subset.chosen ? "span.chosen" : "span", ...cells);
   });
   const head = make("span", make("b", `set ${set.number}`), make("span.rest", trace.labels[set.label]));
@@ -402,14 +418,19 @@ function detailOf(set, reached) {
   const subsets = set.subsets.map((subset) => {
     const winner = winnerOf(set, subset);
     const best = winner ? `#${winner.number} ${winner.operator}` : "no plan found";
-    const line = make("p", make("span", best), make("b.number", winner?.cost ?? ""));
+    const line = make("p", make("span", best), make("b.number", grouped(winner?.cost)));
     return make(subset.chosen ? "div.member.chosen" : "div.member", make("pre", subset.traits || "any traits"), line);
   });
   const members = set.members.map((member) => {
     const inputs = member.inputs.map(([input, traits]) =>
-      make("div", "reads ", clickable("button", () => show({ set: input }), `set ${input}`), traits && ` as ${traits}`),
+      make(
+        "div",
+        "reads ",
+        clickable("button", () => show({ set: input }), `set ${input}`),
+        traits && ` as ${traits}`,
+      ),
     );
-    const cost = member.physical ? (member.cost ?? "not costed") : "logical";
+    const cost = member.physical ? grouped(member.cost) || "not costed" : "logical";
     const head = make("p", make("span", `#${member.number}`, member.pruned && " (pruned)"), make("b.number", cost));
     const element = fill(make("div.member"), [head, make("pre", trace.labels[member.label]), ...inputs]);
     element.classList.toggle("chosen", wins(set, member));
@@ -429,7 +450,9 @@ function memoView() {
   const current = memo.sets.find((set) => set.number === (state.set ?? memo.root)) ?? memo.sets[0];
   const { boxes, width, height } = layOut(setsToDraw(memo, current), memo.root);
   const graph = make("div.graph", edgesOf(boxes), ...[...boxes.values()].map((box) => boxElement(box, current)));
-  Object.assign(graph.style, { width: `${width}px`, height: `${height}px`, zoom: state.zoom });
+  const room = byId("view").offsetWidth * (1 - DETAIL_SHARE) - BOX.gapX;
+  const zoom = state.zoom ?? Math.min(1, Math.max(MIN_AUTO_ZOOM, room / width));
+  Object.assign(graph.style, { width: `${width}px`, height: `${height}px`, zoom });
   const canvas = make("div.scroll.canvas", graph);
 
   const members = memo.sets.reduce((sum, set) => sum + set.members.length, 0);
@@ -439,12 +462,14 @@ function memoView() {
   const tools = make(
     "div.tools",
     make("span.faint", `${size} when the search ended. The best plan is blue.`),
-    clickable("button", () => show({ zoom: state.zoom / 1.3 }), "Smaller"),
-    clickable("button", () => show({ zoom: state.zoom * 1.3 }), "Larger"),
+    clickable("button", () => show({ zoom: zoom / 1.3 }), "Smaller"),
+    clickable("button", () => show({ zoom: zoom * 1.3 }), "Larger"),
     clickable("button", () => show({ zoom: fit() }), "Fit"),
     clickable("button", () => show({ zoom: 1 }), "100%"),
   );
-  return [make("div.sides", make("div.side", tools, canvas), detailOf(current, own ? state.step + 1 : Infinity))];
+  const detail = detailOf(current, own ? state.step + 1 : Infinity);
+  detail.style.flex = `0 0 ${100 * DETAIL_SHARE}%`;
+  return [make("div.sides", make("div.side", tools, canvas), detail)];
 }
 
 // Start-up
@@ -458,7 +483,18 @@ function onKey(event) {
   }
   const [at, last] = [state.listed.indexOf(state.step), state.listed.length - 1];
   /** @type {Record<string, number>} */
-  const moves = { ArrowRight: 1, ArrowDown: 1, j: 1, ArrowLeft: -1, ArrowUp: -1, k: -1, PageDown: 10, PageUp: -10, End: last, Home: -last };
+  const moves = {
+    ArrowRight: 1,
+    ArrowDown: 1,
+    j: 1,
+    ArrowLeft: -1,
+    ArrowUp: -1,
+    k: -1,
+    PageDown: 10,
+    PageUp: -10,
+    End: last,
+    Home: -last,
+  };
   const view = viewNames[Number(event.key) - 1];
   if (event.key in moves) goTo(state.listed[Math.max(0, Math.min(last, at + moves[event.key]))]);
   else if (view) show({ view });
@@ -474,7 +510,7 @@ function start() {
   const facts = [
     counted(trace.steps.length, "application"),
     trace.omitted > 0 && `${trace.omitted.toLocaleString("en")} more not recorded`,
-    cost && `cost ${cost}`,
+    cost && `cost ${grouped(cost)}`,
     trace.stop && `stopped: ${trace.stop}`,
   ];
   byId("summary").textContent = facts.filter(Boolean).join(" · ");

@@ -1,5 +1,6 @@
 //! Runs the `ruleplan` program.
 
+mod debug;
 mod planning;
 mod rule_files;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use planner_runtime::__private::{Body, Operand};
-use planner_runtime::{Class, Cx, Plan, Planner, Rule, Stop};
+use planner_runtime::{Class, Cx, Plan, Planner, Rule, RuleKind, Stop};
 
 use super::WhyNot;
 use super::closest::{Fault, Miss, Obstacle};
@@ -114,10 +114,10 @@ impl WhyNot {
             }
         } else if self.cut_short().is_some()
             && !is_rewritten
-            && (uncalled.is_some() || self.refusals.is_empty())
+            && (uncalled.is_some() || !self.refusals.matched())
         {
             Reason::Stopped
-        } else if !self.refusals.is_empty() {
+        } else if self.refusals.matched() {
             Reason::Refused
         } else if uncalled.is_some() {
             Reason::NotCalled
@@ -143,10 +143,19 @@ impl WhyNot {
                     .as_ref()
                     .and_then(|verdict| verdict.describe(cx)),
             ),
-            Reason::NoMatch => paragraphs.push(self.near_miss(cx)),
+            Reason::NoMatch if self.refusals.is_empty() => paragraphs.push(self.near_miss(cx)),
             _ => {}
         }
-        paragraphs.extend(self.refusals.describe(cx, self.rule, input));
+        paragraphs.extend(
+            self.refusals
+                .describe(cx, self.rule, input, reason == Reason::NoMatch),
+        );
+        if reason == Reason::Refused && !self.rule.doc().is_empty() {
+            paragraphs.push(format!(
+                "The rule's comment:\n  {}",
+                self.rule.doc().trim().replace('\n', "\n  ")
+            ));
+        }
         if self.results.firings == 0 {
             let stopped = reason == Reason::Stopped;
             paragraphs.extend(
@@ -195,7 +204,13 @@ impl WhyNot {
                 "Then step {number} ({}) rebuilt or replaced its result.",
                 step_name(kind)
             )),
-            (None, None) => None,
+            (None, None) if results.fired_in_hep || results.verdict.is_some() => None,
+            (None, None) if self.rule.kind() == RuleKind::Enforce => Some(
+                "The search dropped its results: they lack the traits that were asked for. An \
+                 enforcer needs `Delivers` metadata."
+                    .to_owned(),
+            ),
+            (None, None) => Some("Its results were in the memo already.".to_owned()),
         };
         let first =
             first.map(|(from, to)| format!("It was first applied\n  to     {from}\n  giving {to}"));
@@ -212,10 +227,16 @@ impl WhyNot {
         else {
             let lacking = match rule.body() {
                 Body::Enforce { needs, .. } => {
-                    format!("no plan lacked a `{}` that was asked of it", needs.name())
+                    format!(
+                        "no plan lacked the trait `{}` when asked for it",
+                        needs.name()
+                    )
                 }
                 Body::Scalar { roots, .. } => {
-                    format!("its steps saw no expression with a {}", class_names(roots))
+                    format!(
+                        "its steps saw no expression of the class {}",
+                        class_names(roots)
+                    )
                 }
                 Body::Pattern { operands, .. } => {
                     format!("its steps saw no {}", class_names(operands[0].classes))

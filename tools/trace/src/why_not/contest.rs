@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use planner_runtime::{Cost, Cx, MemberView, Memo, OwnCost, Plan, SubsetView};
 use rustc_hash::FxHashSet;
 
+use crate::step::label;
 use crate::text::{cost, number, operator};
 
 /// A member that is not the best of a subset of the best plan.
@@ -129,7 +130,15 @@ impl Verdict {
                         operator(cx, member)
                     );
                 }
-                Some(text + &line("loser ", duel.loser) + &line("winner", duel.winner))
+                let look_alike = operator(cx, duel.loser.0) == operator(cx, duel.winner.0);
+                for (role, member) in [("loser ", duel.loser), ("winner", duel.winner)] {
+                    text += &line(role, member);
+                    let inputs = cx.original(member.0).inputs().iter().filter(|_| look_alike);
+                    text.extend(
+                        inputs.map(|&input| format!("\n           {}", label(cx, None, input))),
+                    );
+                }
+                Some(text)
             }
             Verdict::Uncosted { member, own, rival } => {
                 let own = own.map_or("not implemented".to_owned(), |own| {

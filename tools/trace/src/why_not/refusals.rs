@@ -7,8 +7,17 @@ use planner_runtime::{Cx, Plan, Rule};
 
 use crate::text::{legible, operator, place, times};
 
-/// How many calls are shown for each clause.
+/// How many calls are shown for each obstacle.
 const EXAMPLES: usize = 3;
+
+/// How far a call got; the later, the further. A number is a position in [`Rule::clauses`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reached {
+    /// A `scalar` rule matches its own pattern, and reports an operand as it does a guard.
+    Operand(usize),
+    Clause(usize),
+    Result,
+}
 
 #[derive(PartialEq)]
 struct Example {
@@ -17,19 +26,28 @@ struct Example {
     arguments: String,
 }
 
-/// By the line and text of the clause that refused, if one did: how often, and the first calls.
+/// By how far they got, the number of calls and the first of them.
 #[derive(Default)]
-pub(super) struct Refusals(BTreeMap<Option<(u32, &'static str)>, (u64, Vec<Example>)>);
+pub(super) struct Refusals(BTreeMap<Reached, (u64, Vec<Example>)>);
 
 impl Refusals {
     pub fn add(
         &mut self,
+        (rule, clause): (&Rule, Option<(u32, &str)>),
         bound: &[Plan],
-        clause: Option<(u32, &'static str)>,
         arguments: &str,
         expression: Option<&dyn Debug>,
     ) {
-        let (count, examples) = self.0.entry(clause).or_default();
+        let clauses = rule.clauses();
+        let reached = match clauses
+            .iter()
+            .position(|known| Some((known.line, known.text)) == clause)
+        {
+            Some(at) if starts_with_keyword(clauses[at].text) => Reached::Clause(at),
+            Some(at) => Reached::Operand(at),
+            None => Reached::Result,
+        };
+        let (count, examples) = self.0.entry(reached).or_default();
         *count += 1;
         if examples.len() < EXAMPLES {
             let expression = expression.map(|expression| format!("{expression:?}"));
@@ -48,35 +66,58 @@ impl Refusals {
         self.0.is_empty()
     }
 
-    /// A paragraph for each clause, the one that calls got furthest to first.
-    pub fn describe(&self, cx: &Cx, rule: &Rule, input: Plan) -> Vec<String> {
-        let mut clauses: Vec<_> = self.0.iter().collect();
-        clauses.sort_by_key(|(clause, _)| {
-            std::cmp::Reverse(clause.map_or(u32::MAX, |(line, _)| line))
-        });
-        let paragraph =
-            |(clause, (count, examples)): (&Option<(u32, &str)>, &(u64, Vec<Example>))| {
-                let count = times(*count);
-                let mut text = match clause {
-                    Some((line, clause)) => {
-                        format!("{}: `{clause}` refused {count}", place(rule, *line))
-                    }
-                    None if rule.is_declarative() => {
-                        format!(
-                            "{}: the result was the same as the match, {count}",
-                            place(rule, rule.line())
-                        )
-                    }
-                    None => format!(
-                        "{}: the function gave nothing new, {count}",
-                        place(rule, rule.line())
-                    ),
-                };
-                text.extend(examples.iter().map(|example| example.describe(cx, input)));
-                text
-            };
-        clauses.into_iter().map(paragraph).collect()
+    /// Whether some call got past the pattern.
+    pub fn matched(&self) -> bool {
+        self.0
+            .keys()
+            .any(|reached| !matches!(reached, Reached::Operand(_)))
     }
+
+    /// A paragraph for each obstacle, the furthest first. Operands appear only if nothing matched.
+    pub fn describe(
+        &self,
+        cx: &Cx,
+        rule: &Rule,
+        input: Plan,
+        nothing_matched: bool,
+    ) -> Vec<String> {
+        let paragraph = |(reached, (count, examples)): (&Reached, &(u64, Vec<Example>))| {
+            let clause = |at: usize| (rule.clauses()[at].line, one_line(rule.clauses()[at].text));
+            let (line, what) = match *reached {
+                Reached::Operand(_) if !nothing_matched => return None,
+                Reached::Operand(at) => (
+                    clause(at).0,
+                    format!("the operand `{}` failed", clause(at).1),
+                ),
+                Reached::Clause(at) => (clause(at).0, format!("`{}` refused", clause(at).1)),
+                Reached::Result if rule.is_declarative() => {
+                    (rule.line(), "the rule gave nothing new,".to_owned())
+                }
+                Reached::Result => (rule.line(), "its function gave nothing new,".to_owned()),
+            };
+            let examples: String = examples
+                .iter()
+                .map(|example| example.describe(cx, input))
+                .collect();
+            Some(format!(
+                "{}: {what} {}{examples}",
+                place(rule, line),
+                times(*count)
+            ))
+        };
+        self.0.iter().rev().filter_map(paragraph).collect()
+    }
+}
+
+fn starts_with_keyword(clause: &str) -> bool {
+    let word = clause
+        .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .next();
+    matches!(word, Some("if" | "let" | "for"))
+}
+
+fn one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
 }
 
 impl Example {
@@ -88,7 +129,7 @@ impl Example {
         let subjects: Vec<_> = expression
             .chain(self.bound.iter().map(|&node| operator(cx, node)))
             .collect();
-        let mut text = format!("\n  on {}", subjects.join("\n       over "));
+        let mut text = format!("\n  on {}", subjects.join("\n    over "));
         if !self.arguments.is_empty() {
             text += &format!("\n    with {}", legible(cx, input, &self.arguments));
         }

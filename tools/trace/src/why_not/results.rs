@@ -31,6 +31,14 @@ pub(super) struct Results {
 }
 
 impl Results {
+    /// An alternative that leads back to a member of the memo does not make that member ours.
+    fn adopt(&mut self, rule: &Rule, results: &[Plan], searching: bool) {
+        let explores = searching && matches!(rule.kind(), RuleKind::Rewrite | RuleKind::Explore);
+        let results = results.iter().map(|result| result.bare());
+        self.family
+            .extend(results.filter(|result| !(explores && self.in_memo.contains(result))));
+    }
+
     pub fn event(&mut self, cx: &Cx, followed: &Rule, step: (usize, StepKind), event: &Event<'_>) {
         let searching = step.1 == StepKind::Volcano;
         match *event {
@@ -53,22 +61,16 @@ impl Results {
                 self.firings += 1;
                 self.fired_in_hep |= !searching;
                 self.first.get_or_insert((bound[0], results[0]));
-                self.family
-                    .extend(results.iter().map(|result| result.bare()));
+                self.adopt(rule, results, searching);
                 self.removal = None;
             }
-            // A rule that leads back to a known node does not make that node ours.
             Event::RuleFired {
                 rule,
                 bound,
                 results,
                 ..
             } if searching && self.family.contains(&bound[0]) => {
-                let results = results.iter().map(|result| result.bare());
-                let is_ours = |result: &Plan| {
-                    rule.kind() == RuleKind::Implement || !self.in_memo.contains(result)
-                };
-                self.family.extend(results.filter(is_ours));
+                self.adopt(rule, results, searching);
             }
             Event::RuleFired { rule, bound, .. } if !searching => {
                 if let Some(&result) = bound.iter().find(|node| self.family.contains(node)) {

@@ -1,0 +1,148 @@
+//! The options of `explain` that say how a plan came about. `ruleplan-trace` does the work.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use comfy_table::{CellAlignment, Table, presets};
+use planner_runtime::{Cx, Event, Listener, Rule, RuleStatistics};
+use ruleplan_trace::{Trace, WhyNot};
+
+use crate::Failure;
+use crate::list_rules::{standard_rules, suggestion};
+use crate::planning::Session;
+
+#[derive(clap::Args)]
+#[group(id = "debug")]
+#[command(next_help_heading = "Debugging")]
+pub(crate) struct Args {
+    /// Say why this rule did not fire, or why its result lost
+    #[arg(long, value_name = "RULE")]
+    pub why_not: Option<String>,
+    /// Show each application of a rule as a diff, and the rules that made each operator
+    #[arg(long)]
+    steps: bool,
+    /// Show the calls, firings and time of each rule
+    #[arg(long)]
+    rule_stats: bool,
+    /// Write a page on which to step through the run
+    #[arg(long, value_name = "OUT.html")]
+    trace: Option<PathBuf>,
+}
+
+/// The listeners that the options need.
+pub(crate) struct Watchers<'a> {
+    args: &'a Args,
+    why_not: Option<WhyNot>,
+    trace: Option<Trace>,
+    /// The last memo, for Graphviz.
+    pub graph: Option<String>,
+}
+
+impl<'a> Watchers<'a> {
+    pub(crate) fn new(
+        args: &'a Args,
+        session: &Session,
+        draws_memo: bool,
+    ) -> Result<Self, Failure> {
+        let rule = args
+            .why_not
+            .as_ref()
+            .map(|name| find_rule(session, name))
+            .transpose()?;
+        Ok(Self {
+            args,
+            why_not: rule.map(WhyNot::new),
+            trace: (args.steps || args.rule_stats || args.trace.is_some()).then(Trace::new),
+            graph: draws_memo.then(String::new),
+        })
+    }
+
+    /// A run that nobody watches is faster.
+    pub(crate) fn are_needed(&self) -> bool {
+        self.why_not.is_some() || self.trace.is_some() || self.graph.is_some()
+    }
+
+    /// Writes the page, and returns the reports for the terminal.
+    pub(crate) fn finish(&self, session: &Session) -> Result<Vec<String>, Failure> {
+        let (cx, mut reports) = (&session.cx, Vec::new());
+        if let Some(trace) = &self.trace {
+            if let Some(path) = &self.args.trace {
+                std::fs::write(path, trace.to_html(cx, &session.sql))
+                    .map_err(|cause| Failure::input(format_args!("{}: {cause}", path.display())))?;
+            }
+            if self.args.steps {
+                reports.push(trace.steps(cx));
+                reports.push(format!(
+                    "== What made each operator\n\n{}",
+                    trace.origins(cx)
+                ));
+            }
+            reports.extend(self.args.rule_stats.then(|| table(trace.statistics())));
+        }
+        reports.extend(
+            self.why_not
+                .as_ref()
+                .map(|why_not| why_not.answer(cx, &session.planner).to_string()),
+        );
+        Ok(reports)
+    }
+}
+
+impl Listener for Watchers<'_> {
+    fn event(&mut self, cx: &Cx, event: &Event<'_>) {
+        if let Some(trace) = &mut self.trace {
+            trace.event(cx, event);
+        }
+        if let Some(why_not) = &mut self.why_not {
+            why_not.event(cx, event);
+        }
+        if let (Some(graph), Event::SearchEnded { memo, .. }) = (&mut self.graph, event) {
+            *graph = memo.to_dot(cx);
+        }
+    }
+}
+
+fn find_rule(session: &Session, name: &str) -> Result<&'static Rule, Failure> {
+    let found = session
+        .planner
+        .rules()
+        .get(name)
+        .or_else(|| standard_rules().get(name));
+    found.ok_or_else(|| {
+        Failure::Usage(
+            match rules::standard()
+                .passes()
+                .iter()
+                .any(|pass| pass.name() == name)
+            {
+                true => {
+                    format!("`{name}` is a pass, which has no pattern; --steps shows what it did")
+                }
+                false => format!("there is no rule named `{name}`{}", suggestion(name)),
+            },
+        )
+    })
+}
+
+/// The slowest rule comes first.
+fn table(statistics: &RuleStatistics) -> String {
+    let mut rules = statistics.rules().to_vec();
+    rules.sort_by_key(|counts| Reverse(counts.time));
+    let mut table = Table::new();
+    table
+        .load_preset(presets::NOTHING)
+        .set_header(["rule", "calls", "firings", "ms"]);
+    for counts in rules {
+        let time = format!("{:.3}", counts.time.as_secs_f64() * 1e3);
+        table.add_row([
+            counts.rule.name(),
+            &counts.calls.to_string(),
+            &counts.firings.to_string(),
+            &time,
+        ]);
+    }
+    for column in table.column_iter_mut().skip(1) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    table.trim_fmt() + "\n"
+}
