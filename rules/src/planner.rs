@@ -20,6 +20,7 @@ pub fn standard() -> Program {
     Program::from(&rewrite::LOGICAL)
         .then(&physical::SEARCH)
         .searching(&rewrite::alternative::RULES)
+        .searching(&rewrite::set_operation::SET_OPERATION_ALTERNATIVES)
 }
 
 /// Starts a planner with the [`standard`] program and all [`providers`].

@@ -4,6 +4,9 @@ pub mod aggregate;
 pub mod alternative;
 mod build;
 mod calls;
+pub mod case;
+pub mod cast;
+pub mod comparison;
 pub mod decorrelate;
 pub mod domain;
 pub mod expansion;
@@ -13,12 +16,18 @@ mod implication;
 pub mod inference;
 pub mod join;
 mod lift;
+pub mod limit;
+pub mod logic;
 pub(crate) mod phases;
+pub mod predicate;
 pub mod project;
 mod prune;
+pub mod range;
+pub mod set_operation;
 pub mod subquery;
 mod unused;
 pub mod values;
+pub mod window;
 
 pub use prune::prune_columns;
 

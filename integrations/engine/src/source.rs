@@ -96,7 +96,8 @@ pub fn source_of<S: Source>(table: &Table) -> Option<&S> {
     source.downcast_ref()
 }
 
-pub(crate) fn attach(table: TableBuilder, source: Arc<dyn Source>) -> Result<Table> {
+/// A table whose rows come from `source`, for a catalog that is not a [`Database`](crate::Database).
+pub fn attach(table: TableBuilder, source: Arc<dyn Source>) -> Result<Table> {
     Ok(table.source(source).build()?)
 }
 

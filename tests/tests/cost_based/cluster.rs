@@ -31,10 +31,20 @@ fn shape(schema: &Schema, sql: &str) -> String {
 #[test]
 fn a_small_input_is_broadcast_and_large_ones_are_shuffled() {
     let small = "select * from orders o join emp e on e.id = o.customer";
-    assert_eq!(shape(&shop(), small), "Exchange(HashJoin(orders, Exchange(emp)))");
-    assert!(plan(16, &shop(), small).text().contains("Exchange spread=Broadcast"));
+    assert_eq!(
+        shape(&shop(), small),
+        "Exchange(HashJoin(orders, Exchange(emp)))"
+    );
+    assert!(
+        plan(16, &shop(), small)
+            .text()
+            .contains("Exchange spread=Broadcast")
+    );
     let large = "select * from items i join orders o on o.id = i.order_id";
-    assert_eq!(shape(&shop(), large), "Exchange(HashJoin(Exchange(items), Exchange(orders)))");
+    assert_eq!(
+        shape(&shop(), large),
+        "Exchange(HashJoin(Exchange(items), Exchange(orders)))"
+    );
 }
 
 #[test]
@@ -46,18 +56,32 @@ fn more_machines_make_broadcasting_dearer() {
 
 #[test]
 fn the_right_input_of_a_full_join_is_never_broadcast() {
-    let planned = plan(16, &shop(), "select * from orders o full join emp e on e.id = o.customer");
+    let planned = plan(
+        16,
+        &shop(),
+        "select * from orders o full join emp e on e.id = o.customer",
+    );
     assert!(!planned.text().contains("Broadcast"));
 }
 
 #[test]
 fn inputs_that_are_in_place_are_not_sent() {
-    let sql = "select * from items i join orders o on o.id = i.order_id join parts p on p.id = i.part";
+    let sql =
+        "select * from items i join orders o on o.id = i.order_id join parts p on p.id = i.part";
     assert_eq!(shape(&partitioned(), sql).matches("Exchange").count(), 1);
-    assert_eq!(shape(&partitioned(), "select * from emp order by mgr"), "RowSort(emp)");
+    assert_eq!(
+        shape(&partitioned(), "select * from emp order by mgr"),
+        "RowSort(emp)"
+    );
     for (sql, expected) in [
-        ("select order_id, part, count(*) from items group by order_id, part", "Exchange(HashAggregate(items))"),
-        ("select year, count(*) from days group by year", "Exchange(HashAggregate(days))"),
+        (
+            "select order_id, part, count(*) from items group by order_id, part",
+            "Exchange(HashAggregate(items))",
+        ),
+        (
+            "select year, count(*) from days group by year",
+            "Exchange(HashAggregate(days))",
+        ),
     ] {
         assert_eq!(shape(&partitioned(), sql), expected);
     }
@@ -66,26 +90,54 @@ fn inputs_that_are_in_place_are_not_sent() {
 #[test]
 fn few_groups_are_aggregated_in_two_phases() {
     for (sql, expected) in [
-        ("select supplier, avg(quantity) from items group by supplier", "HashAggregate(Exchange(PartialAggregate(items)))"),
-        ("select count(*) from items", "HashAggregate(Exchange(PartialAggregate(items)))"),
-        ("select order_id, count(*) from items group by order_id", "Exchange(HashAggregate(Exchange(items)))"),
+        (
+            "select supplier, avg(quantity) from items group by supplier",
+            "HashAggregate(Exchange(PartialAggregate(items)))",
+        ),
+        (
+            "select count(*) from items",
+            "HashAggregate(Exchange(PartialAggregate(items)))",
+        ),
+        (
+            "select order_id, count(*) from items group by order_id",
+            "Exchange(HashAggregate(Exchange(items)))",
+        ),
     ] {
-        assert!(shape(&shop(), sql).contains(expected), "{sql}: {}", shape(&shop(), sql));
+        assert!(
+            shape(&shop(), sql).contains(expected),
+            "{sql}: {}",
+            shape(&shop(), sql)
+        );
     }
 }
 
 #[test]
 fn sorting_and_limiting_end_on_one_machine() {
-    assert_eq!(shape(&shop(), "select * from orders order by total"), "RowSort(Exchange(orders))");
-    assert_eq!(shape(&shop(), "select * from orders order by total limit 3"), "TopN(Exchange(orders))");
+    assert_eq!(
+        shape(&shop(), "select * from orders order by total"),
+        "RowSort(Exchange(orders))"
+    );
+    assert_eq!(
+        shape(&shop(), "select * from orders order by total limit 3"),
+        "TopN(Exchange(orders))"
+    );
 }
 
 #[test]
 fn equal_rows_meet_for_windows_and_set_operations() {
     for (sql, expected) in [
-        ("select rank() over (partition by day order by total) from orders", "Exchange(RowWindow(RowSort(Exchange(orders))))"),
-        ("select id from orders union all select id from emp", "Exchange(RowUnion(orders, emp))"),
-        ("select day from orders except all select mgr from emp", "Exchange(HashExcept(Exchange(orders), Exchange(emp)))"),
+        (
+            "select rank() over (partition by day order by total) from orders",
+            "Exchange(RowWindow(RowSort(Exchange(orders))))",
+        ),
+        (
+            "select id from orders union all select id from emp",
+            "Exchange(RowUnion(orders, emp))",
+        ),
+        (
+            "select day from orders except all select mgr from emp",
+            "Exchange(HashExcept(Exchange(orders), Exchange(emp)))",
+        ),
     ] {
         assert_eq!(shape(&shop(), sql), expected);
     }

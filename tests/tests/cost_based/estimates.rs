@@ -15,13 +15,20 @@ fn rows(from: &str) -> f64 {
 fn assert_rows(cases: &[(&str, f64)]) {
     for (from, expected) in cases {
         let actual = rows(from);
-        assert!((actual / expected - 1.0).abs() < 0.01, "{from}: {actual}, not {expected}");
+        assert!(
+            (actual / expected - 1.0).abs() < 0.01,
+            "{from}: {actual}, not {expected}"
+        );
     }
 }
 
 #[test]
 fn a_table_without_statistics_has_100_rows() {
-    assert_rows(&[("emp", 100.0), ("emp where id = 3", 1.0), ("emp a join emp b on a.mgr = b.id", 100.0)]);
+    assert_rows(&[
+        ("emp", 100.0),
+        ("emp where id = 3", 1.0),
+        ("emp a join emp b on a.mgr = b.id", 100.0),
+    ]);
 }
 
 #[test]
@@ -43,24 +50,43 @@ fn conditions_use_distinct_counts_nulls_and_ranges() {
 
 #[test]
 fn a_longer_pattern_matches_fewer_rows() {
-    let [short, long, exact] = ["a%", "%abcd%", "abcd"].map(|pattern| rows(&format!("customers where name like '{pattern}'")));
+    let [short, long, exact] = ["a%", "%abcd%", "abcd"]
+        .map(|pattern| rows(&format!("customers where name like '{pattern}'")));
     assert!(10_000.0 > short && short > long && long > exact);
 }
 
 #[test]
 fn equalities_on_one_table_leave_a_row() {
-    assert_rows(&[("customers where name = 'x' and city = 'y' and region = 1", 1.0)]);
+    assert_rows(&[(
+        "customers where name = 'x' and city = 'y' and region = 1",
+        1.0,
+    )]);
 }
 
 #[test]
 fn joins_follow_keys() {
     assert_rows(&[
         ("orders o join customers c on c.id = o.customer", 100_000.0),
-        ("orders o join customers c on c.id = o.customer where region = 1", 20_000.0),
-        ("orders o join items i on i.order_id = o.id where total <= 10 and quantity = 1", 400.0),
-        ("items i join supplies s on s.part = i.part and s.supplier = i.supplier", 400_000.0),
-        ("items i left join supplies s on s.part = i.part and s.supplier = i.supplier", 400_000.0),
-        ("items i, supplies s, parts p where s.part = p.id and i.part = p.id and s.supplier = i.supplier and size = 1", 8000.0),
+        (
+            "orders o join customers c on c.id = o.customer where region = 1",
+            20_000.0,
+        ),
+        (
+            "orders o join items i on i.order_id = o.id where total <= 10 and quantity = 1",
+            400.0,
+        ),
+        (
+            "items i join supplies s on s.part = i.part and s.supplier = i.supplier",
+            400_000.0,
+        ),
+        (
+            "items i left join supplies s on s.part = i.part and s.supplier = i.supplier",
+            400_000.0,
+        ),
+        (
+            "items i, supplies s, parts p where s.part = p.id and i.part = p.id and s.supplier = i.supplier and size = 1",
+            8000.0,
+        ),
     ]);
 }
 
@@ -69,16 +95,28 @@ fn a_narrow_filter_on_a_calendar_aims_at_the_days_in_use() {
     assert_rows(&[
         ("orders join days using (day) where year = 2000", 20_000.0),
         ("orders join days using (day) where month = 5", 8333.0),
-        ("orders join days using (day) where year = 2000 and month = 5", 1666.0),
+        (
+            "orders join days using (day) where year = 2000 and month = 5",
+            1666.0,
+        ),
     ]);
 }
 
 #[test]
 fn outer_semi_and_anti_joins_count_left_rows() {
     assert_rows(&[
-        ("orders o left join customers c on c.id = o.customer and region = 1", 100_000.0),
-        ("orders o where exists (select 1 from customers c where c.id = o.customer and region = 1)", 20_000.0),
-        ("orders o where not exists (select 1 from customers c where c.id = o.customer and region = 1)", 80_000.0),
+        (
+            "orders o left join customers c on c.id = o.customer and region = 1",
+            100_000.0,
+        ),
+        (
+            "orders o where exists (select 1 from customers c where c.id = o.customer and region = 1)",
+            20_000.0,
+        ),
+        (
+            "orders o where not exists (select 1 from customers c where c.id = o.customer and region = 1)",
+            80_000.0,
+        ),
     ]);
 }
 
@@ -88,11 +126,20 @@ fn groups_limits_and_unions() {
         ("(select count(*) from items) t", 1.0),
         ("(select distinct part, quantity from items) t", 20_000.0),
         ("(select distinct city from customers) t", 101.0),
-        ("(select distinct name, city from customers join orders on customer = customers.id) t", 10_000.0),
+        (
+            "(select distinct name, city from customers join orders on customer = customers.id) t",
+            10_000.0,
+        ),
         ("(select distinct size from parts where size < 6) t", 5.0),
-        ("(select 1 from items group by rollup (supplier, quantity)) t", 1101.0),
+        (
+            "(select 1 from items group by rollup (supplier, quantity)) t",
+            1101.0,
+        ),
         ("(select * from parts limit 30 offset 1990) t", 10.0),
-        ("(select id from parts union all select id from emp) t", 2100.0),
+        (
+            "(select id from parts union all select id from emp) t",
+            2100.0,
+        ),
     ]);
 }
 
@@ -110,9 +157,21 @@ fn width_share_and_distinct_count() {
 #[test]
 fn a_users_row_count_changes_the_join_order() {
     let many_employees = |providers: &mut Providers| {
-        providers.on::<RowCount, Scan>(|_, scan, ask| if scan.table.name() == "emp" { 1e7 } else { ask.delegate() });
+        providers.on::<RowCount, Scan>(|_, scan, ask| {
+            if scan.table.name() == "emp" {
+                1e7
+            } else {
+                ask.delegate()
+            }
+        });
     };
     let sql = "select * from emp join parts using (id)";
-    assert_eq!(plan(rules::planner(), &shop(), sql).shape(), "HashJoin(parts, emp)");
-    assert_eq!(plan(rules::planner().provider(many_employees), &shop(), sql).shape(), "HashJoin(emp, parts)");
+    assert_eq!(
+        plan(rules::planner(), &shop(), sql).shape(),
+        "HashJoin(parts, emp)"
+    );
+    assert_eq!(
+        plan(rules::planner().provider(many_employees), &shop(), sql).shape(),
+        "HashJoin(emp, parts)"
+    );
 }

@@ -71,7 +71,11 @@ impl Planned {
 /// Projections are left out, as no test is about them.
 fn shape(cx: &Cx, plan: Plan) -> String {
     let node = cx.original(plan);
-    let inputs: Vec<_> = node.inputs().iter().map(|&input| shape(cx, input)).collect();
+    let inputs: Vec<_> = node
+        .inputs()
+        .iter()
+        .map(|&input| shape(cx, input))
+        .collect();
     match (node.class().name(), node.get::<rules::algebra::Scan>()) {
         ("TableScan", Some(scan)) => scan.table.name().to_owned(),
         (class, Some(scan)) => format!("{class}({})", scan.table.name()),
@@ -82,5 +86,8 @@ fn shape(cx: &Cx, plan: Plan) -> String {
 
 #[track_caller]
 pub fn assert_close(actual: f64, expected: f64, what: impl std::fmt::Display) {
-    assert!((actual - expected).abs() <= 1e-9 * expected.abs(), "{what}: {actual}, not {expected}");
+    assert!(
+        (actual - expected).abs() <= 1e-9 * expected.abs(),
+        "{what}: {actual}, not {expected}"
+    );
 }

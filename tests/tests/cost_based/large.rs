@@ -22,7 +22,11 @@ fn uniform(tables: usize, edges: impl Iterator<Item = [(usize, usize); 2]>) -> P
 
 fn conditions(planned: &Planned) -> Vec<usize> {
     let nodes = planned.cx.post_order(planned.outcome.plan());
-    nodes.iter().filter_map(|node| node.get::<Join>()).map(|join| join.on.len()).collect()
+    nodes
+        .iter()
+        .filter_map(|node| node.get::<Join>())
+        .map(|join| join.on.len())
+        .collect()
 }
 
 #[test]
@@ -32,7 +36,10 @@ fn two_hundred_tables_get_finite_estimates_and_no_cross_product() {
     for planned in [chain, clique] {
         assert_eq!(planned.outcome.stop(), Stop::Limit("join_pairs"));
         assert_eq!(conditions(&planned), [1; 199]);
-        assert!(planned.cost().is_finite() && planned.cx.ask(planned.outcome.plan(), RowCount).is_finite());
+        assert!(
+            planned.cost().is_finite()
+                && planned.cx.ask(planned.outcome.plan(), RowCount).is_finite()
+        );
         assert!(reached_pairs(&planned.cx) < 3_000_000);
     }
 }
@@ -44,13 +51,23 @@ fn the_fallback_is_close_to_the_optimum() {
         let graph = Graph::random(&mut rng, 10 + seed as usize % 5);
         let (schema, sql) = (graph.schema(), graph.sql(&mut rng));
         let exact = plan(rules::planner(), &schema, &sql);
-        let greedy = plan(rules::planner().context(JoinOrdering::default().pair_budget(0)), &schema, &sql);
-        assert_eq!((exact.outcome.stop(), greedy.outcome.stop()), (Stop::Complete, Stop::Limit("join_pairs")));
+        let greedy = plan(
+            rules::planner().context(JoinOrdering::default().pair_budget(0)),
+            &schema,
+            &sql,
+        );
+        assert_eq!(
+            (exact.outcome.stop(), greedy.outcome.stop()),
+            (Stop::Complete, Stop::Limit("join_pairs"))
+        );
         greedy.cost() / exact.cost()
     });
     let mut ratios: Vec<_> = ratios.collect();
     ratios.sort_by(f64::total_cmp);
-    assert!(ratios[0] > 1.0 - 1e-9 && ratios[12] < 1.01 && ratios[22] < 1.1, "{ratios:?}");
+    assert!(
+        ratios[0] > 1.0 - 1e-9 && ratios[12] < 1.01 && ratios[22] < 1.1,
+        "{ratios:?}"
+    );
 }
 
 #[test]
@@ -59,13 +76,22 @@ fn crossing_components_counts_as_complete() {
     let sql = format!("select * from {} where e3.id = e17.mgr", tables.join(", "));
     let planned = plan(rules::planner(), &shop(), &sql);
     assert_eq!(planned.outcome.stop(), Stop::Complete);
-    assert_eq!(conditions(&planned).iter().filter(|&&count| count == 0).count(), 28);
+    assert_eq!(
+        conditions(&planned)
+            .iter()
+            .filter(|&&count| count == 0)
+            .count(),
+        28
+    );
 }
 
 #[test]
 fn a_condition_on_three_tables_needs_one_cross_product() {
     let sql = "select * from emp a, orders o, emp b where a.id + b.id = o.id";
-    assert_eq!(plan(rules::planner(), &shop(), sql).shape(), "HashJoin(orders, NestedLoopJoin(emp, emp))");
+    assert_eq!(
+        plan(rules::planner(), &shop(), sql).shape(),
+        "HashJoin(orders, NestedLoopJoin(emp, emp))"
+    );
 }
 
 #[test]
@@ -75,5 +101,8 @@ fn a_cancelled_run_still_gives_a_plan() {
     let graph = Graph::random(&mut rng, 20);
     let planner = rules::planner().budget(Budget::default().cancellation(cancellation));
     let planned = plan(planner, &graph.schema(), &graph.sql(&mut rng));
-    assert_eq!((planned.outcome.stop(), conditions(&planned).len()), (Stop::Cancelled, 19));
+    assert_eq!(
+        (planned.outcome.stop(), conditions(&planned).len()),
+        (Stop::Cancelled, 19)
+    );
 }

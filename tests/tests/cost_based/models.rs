@@ -14,7 +14,11 @@ fn model(name: &str) -> planner_runtime::PlannerBuilder {
 
 #[test]
 fn each_pair_of_models_picks_different_plans_for_some_query() {
-    for [a, b] in [["default", "calcite"], ["default", "hive"], ["calcite", "hive"]] {
+    for [a, b] in [
+        ["default", "calcite"],
+        ["default", "hive"],
+        ["calcite", "hive"],
+    ] {
         let differs = |seed| {
             let mut rng = Rng::with_seed(seed);
             let graph = Graph::random(&mut rng, 5);
@@ -34,7 +38,11 @@ fn the_models_order_by_different_numbers() {
     assert_eq!(cost("default"), Cost::new(100.0 + 101.0 + 8.0));
     assert_eq!(cost("calcite"), Cost::with_ties(100.0, 101.0, 800.0));
     assert_eq!(cost("hive"), Cost::with_ties(901.0, 100.0, 0.0));
-    assert!(CostModel::NAMES.iter().all(|name| CostModel::named(name).is_some()));
+    assert!(
+        CostModel::NAMES
+            .iter()
+            .all(|name| CostModel::named(name).is_some())
+    );
     assert!(CostModel::named("other").is_none());
 }
 
@@ -43,9 +51,15 @@ fn dear_memory_puts_the_narrow_input_in_the_hash_table() {
     let sql = "select c.*, o.id from customers c join (select id from orders limit 20000) o on o.id = c.id";
     let mut weights = Weights::default();
     weights.memory = 1.0;
-    assert_eq!(plan(rules::planner(), &shop(), sql).shape(), "HashJoin(RowLimit(orders), customers)");
+    assert_eq!(
+        plan(rules::planner(), &shop(), sql).shape(),
+        "HashJoin(RowLimit(orders), customers)"
+    );
     let frugal = rules::planner().provider(CostModel::weighted(weights));
-    assert_eq!(plan(frugal, &shop(), sql).shape(), "HashJoin(customers, RowLimit(orders))");
+    assert_eq!(
+        plan(frugal, &shop(), sql).shape(),
+        "HashJoin(customers, RowLimit(orders))"
+    );
 }
 
 #[test]
@@ -53,6 +67,10 @@ fn a_provider_of_own_cost_can_rule_out_one_operator() {
     let no_hashing = |providers: &mut Providers| {
         providers.on::<OwnCost, HashJoin>(|_, _, _| Cost::INFINITE);
     };
-    let planned = plan(rules::planner().provider(no_hashing), &shop(), "select * from items join parts on id = part");
+    let planned = plan(
+        rules::planner().provider(no_hashing),
+        &shop(),
+        "select * from items join parts on id = part",
+    );
     assert_eq!(planned.shape(), "MergeJoin(RowSort(items), RowSort(parts))");
 }

@@ -18,7 +18,9 @@ fn stored() -> Schema {
 
 fn indexed() -> Schema {
     shop_with(|name, table| match name {
-        "orders" => table.index("by_customer", [(1, UP), (2, UP)]).index("by_total", [(3, UP)]),
+        "orders" => table
+            .index("by_customer", [(1, UP), (2, UP)])
+            .index("by_total", [(3, UP)]),
         _ => table,
     })
 }
@@ -32,14 +34,23 @@ fn one_descending_sort_serves_the_aggregate_and_the_limit() {
     let sql = "select mgr, count(*) from emp group by mgr order by mgr desc nulls last limit 5";
     let planned = plan(rules::planner().disable("hash_aggregate"), &shop(), sql);
     assert_eq!(planned.shape(), "RowLimit(SortedAggregate(RowSort(emp)))");
-    assert!(planned.text().contains("RowSort order=[emp.mgr DESC NULLS LAST]"), "{}", planned.text());
+    assert!(
+        planned
+            .text()
+            .contains("RowSort order=[emp.mgr DESC NULLS LAST]"),
+        "{}",
+        planned.text()
+    );
 }
 
 #[test]
 fn a_limit_over_an_order_is_a_top_n() {
     let sql = "select * from orders order by total limit 10";
     assert_eq!(shape(&shop(), sql), "TopN(orders)");
-    assert_eq!(plan(rules::planner().disable("top_n"), &shop(), sql).shape(), "RowLimit(RowSort(orders))");
+    assert_eq!(
+        plan(rules::planner().disable("top_n"), &shop(), sql).shape(),
+        "RowLimit(RowSort(orders))"
+    );
 }
 
 #[test]
@@ -52,23 +63,54 @@ fn a_stored_order_serves_for_its_prefixes_alone() {
         ("order_id nulls first", "RowSort(items)"),
         ("order_id, part, supplier", "RowSort(items)"),
     ] {
-        assert_eq!(shape(&stored(), &format!("select * from items order by {order}")), expected, "{order}");
+        assert_eq!(
+            shape(&stored(), &format!("select * from items order by {order}")),
+            expected,
+            "{order}"
+        );
     }
 }
 
 #[test]
 fn an_order_passes_filters_renamings_and_equalities() {
     let schema = stored();
-    assert_eq!(shape(&schema, "select id as n, total + 1 from orders where total > 5 order by n"), "RowFilter(orders)");
-    assert_eq!(shape(&schema, "select * from items where order_id = 4 order by part"), "RowFilter(items)");
-    assert_eq!(shape(&schema, "select * from orders where id = total order by total"), "RowFilter(orders)");
-    assert_eq!(shape(&schema, "select * from orders o join emp e on e.mgr = o.id order by e.mgr"), "HashJoin(orders, emp)");
+    assert_eq!(
+        shape(
+            &schema,
+            "select id as n, total + 1 from orders where total > 5 order by n"
+        ),
+        "RowFilter(orders)"
+    );
+    assert_eq!(
+        shape(
+            &schema,
+            "select * from items where order_id = 4 order by part"
+        ),
+        "RowFilter(items)"
+    );
+    assert_eq!(
+        shape(
+            &schema,
+            "select * from orders where id = total order by total"
+        ),
+        "RowFilter(orders)"
+    );
+    assert_eq!(
+        shape(
+            &schema,
+            "select * from orders o join emp e on e.mgr = o.id order by e.mgr"
+        ),
+        "HashJoin(orders, emp)"
+    );
 }
 
 #[test]
 fn stored_orders_make_merging_and_streaming_cheapest() {
     let join = "select * from orders o join items i on i.order_id = o.id";
-    assert!(["MergeJoin(orders, items)", "MergeJoin(items, orders)"].contains(&&*shape(&stored(), join)));
+    assert!(
+        ["MergeJoin(orders, items)", "MergeJoin(items, orders)"]
+            .contains(&&*shape(&stored(), join))
+    );
     assert_eq!(shape(&shop(), join), "HashJoin(items, orders)");
     let groups = "select part, order_id, count(*) from items group by part, order_id";
     assert_eq!(shape(&stored(), groups), "SortedAggregate(items)");
@@ -79,7 +121,10 @@ fn stored_orders_make_merging_and_streaming_cheapest() {
 fn a_join_order_is_chosen_for_its_sort_order() {
     let sql = "select * from parts p join items i on i.part = p.id";
     assert_eq!(shape(&shop(), sql), "HashJoin(items, parts)");
-    assert_eq!(shape(&shop(), &format!("{sql} order by p.name")), "HashJoin(RowSort(parts), items)");
+    assert_eq!(
+        shape(&shop(), &format!("{sql} order by p.name")),
+        "HashJoin(RowSort(parts), items)"
+    );
 }
 
 #[test]
@@ -108,14 +153,29 @@ fn an_index_is_used_where_it_leaves_few_rows() {
         ("day = 3", "RowFilter(orders)"),
         ("customer <> 7", "RowFilter(orders)"),
     ] {
-        assert_eq!(shape(&indexed(), &format!("select * from orders where {condition}")), expected, "{condition}");
+        assert_eq!(
+            shape(
+                &indexed(),
+                &format!("select * from orders where {condition}")
+            ),
+            expected,
+            "{condition}"
+        );
     }
 }
 
 #[test]
 fn an_index_spares_a_sort() {
-    for rest in ["order by total", "where customer = 7 order by day", "where customer = 7 order by customer, day"] {
-        assert_eq!(shape(&indexed(), &format!("select * from orders {rest}")), "IndexScan(orders)", "{rest}");
+    for rest in [
+        "order by total",
+        "where customer = 7 order by day",
+        "where customer = 7 order by customer, day",
+    ] {
+        assert_eq!(
+            shape(&indexed(), &format!("select * from orders {rest}")),
+            "IndexScan(orders)",
+            "{rest}"
+        );
     }
 }
 
@@ -127,5 +187,10 @@ fn the_required_rules_alone_plan_every_operator() {
     let planned = plan(rules::planner().required_only(), &shop(), sql);
     let nodes = planned.cx.post_order(planned.outcome.plan());
     assert!(nodes.iter().all(|node| node.class().is_physical()));
-    assert!(planned.outcome.rules_fired().all(|(rule, _)| rule.is_required()));
+    assert!(
+        planned
+            .outcome
+            .rules_fired()
+            .all(|(rule, _)| rule.is_required())
+    );
 }

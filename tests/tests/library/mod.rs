@@ -15,8 +15,7 @@ struct Bound {
 impl Bound {
     fn new(sql: &str) -> Self {
         let schema =
-            ruleplan_sql::read_schema(include_str!("../../../rules/src/schema.sql"))
-                .unwrap();
+            ruleplan_sql::read_schema(include_str!("../../../rules/src/schema.sql")).unwrap();
         let cx = rules::new_cx();
         let query = ruleplan_sql::bind(&cx, &schema, sql).unwrap();
         Self { cx, query }

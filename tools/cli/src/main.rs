@@ -8,6 +8,7 @@ mod list_rules;
 mod planning;
 mod query;
 mod rule_files;
+mod verify;
 
 use std::io::{BufWriter, Write};
 use std::process::ExitCode;
@@ -34,6 +35,8 @@ enum Command {
     Fmt(rule_files::FormatArgs),
     /// Run the language server for .rules files on standard input and output
     Lsp,
+    /// Check that the standard rules keep the results of generated plans
+    Verify(verify::Args),
 }
 
 fn main() -> ExitCode {
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
         Command::Check(args) => rule_files::check(&args, &mut out),
         Command::Fmt(args) => rule_files::format(&args),
         Command::Lsp => rule_files::serve(&mut out),
+        Command::Verify(args) => verify::run(&args, &mut out),
     };
     let flushed = out.flush().map_err(Failure::from);
     result

@@ -1,0 +1,217 @@
+//! Predicates, and boolean expressions.
+
+use planner_runtime::{Class, Operator};
+use rules::scalar::classes::{
+    And, Compare, InList, Is, IsDistinctFrom, IsNotDistinctFrom, Like, Not, Or,
+};
+use rules::scalar::{CompareOp, Conjuncts, DataType, Expr, IsTest, check};
+use rules::{ColumnId, columns};
+
+use super::Generator;
+use crate::choices::Part;
+
+type Build = fn(&mut Generator<'_>, &[ColumnId], usize) -> Option<Expr>;
+
+/// The class, the weight at the deepest level and above it, and the generator of each condition.
+fn kinds() -> [(&'static Class, [usize; 2], Build); 9] {
+    [
+        (Compare::class(), [20, 10], |g, scope, depth| {
+            let (op, [left, right]) = (g.compare_op(), g.comparable(scope, depth));
+            check::compare(op, left, right).ok()
+        }),
+        (Is::class(), [4, 3], |g, scope, depth| {
+            use IsTest::{False, NotFalse, NotNull, NotTrue, Null, True};
+            let truth = usize::from(depth > 0);
+            let test = g.one_of([
+                (3, Null),
+                (3, NotNull),
+                (truth, True),
+                (truth, NotTrue),
+                (truth, False),
+                (truth, NotFalse),
+            ]);
+            let arg = match test {
+                Null | NotNull => g.any_value(scope, depth),
+                _ => g.condition(scope, depth - 1),
+            };
+            Some(arg.is(test))
+        }),
+        (InList::class(), [2, 2], |g, scope, depth| {
+            let arg = g.any_value(scope, depth);
+            let item = |g: &mut Generator<'_>| match g.one_in(10) {
+                true => g.value_of(arg.data_type(), scope, 0),
+                false => g.literal_like(&arg),
+            };
+            let items = (0..1 + g.weighted(&[1, 4, 3, 1]))
+                .map(|_| item(g))
+                .collect();
+            check::in_list(arg, items).ok()
+        }),
+        (Or::class(), [0, 7], |g, scope, depth| {
+            Some(Expr::or(g.conditions(scope, depth)))
+        }),
+        (And::class(), [0, 5], |g, scope, depth| {
+            Some(Expr::and(g.conditions(scope, depth)))
+        }),
+        (Not::class(), [1, 3], |g, scope, depth| {
+            Some(g.condition(scope, depth.saturating_sub(1)).negated())
+        }),
+        (IsNotDistinctFrom::class(), [1, 1], |g, scope, depth| {
+            let [left, right] = g.comparable(scope, depth);
+            check::not_distinct_from(left, right).ok()
+        }),
+        (IsDistinctFrom::class(), [1, 1], |g, scope, depth| {
+            let [left, right] = g.comparable(scope, depth);
+            check::distinct_from(left, right).ok()
+        }),
+        (Like::class(), [1, 1], |g, scope, depth| {
+            let pattern = g.choose(&["a", "a%", "%", "%b", "_", "A", "a\\%", "", "a_", "%%"])?;
+            check::like(
+                g.value_of(DataType::TEXT, scope, depth),
+                Expr::literal(pattern),
+                g.one_in(5),
+                None,
+            )
+            .ok()
+        }),
+    ]
+}
+
+impl Generator<'_> {
+    /// A predicate over `scope`, which may also read outer rows.
+    pub fn predicate(&mut self, scope: &[ColumnId]) -> Conjuncts {
+        let count = self.one_of([(24, 1), (12, 2), (3, 3), (1, 0)]);
+        (0..count)
+            .map(|_| self.part(Part::Conjunct, |this| this.conjunct(scope)))
+            .collect()
+    }
+
+    /// A predicate that mostly equates columns of the two sides.
+    pub fn join_condition(&mut self, left: &[ColumnId], right: &[ColumnId]) -> Conjuncts {
+        let both = [left, right].concat();
+        let conjunct = |this: &mut Self| {
+            let linked = match this.weighted(&[12, 1, 1, 2, 2, 2]) {
+                0 => this.link(left, right),
+                1 => Some(Expr::or((0..2).filter_map(|_| this.link(left, right)))),
+                2 => Some(Expr::or((0..2).map(|_| {
+                    Expr::and([left, right].map(|side| this.condition(side, 0)))
+                }))),
+                3 => Some(this.conjunct(left)),
+                4 => Some(this.conjunct(right)),
+                _ => None,
+            };
+            linked.unwrap_or_else(|| this.conjunct(&both))
+        };
+        let count = self.one_of([(12, 1), (5, 2), (1, 3), (2, 0)]);
+        (0..count)
+            .map(|_| self.part(Part::Conjunct, conjunct))
+            .collect()
+    }
+
+    /// A condition of this class, if conditions have it.
+    pub(super) fn condition_of(
+        &mut self,
+        class: &Class,
+        scope: &[ColumnId],
+        depth: usize,
+    ) -> Option<Expr> {
+        let (_, _, build) = kinds().into_iter().find(|(known, ..)| *known == class)?;
+        build(self, scope, depth.max(1))
+    }
+
+    pub(super) fn condition(&mut self, scope: &[ColumnId], depth: usize) -> Expr {
+        self.part(Part::Condition, |this| {
+            let kinds = kinds();
+            let mut weights = kinds.map(|(_, weights, _)| weights[depth.min(1)]).to_vec();
+            weights.push(if this.columns_of(DataType::Boolean, scope).is_empty() {
+                2
+            } else {
+                6
+            });
+            let built = kinds
+                .get(this.weighted(&weights))
+                .and_then(|(.., build)| build(this, scope, depth));
+            built.unwrap_or_else(|| this.plain_value(DataType::Boolean, scope, depth))
+        })
+    }
+
+    fn conditions(&mut self, scope: &[ColumnId], depth: usize) -> Vec<Expr> {
+        (0..2 + self.weighted(&[3, 1]))
+            .map(|_| self.condition(scope, depth.saturating_sub(1)))
+            .collect()
+    }
+
+    /// Rules split predicates by the columns that they read, so most conjuncts read few.
+    fn conjunct(&mut self, scope: &[ColumnId]) -> Expr {
+        let correlated = if self.outer.is_empty() { 0 } else { 12 };
+        let (kind, depth) = (
+            self.weighted(&[4, 4, 4, 2, correlated]),
+            self.weighted(&[6, 3, 1]),
+        );
+        let linked = match kind {
+            1 => self
+                .column(scope)
+                .map(|column| self.condition(&[column], depth)),
+            // The column that the input computes, such as a mark or a row number.
+            2 => scope.last().map(|&column| self.condition(&[column], depth)),
+            3 => {
+                let (left, right) = scope.split_at(self.below(scope.len()));
+                self.link(left, right)
+            }
+            4 => self.link(scope, &self.outer.clone()),
+            _ => None,
+        };
+        linked.unwrap_or_else(|| self.condition(scope, depth))
+    }
+
+    /// A comparison of a column of each side.
+    fn link(&mut self, left: &[ColumnId], right: &[ColumnId]) -> Option<Expr> {
+        let (first, second) = if self.one_in(3) {
+            (right, left)
+        } else {
+            (left, right)
+        };
+        let cx = self.cx;
+        let partners = |id| -> Vec<_> {
+            let compares = |other: &ColumnId| {
+                columns(cx)
+                    .data_type(id)
+                    .common(columns(cx).data_type(*other))
+            };
+            second
+                .iter()
+                .copied()
+                .filter(|other| compares(other).is_some())
+                .collect()
+        };
+        let candidates: Vec<_> = first
+            .iter()
+            .copied()
+            .filter(|&id| !partners(id).is_empty())
+            .collect();
+        let a = self.column(&candidates)?;
+        let b = self.column(&partners(a))?;
+        let [a, b] = [a, b].map(|id| columns(cx).expr(id));
+        match self.weighted(&[12, 2, 1, 1]) {
+            0 => check::compare(CompareOp::Eq, a, b),
+            1 => check::compare(self.compare_op(), a, b),
+            2 => check::not_distinct_from(a, b),
+            _ => check::compare(CompareOp::Eq, self.value_of(a.data_type(), first, 1), b),
+        }
+        .ok()
+    }
+
+    fn compare_op(&mut self) -> CompareOp {
+        use CompareOp::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
+        self.one_of([(4, Eq), (2, Lt), (2, Gt), (2, LtEq), (2, GtEq), (2, NotEq)])
+    }
+
+    fn comparable(&mut self, scope: &[ColumnId], depth: usize) -> [Expr; 2] {
+        let left = self.any_value(scope, depth);
+        match self.weighted(&[10, 3, 1]) {
+            0 => [left.clone(), self.literal_like(&left)],
+            1 => [left.clone(), self.value_of(left.data_type(), scope, depth)],
+            _ => [self.literal_like(&left), left],
+        }
+    }
+}

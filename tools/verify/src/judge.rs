@@ -1,0 +1,174 @@
+//! Decides whether one plan may stand for another, on the rows that are loaded.
+
+use planner_runtime::{Cx, Plan};
+use ruleplan_engine::{Error, Executor, Row};
+use rules::algebra::{Apply, FreeColumns, JoinKind, Limit, OutputColumns, SortOrder, Values};
+use rules::scalar::{Conjuncts, DataType, Value};
+use rules::{ColumnId, columns};
+
+use crate::excuses::may_expose;
+use crate::reference::{self, compare, kept_range};
+
+const TOLERANCE: f64 = 1e-9;
+
+/// Two plans that should give the same rows.
+#[derive(Clone)]
+pub(crate) struct Pair {
+    pub before: Plan,
+    pub after: Plan,
+    /// What `after` promises of its rows.
+    pub order: SortOrder,
+}
+
+pub(crate) type Outcome = Result<Vec<Row>, Error>;
+
+/// How a pair differs.
+pub(crate) struct Difference {
+    pub cause: &'static str,
+    pub columns: Vec<ColumnId>,
+    pub expected: Vec<Row>,
+    pub actual: Outcome,
+}
+
+pub(crate) enum Verdict {
+    Same,
+    /// The original fails or is not determined, so any result will do.
+    Open,
+    Different(Difference),
+}
+
+pub(crate) struct Judge {
+    reference: Executor,
+    executor: Executor,
+}
+
+impl Judge {
+    pub fn new(executor: &Executor) -> Self {
+        Self {
+            reference: reference::determined(executor.clone()),
+            executor: executor.clone(),
+        }
+    }
+
+    pub fn verdict(&self, cx: &Cx, pair: &Pair) -> Verdict {
+        let columns: Vec<_> = cx.ask(pair.before, OutputColumns).iter().collect();
+        let (expected, candidates) = match self.expected(cx, pair.before, &columns) {
+            Ok(expected) => expected,
+            Err(Error::Eval(_) | Error::SecondRow) => return Verdict::Open,
+            Err(error) => {
+                let cause = "the original plan cannot run";
+                return Verdict::Different(Difference {
+                    cause,
+                    columns,
+                    expected: Vec::new(),
+                    actual: Err(error),
+                });
+            }
+        };
+        let actual = reference::rows(&self.executor, cx, pair.after, &columns);
+        let cause = match (&actual, candidates) {
+            (Err(error), _) if may_expose(cx, &self.executor, pair.before, error) => {
+                return Verdict::Open;
+            }
+            (Err(_), _) => "only the result fails",
+            (Ok(rows), _) if rows.len() != expected.len() => "the numbers of rows differ",
+            (Ok(rows), None) if !is_within(rows, &expected) => "the rows differ",
+            (Ok(rows), Some((all, order)))
+                if !is_within(rows, &all) || !ranks_alike(rows, &expected, &order, &columns) =>
+            {
+                "the rows differ"
+            }
+            (Ok(rows), _)
+                if !rows.is_sorted_by(|a, b| compare(a, b, &pair.order, &columns).is_le()) =>
+            {
+                "the rows are not in the promised order"
+            }
+            (Ok(_), _) => return Verdict::Same,
+        };
+        Verdict::Different(Difference {
+            cause,
+            columns,
+            expected,
+            actual,
+        })
+    }
+
+    /// The rows of `plan`. If its root is a limit that may choose among tied rows, also all the
+    /// rows that it chooses from, and their order.
+    fn expected(
+        &self,
+        cx: &Cx,
+        plan: Plan,
+        ids: &[ColumnId],
+    ) -> Result<(Vec<Row>, Option<(Vec<Row>, SortOrder)>), Error> {
+        match (
+            reference::rows(&self.reference, cx, plan, ids),
+            cx.get::<Limit>(plan),
+        ) {
+            (Err(error), Some(limit)) if reference::is_undetermined(&error) => {
+                let mut all = reference::rows(&self.reference, cx, limit.input(0), ids)?;
+                all.sort_by(|a, b| compare(a, b, &limit.order, ids));
+                let [start, end] = kept_range(&limit, all.len());
+                Ok((all[start..end].to_vec(), Some((all, limit.order.clone()))))
+            }
+            (rows, _) => Ok((rows?, None)),
+        }
+    }
+}
+
+/// Makes plans that have outer references run once for each of some outer rows. `row` gives a
+/// value of a type.
+pub(crate) fn closed<const N: usize>(
+    cx: &Cx,
+    plans: [Plan; N],
+    rows: usize,
+    mut value: impl FnMut(DataType) -> Value,
+) -> [Plan; N] {
+    let free = cx.ask(plans[0], FreeColumns);
+    if free.is_empty() {
+        return plans;
+    }
+    let rows = (0..rows).map(|_| {
+        free.iter()
+            .map(|id| value(columns(cx).data_type(id)))
+            .collect()
+    });
+    let outer = cx.add(Values::new(free.iter().collect(), rows.collect()), []);
+    plans.map(|plan| {
+        cx.add(
+            Apply::new(JoinKind::Inner, Conjuncts::empty()),
+            [outer, plan],
+        )
+    })
+}
+
+/// Whether each of `rows` has a partner of its own among `all`.
+fn is_within(rows: &[Row], all: &[Row]) -> bool {
+    let [mut rows, mut unused] = [rows, all].map(|rows| rows.iter().collect::<Vec<_>>());
+    rows.sort();
+    unused.sort();
+    rows.iter().rev().all(|row| {
+        let partner = unused
+            .iter()
+            .rposition(|other| row.iter().zip(*other).all(|(a, b)| is_close(a, b)));
+        partner.map(|at| unused.remove(at)).is_some()
+    })
+}
+
+/// Whether `rows`, once sorted, tie one by one with `expected`.
+fn ranks_alike(rows: &[Row], expected: &[Row], order: &SortOrder, ids: &[ColumnId]) -> bool {
+    let mut rows = rows.to_vec();
+    rows.sort_by(|a, b| compare(a, b, order, ids));
+    rows.iter()
+        .zip(expected)
+        .all(|(a, b)| compare(a, b, order, ids).is_eq())
+}
+
+fn is_close(a: &Value, b: &Value) -> bool {
+    let are_fractions = matches!(
+        (a, b),
+        (Value::Double(_), Value::Double(_)) | (Value::Decimal(_), Value::Decimal(_))
+    );
+    let is_near = |(a, b): (f64, f64)| (a - b).abs() <= TOLERANCE * a.abs().max(b.abs()).max(1.0);
+    a == b || (are_fractions && a.to_f64().zip(b.to_f64()).is_some_and(is_near))
+}

@@ -1,0 +1,18 @@
+#![doc = include_str!("../../../docs/verifier.md")]
+
+mod choices;
+mod database;
+mod domain;
+mod excuses;
+mod generate;
+mod judge;
+mod reference;
+mod report;
+mod single_rule;
+mod trial;
+mod verifier;
+mod whole_query;
+
+pub use generate::Generator;
+pub use report::{Failure, Report};
+pub use verifier::Verifier;

@@ -1,0 +1,247 @@
+//! The first mode: one rule, on plans generated from its pattern.
+
+use std::hash::BuildHasher;
+
+use fastrand::Rng;
+use planner_runtime::__private::Body;
+use planner_runtime::{
+    Cx, Error, Event, Hep, Listener, MatchOrder, Plan, Planner, Program, Rule, RuleKind,
+    RunOptions, Traits,
+};
+use rules::algebra::{Collation, Enumerable, FreeColumns, Project, SortOrder};
+use rules::{PlanText, columns};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::Verifier;
+use crate::choices::{Choices, Chooser, Part};
+use crate::database::Database;
+use crate::generate::Generator;
+use crate::judge::{Pair, closed};
+use crate::reference::runnable;
+use crate::trial::{Bench, Counterexample, Experiment, Findings, Trial};
+
+/// How many contents of the tables each firing is run on.
+const DATA_PER_FIRING: usize = 6;
+/// How many plans may be generated for each firing that is wanted, and at the least.
+const PLANS_PER_FIRING: usize = 100;
+const MIN_PLANS: usize = 20_000;
+/// How many of a rule's firings in one run of a program are checked.
+const FIRINGS_PER_RUN: usize = 3;
+const OUTER_ROWS: usize = 3;
+
+pub(crate) struct SingleRule<'a> {
+    verifier: &'a Verifier,
+    database: &'a Database,
+    rule: &'static Rule,
+    alone: Planner,
+    /// The whole program, whose other rules prepare plans that no generator would think of.
+    among_others: Planner,
+}
+
+impl<'a> SingleRule<'a> {
+    pub fn new(
+        verifier: &'a Verifier,
+        database: &'a Database,
+        rule: &'static Rule,
+    ) -> Result<Self, Error> {
+        let once = Hep::new(rule).order(MatchOrder::TopDown).limit(1);
+        let alone = verifier.planner().program(|_| once.into()).build()?;
+        let including = |program: Program| match rule.kind() {
+            _ if program.rules().iter().any(|known| known == rule) => program,
+            RuleKind::Rewrite => Program::from(Hep::new(rule)).then(program),
+            _ => program.searching(rule),
+        };
+        let among_others = verifier.planner().program(including).build()?;
+        Ok(Self {
+            verifier,
+            database,
+            rule,
+            alone,
+            among_others,
+        })
+    }
+
+    /// Checks up to `wanted` different firings, and counts them in `firings`.
+    ///
+    /// Half the plans are new. The others vary one on which the rule fired or, until it has, one
+    /// on which it got furthest through its clauses.
+    pub fn verify(
+        &self,
+        bench: &Bench<'_>,
+        wanted: usize,
+        rng: &mut Rng,
+        firings: &mut usize,
+    ) -> Result<(), Box<Counterexample>> {
+        let (mut promising, mut progress) = (Vec::<Choices>::new(), 0);
+        let mut seen = FxHashSet::default();
+        for _ in 0..wanted.saturating_mul(PLANS_PER_FIRING).max(MIN_PLANS) {
+            if *firings >= wanted {
+                break;
+            }
+            let parent = rng.choice(&promising).filter(|_| rng.bool());
+            let given = parent.map(|parent| parent.mutated(rng)).unwrap_or_default();
+            let trial = Trial::run(self, given, Some(rng.fork()));
+            let Findings { pairs, fault, .. } = &trial.findings;
+            let text = |pair: &Pair| {
+                FxBuildHasher.hash_one(PlanText::new(&trial.cx, pair.before).to_string())
+            };
+            let (choices, mut reached) = (trial.choices.clone(), trial.findings.progress);
+            if fault.is_some() || pairs.first().is_some_and(|pair| seen.insert(text(pair))) {
+                if !bench.check(self, trial, DATA_PER_FIRING, rng)? {
+                    continue;
+                }
+                *firings += 1;
+                reached = u32::MAX;
+            }
+            if reached > progress {
+                (promising, progress) = (Vec::new(), reached);
+            }
+            if reached == progress && reached > 0 {
+                promising.push(choices);
+            }
+        }
+        Ok(())
+    }
+
+    fn generate(&self, generator: &mut Generator<'_>, is_alone: bool) -> Option<Plan> {
+        let size = generator.part(Part::Surroundings, |generator| {
+            if is_alone && generator.one_in(8) {
+                generator.add_outer_row();
+            }
+            generator.weighted(&[3, 4, 2, 1])
+        });
+        match self.rule.body() {
+            Body::Scalar { roots, .. } => {
+                let input = generator.matching(&[], 0)?;
+                let (class, scope) = (generator.choose(roots)?, generator.outputs(input));
+                // An operator that is not standard may hold expressions that are not.
+                let Some(expr) = generator.expression_of(class, &scope) else {
+                    return generator.matching(&[], 1 + size);
+                };
+                let id = columns(generator.cx()).fresh("result", expr.data_type());
+                let kept = scope.iter().map(|&id| columns(generator.cx()).kept(id));
+                Some(
+                    generator
+                        .cx()
+                        .add(Project::new(kept.chain([(id, expr)]).collect()), [input]),
+                )
+            }
+            _ if !is_alone && generator.one_in(2) => generator.matching(&[], 3 + size),
+            _ => generator.matching(self.rule.operands(), size),
+        }
+    }
+}
+
+impl Experiment for SingleRule<'_> {
+    fn context(&self) -> Cx {
+        self.alone.context()
+    }
+
+    fn perform(&self, cx: &mut Cx, chooser: &mut Chooser, findings: &mut Findings) {
+        let mut generator = self.verifier.generator_on(cx, chooser, self.database);
+        let is_alone = generator.part(Part::Surroundings, |generator| match self.rule.body() {
+            Body::Scalar { .. } => true,
+            Body::Enforce { .. } => false,
+            Body::Pattern { .. } => !generator.one_in(12),
+        });
+        let Some(plan) = self.generate(&mut generator, is_alone) else {
+            return;
+        };
+        findings.generated = Some(plan);
+        let (planner, required) = if is_alone {
+            (&self.alone, Traits::NONE)
+        } else {
+            let order = generator.order(plan);
+            (
+                &self.among_others,
+                Traits::of::<Enumerable>(cx, &()).with::<Collation>(cx, &order),
+            )
+        };
+        let mut watcher = Watcher {
+            rule: self.rule,
+            progress: 0,
+            firings: 0,
+            pairs: Vec::new(),
+        };
+        match planner.run_with(cx, plan, required, RunOptions::new().listener(&mut watcher)) {
+            Err(error @ Error::Rule { rule, .. }) if rule == self.rule => {
+                findings.fault = Some(error.to_string())
+            }
+            Ok(outcome) if self.rule.is_scalar() && outcome.plan() != plan => {
+                watcher.pairs.push(Pair {
+                    before: plan,
+                    after: outcome.plan(),
+                    order: SortOrder::empty(),
+                });
+            }
+            _ => {}
+        }
+        findings.progress = watcher.progress;
+        let mut generator = self.verifier.generator_on(cx, chooser, self.database);
+        for pair in watcher.pairs {
+            // An order holds for each outer row by itself.
+            let order = if cx.ask(pair.before, FreeColumns).is_empty() {
+                pair.order
+            } else {
+                SortOrder::empty()
+            };
+            let [before, after] = generator.part(Part::Surroundings, |generator| {
+                closed(cx, [pair.before, pair.after], OUTER_ROWS, |data_type| {
+                    generator.constant(data_type)
+                })
+            });
+            findings.pairs.push(Pair {
+                before,
+                after,
+                order,
+            });
+        }
+    }
+}
+
+/// Collects what one rule does in a run.
+struct Watcher {
+    rule: &'static Rule,
+    progress: u32,
+    firings: usize,
+    pairs: Vec<Pair>,
+}
+
+impl Listener for Watcher {
+    fn event(&mut self, cx: &Cx, event: &Event<'_>) {
+        match *event {
+            Event::RuleRefused { rule, clause, .. } if rule == self.rule => {
+                let place = |(line, text)| {
+                    rule.clauses()
+                        .iter()
+                        .position(|known| (known.line, known.text) == (line, text))
+                };
+                self.progress = self
+                    .progress
+                    .max(clause.and_then(place).map_or(1, |at| at as u32 + 2));
+            }
+            Event::RuleFired {
+                rule,
+                bound,
+                results,
+                ..
+            } if rule == self.rule && self.firings < FIRINGS_PER_RUN => {
+                self.firings += 1;
+                let before = runnable(cx, bound[0].bare());
+                self.pairs.extend(results.iter().map(|&result| {
+                    let order = cx
+                        .delivered(result)
+                        .get::<Collation>(cx)
+                        .cloned()
+                        .unwrap_or_default();
+                    Pair {
+                        before,
+                        after: runnable(cx, result),
+                        order,
+                    }
+                }));
+            }
+            _ => {}
+        }
+    }
+}

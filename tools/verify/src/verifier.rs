@@ -1,0 +1,253 @@
+//! The settings of a verification, and its two modes.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use planner_runtime::{Cx, Error, Operator, Plan, PlannerBuilder, Rule};
+use ruleplan_engine::Executor;
+use rules::catalog::Table;
+use rustc_hash::FxBuildHasher;
+
+use crate::choices::{Choices, Chooser};
+use crate::database::{Database, standard_tables};
+use crate::generate::{Generator, Recipe, standard_operators};
+use crate::judge::Judge;
+use crate::report::{Failure, Report};
+use crate::single_rule::SingleRule;
+use crate::trial::{Bench, Counterexample, Trial};
+use crate::whole_query::{Setup, WholeQuery};
+
+const DEFAULT_CASES: usize = 200;
+/// How common a user's operator is in free plans; a filter has 14.
+const CUSTOM_WEIGHT: usize = 6;
+const QUERIES_PER_SETUP: usize = 20;
+const DATA_PER_QUERY: usize = 3;
+
+/// Checks that rules keep the results of plans. The same settings give the same outcome.
+#[derive(Clone)]
+#[must_use]
+pub struct Verifier {
+    planner: Arc<dyn Fn() -> PlannerBuilder + Send + Sync>,
+    executor: Executor,
+    recipes: Vec<Recipe>,
+    tables: Vec<Table>,
+    seed: u64,
+    cases: usize,
+}
+
+impl Default for Verifier {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Verifier {
+    /// A verifier for rules over the standard algebra, which wants 200 cases.
+    pub fn new() -> Self {
+        let tables = standard_tables().into_iter();
+        Self {
+            planner: Arc::new(rules::planner),
+            executor: Executor::new(),
+            recipes: standard_operators(),
+            tables: tables
+                .map(|table| table.build().expect("the standard tables are valid"))
+                .collect(),
+            seed: 0,
+            cases: DEFAULT_CASES,
+        }
+    }
+
+    /// Sets the seed of everything random.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets how many different firings of a rule, or how many whole queries, are checked.
+    pub fn cases(self, cases: usize) -> Self {
+        Self { cases, ..self }
+    }
+
+    /// Takes the program, providers and contexts from `planner` in place of [`rules::planner`].
+    pub fn with_planner(
+        self,
+        planner: impl Fn() -> PlannerBuilder + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            planner: Arc::new(planner),
+            ..self
+        }
+    }
+
+    /// Runs plans with `executor`, which must know each operator that is generated or that a rule
+    /// builds.
+    pub fn with_executor(self, executor: Executor) -> Self {
+        Self { executor, ..self }
+    }
+
+    /// Generates the operator `T` with `build`, beside any other way to generate it. `build`
+    /// may return `None` to give up on a plan.
+    pub fn with_generator<T: Operator>(
+        mut self,
+        build: impl Fn(&mut Generator<'_>) -> Option<Plan> + Send + Sync + 'static,
+    ) -> Self {
+        self.recipes.push(Recipe {
+            class: T::class(),
+            weight: CUSTOM_WEIGHT,
+            build: Arc::new(build),
+        });
+        self
+    }
+
+    /// Also scans a table with this definition, and with rows that obey its constraints. Add it
+    /// after the tables that it refers to.
+    pub fn with_table(mut self, table: Table) -> Self {
+        self.tables.retain(|known| known.name() != table.name());
+        self.tables.push(table);
+        self
+    }
+
+    /// Applies `rule` to plans generated from its pattern, and compares each result with its plan.
+    pub fn check_rule(&self, rule: &'static Rule) -> Report {
+        let rng = &mut self.rng(rule.name());
+        let database = &Database::new(&self.tables, rng);
+        let mut cases = 0;
+        let failure = match SingleRule::new(self, database, rule) {
+            Ok(experiment) => {
+                let found = experiment
+                    .verify(&self.bench(database), self.cases, rng, &mut cases)
+                    .err();
+                found.map(|found| Failure::new(&found, database, &format!("seed {}", self.seed)))
+            }
+            Err(error) => Some(Failure::of_setup(&error)),
+        };
+        Report {
+            subject: rule.name(),
+            unit: "firings",
+            cases,
+            failure,
+        }
+    }
+
+    /// Optimizes random queries, with either driver, random rules disabled and costs perturbed,
+    /// and compares each result with the query as it was generated.
+    pub fn check_queries(&self) -> Report {
+        let mut cases = 0;
+        let failure = self
+            .first_failing_query(&mut cases)
+            .unwrap_or_else(|error| Some(Failure::of_setup(&error)));
+        Report {
+            subject: "whole queries",
+            unit: "queries",
+            cases,
+            failure,
+        }
+    }
+
+    pub(crate) fn planner(&self) -> PlannerBuilder {
+        (self.planner)()
+    }
+
+    pub(crate) fn generator_on<'a>(
+        &'a self,
+        cx: &'a Cx,
+        chooser: &'a mut Chooser,
+        database: &'a Database,
+    ) -> Generator<'a> {
+        Generator::new(cx, chooser, &database.tables, &self.recipes)
+    }
+
+    fn rng(&self, subject: &str) -> Rng {
+        Rng::with_seed(FxBuildHasher.hash_one((self.seed, subject)))
+    }
+
+    fn bench<'a>(&self, database: &'a Database) -> Bench<'a> {
+        Bench {
+            database,
+            judge: Judge::new(&self.executor),
+        }
+    }
+
+    fn first_failing_query(&self, compared: &mut usize) -> Result<Option<Failure>, Error> {
+        let (optional, rng) = (self.optional_steps(), &mut self.rng(""));
+        // Queries that fail as generated prove nothing, and a user's generator may give no others.
+        for _ in 0..self.cases {
+            let (database, setup) = (
+                &Database::new(&self.tables, rng),
+                Setup::random(&optional, rng),
+            );
+            let (experiment, bench) = (
+                WholeQuery::new(self, database, &setup)?,
+                self.bench(database),
+            );
+            for _ in 0..QUERIES_PER_SETUP {
+                if *compared == self.cases {
+                    return Ok(None);
+                }
+                let trial = Trial::run(&experiment, Choices::default(), Some(rng.fork()));
+                match bench.check(&experiment, trial, DATA_PER_QUERY, rng) {
+                    Ok(was_compared) => *compared += usize::from(was_compared),
+                    Err(found) => {
+                        return self
+                            .query_failure(*found, database, setup, *compared)
+                            .map(Some);
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Enables again each rule whose absence the failure does not need.
+    fn query_failure(
+        &self,
+        mut found: Counterexample,
+        database: &Database,
+        mut setup: Setup,
+        compared: usize,
+    ) -> Result<Failure, Error> {
+        for name in setup.disabled.clone() {
+            let mut fuller = setup.clone();
+            fuller.disabled.retain(|other| *other != name);
+            let trial = Trial::run(
+                &WholeQuery::new(self, database, &fuller)?,
+                found.trial.choices.clone(),
+                None,
+            );
+            if let Some(flaw) = self
+                .bench(database)
+                .flaw_like(&found.flaw, &trial, &found.data)
+            {
+                (found.trial, found.flaw, setup) = (trial, flaw, fuller);
+            }
+        }
+        Ok(Failure::new(
+            &found,
+            database,
+            &format!("seed {}, query {}, {setup}", self.seed, compared + 1),
+        ))
+    }
+
+    /// The rules and passes that can be disabled.
+    fn optional_steps(&self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        let _ = self.planner().program(|program| {
+            names.extend(
+                program
+                    .rules()
+                    .iter()
+                    .filter(|rule| !rule.is_required())
+                    .map(Rule::name),
+            );
+            for pass in program.passes() {
+                if !names.contains(&pass.name())
+                    && self.planner().disable(pass.name()).build().is_ok()
+                {
+                    names.push(pass.name());
+                }
+            }
+            program
+        });
+        names
+    }
+}

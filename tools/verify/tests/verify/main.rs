@@ -1,0 +1,6 @@
+//! The verifier on planted faults, on a user's operator and on the standard library.
+
+mod calcite_table;
+mod extension;
+mod planted;
+mod standard;
