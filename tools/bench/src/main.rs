@@ -12,6 +12,10 @@ use clap::Parser;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+/// The same as the command line's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Times Ruleplan's planners. Each line of output is {peer, version, workload, case, ms, extra},
 /// where ms is a warm median on one thread.
 #[derive(Parser)]

@@ -17,6 +17,10 @@ use clap::Parser;
 
 use failure::Failure;
 
+/// Planning makes many small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Plans and runs SQL with Ruleplan's optimizer, and works with its rules.
 #[derive(Parser)]
 #[command(name = "ruleplan", version)]
