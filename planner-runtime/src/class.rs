@@ -168,7 +168,8 @@ impl Debug for Class {
     }
 }
 
-/// The fields of an operator. `rule-macros` implements this for each declaration.
+/// The fields of an operator. `rule-macros` implements this for each declaration, and nothing else
+/// may.
 pub trait Operator: Any + Clone + Eq + Hash + Debug {
     /// The operator's class.
     fn class() -> &'static Class;

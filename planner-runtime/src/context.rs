@@ -25,6 +25,22 @@ pub(crate) struct Shared {
 ///
 /// Everything is reached through `&Cx`, and what it lends stays valid while more is added. Get one
 /// from [`Planner::context`](crate::Planner::context).
+///
+/// ```
+/// rule_macros::rules! {
+///     logical Number() { value: i64 }
+///     logical Add(left, right)
+/// }
+///
+/// fn main() {
+///     let cx = planner_runtime::Cx::new();
+///     let one = cx.add(Number::new(1), []);
+///     assert_eq!(one, cx.add(Number::new(1), []));
+///
+///     let sum = cx.get::<Add>(cx.add(Add::new(), [one, one])).unwrap();
+///     assert_eq!(cx.get::<Number>(sum.input(1)).unwrap().value, 1);
+/// }
+/// ```
 #[derive(Default)]
 pub struct Cx {
     pub(crate) arena: Arena,

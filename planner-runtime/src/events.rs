@@ -105,6 +105,32 @@ pub enum Event<'a> {
 /// listeners.
 ///
 /// While one is attached no garbage is collected, so every [`Plan`] that it sees stays valid.
+///
+/// ```
+/// use planner_runtime::{Cx, Event, Hep, Planner, RunOptions, Traits};
+///
+/// rule_macros::rules! {
+///     logical Leaf()
+///     logical Not(input)
+///     rewrite cancel: Not(Not(x)) => x
+/// }
+///
+/// fn main() -> Result<(), planner_runtime::Error> {
+///     let planner = Planner::builder(Hep::new(&CANCEL)).build()?;
+///     let mut cx = planner.context();
+///     let plan = (0..2).fold(cx.add(Leaf::new(), []), |plan, _| cx.add(Not::new(), [plan]));
+///
+///     let mut fired = Vec::new();
+///     let mut listener = |_: &Cx, event: &Event<'_>| {
+///         if let Event::RuleFired { rule, .. } = event {
+///             fired.push(rule.name());
+///         }
+///     };
+///     planner.run_with(&mut cx, plan, Traits::NONE, RunOptions::new().listener(&mut listener))?;
+///     assert_eq!(fired, ["cancel"]);
+///     Ok(())
+/// }
+/// ```
 pub trait Listener {
     /// Called for each event, in order.
     fn event(&mut self, cx: &Cx, event: &Event<'_>);

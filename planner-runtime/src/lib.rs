@@ -50,7 +50,6 @@ mod context;
 mod cost;
 mod error;
 mod events;
-#[doc(hidden)]
 mod helper;
 mod hep;
 mod index;

@@ -169,6 +169,29 @@ impl PlannerBuilder {
 
 /// A program with its rules indexed, its providers and its limits. Build it once: it serves any
 /// number of runs, on any number of threads.
+///
+/// ```
+/// use planner_runtime::{Budget, Hep, Planner, Stop, Traits};
+///
+/// rule_macros::rules! {
+///     logical Leaf()
+///     logical Not(input)
+///     rewrite cancel: Not(Not(x)) => x
+/// }
+///
+/// fn main() -> Result<(), planner_runtime::Error> {
+///     let budget = Budget::default().time(std::time::Duration::from_secs(60));
+///     let planner = Planner::builder(Hep::new(&CANCEL)).budget(budget).build()?;
+///
+///     let mut cx = planner.context();
+///     let leaf = cx.add(Leaf::new(), []);
+///     let plan = cx.add(Not::new(), [cx.add(Not::new(), [leaf])]);
+///     let outcome = planner.run(&mut cx, plan, Traits::NONE)?;
+///     assert_eq!((outcome.plan(), outcome.stop()), (leaf, Stop::Complete));
+///     assert_eq!(outcome.times_fired("cancel"), 1);
+///     Ok(())
+/// }
+/// ```
 pub struct Planner {
     stages: Vec<Stage>,
     rules: RuleSet,

@@ -238,6 +238,24 @@ pub(crate) enum Step {
 }
 
 /// Steps that run once each, in order.
+///
+/// ```
+/// use planner_runtime::{Hep, MatchOrder, Pass, Program};
+///
+/// rule_macros::rules! {
+///     logical Leaf()
+///     logical Not(input)
+///     rewrite cancel: Not(Not(x)) => x
+/// }
+///
+/// fn main() {
+///     let program = Program::new()
+///         .then(Hep::new(&CANCEL).order(MatchOrder::BottomUp))
+///         .then(Pass::new("add_not", |cx, plan| cx.add(Not::new(), [plan])));
+///     assert!(program.rules().get("cancel").is_some());
+///     assert!(program.without(&CANCEL).rules().get("cancel").is_none());
+/// }
+/// ```
 #[derive(Clone, Default)]
 pub struct Program {
     pub(crate) steps: Vec<Step>,

@@ -71,8 +71,8 @@ pub trait TraitValue: Any + Clone + Eq + Hash + Debug {
     }
 }
 
-/// A declared `trait` or `convention`. `rule-macros` implements this on a unit struct; for a
-/// `trait` it forwards the hidden methods to [`TraitValue`].
+/// A declared `trait` or `convention`. Only `rule-macros` may implement this, on a unit struct; for
+/// a `trait` it forwards the hidden methods to [`TraitValue`].
 pub trait Trait: 'static {
     /// What the trait carries; `()` for a plain convention.
     type Value: Any + Clone + Eq + Hash + Debug;

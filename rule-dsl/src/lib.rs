@@ -13,9 +13,7 @@
 mod check;
 mod diagnostic;
 mod locate;
-#[doc(hidden)]
-pub mod model;
-#[doc(hidden)]
+mod model;
 mod module;
 mod order;
 mod report;
@@ -24,19 +22,29 @@ mod syntax;
 #[cfg(feature = "tools")]
 mod workspace;
 
-#[doc(hidden)]
-pub use check::compile;
+use check::compile;
 pub use diagnostic::{Code, Diagnostic};
-#[doc(hidden)]
-pub use module::Module;
+use module::Module;
 pub use report::Report;
 pub use source::{Source, Span};
-#[doc(hidden)]
-pub use syntax::ast;
+use syntax::ast;
 #[cfg(feature = "tools")]
 pub use syntax::format::format;
 #[cfg(feature = "tools")]
 pub use workspace::{ReadError, Workspace};
+
+/// What `rule-macros` and the language server build on. It is not covered by the promise of
+/// compatibility.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::check::compile;
+    pub use crate::module::Module;
+    pub use crate::syntax::ast;
+
+    pub mod model {
+        pub use crate::model::*;
+    }
+}
 
 /// How deeply brackets, subclasses and `repeat` blocks may nest.
 pub const MAX_NESTING: usize = 64;

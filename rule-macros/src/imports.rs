@@ -8,7 +8,8 @@ use std::collections::HashMap;
 
 use proc_macro2::{Group, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::{Module, Source};
+use rule_dsl::__private::{Module, compile};
+use rule_dsl::Source;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{LitInt, LitStr, braced, bracketed};
 
@@ -123,7 +124,7 @@ fn finish(origin: &Origin, mut root: Module, schemas: Vec<Schema>) -> TokenStrea
     ids.push(origin.id.clone());
     modules.push(root);
     let schema = schema_macro(origin, &modules, &ids);
-    emit::module(&rule_dsl::compile(modules), origin, schema)
+    emit::module(&compile(modules), origin, schema)
 }
 
 fn schema_macro(origin: &Origin, modules: &[Module], ids: &[String]) -> TokenStream {

@@ -57,5 +57,5 @@ pub fn resume(state: TokenStream) -> TokenStream {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/language.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct LanguageReference;

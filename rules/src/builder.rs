@@ -20,6 +20,7 @@ use crate::{ColumnId, columns};
 pub enum BuildError {
     /// No table, column or function has this name.
     #[error("there is no {kind} named {name}")]
+    #[non_exhaustive]
     Unknown {
         /// What was looked for.
         kind: &'static str,

@@ -1,5 +1,6 @@
 //! Tables, views and statistics, and the trait through which they are found by name.
 
+pub(crate) mod name;
 mod statistics;
 mod statistics_file;
 mod table;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use crate::scalar::Functions;
 
+pub(crate) use name::find_named;
 pub use statistics::{ColumnStatistics, TableStatistics};
 pub use statistics_file::StatisticsFile;
 pub use table::{ForeignKey, Index, Partitioning, Table, TableBuilder, TableColumn};
@@ -28,6 +30,7 @@ pub trait Catalog: Send + Sync {
 
 /// What a name in a catalog stands for.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Relation {
     /// Stored rows.
     Table(Table),
@@ -81,18 +84,6 @@ impl CatalogError {
     pub fn new(message: impl ToString) -> Self {
         Self(message.to_string())
     }
-}
-
-/// The item with exactly this name, or else the first that differs only in letter case.
-pub fn find_named<T>(items: &[T], name: &str, name_of: impl Fn(&T) -> &str) -> Option<usize> {
-    let exact = items.iter().position(|item| name_of(item) == name);
-    exact.or_else(|| {
-        let folded = |name: &'_ str| name.to_lowercase();
-        let wanted = folded(name);
-        items
-            .iter()
-            .position(|item| folded(name_of(item)) == wanted)
-    })
 }
 
 /// A catalog that is a plain list of tables and views.

@@ -1,4 +1,31 @@
 //! Ruleplan's standard relational algebra, metadata, cost models and rule library.
+//!
+//! Describe tables in a [`catalog`], build a [`Query`] of [`algebra`] operators and [`scalar`]
+//! expressions, and [`optimize`] it with the standard [`planner()`]. `ruleplan-sql` builds queries
+//! from SQL.
+//!
+//! ```
+//! use rules::catalog::{Schema, Table};
+//! use rules::physical::IndexScan;
+//! use rules::scalar::DataType;
+//! use rules::{PlanBuilder, algebra::Direction};
+//!
+//! let users = Table::builder("users")
+//!     .column("id", DataType::Integer)
+//!     .primary_key([0])
+//!     .index("users_by_id", [(0, Direction::ASCENDING)])
+//!     .rows(1e6);
+//! let catalog = Schema::default().with_table(users.build()?);
+//!
+//! let planner = rules::planner().build()?;
+//! let mut cx = planner.context();
+//! let b = PlanBuilder::new(&cx, &catalog);
+//! let query = b.scan("users")?.filter(b.equal(b.field("id")?, b.literal(7))?)?.build()?;
+//!
+//! let best = rules::optimize(&planner, &mut cx, &query)?.plan();
+//! assert!(cx.get::<IndexScan>(best).is_some());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod algebra;
 mod builder;
@@ -40,6 +67,8 @@ pub fn new_cx() -> Cx {
     Cx::with_providers(PROVIDERS.clone())
 }
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/costs.md")]
-struct CostsManual;
+/// What Ruleplan's other crates build on. It is not covered by the promise of compatibility.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::catalog::name::find_named;
+}

@@ -1,4 +1,4 @@
-#![doc = include_str!("../../docs/library.md")]
+#![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 
 pub mod aggregate;
 pub mod alternative;

@@ -1,1 +1,11 @@
-//! Compile-fail, downstream and end-to-end tests of Ruleplan.
+//! The tests of this package are in its `tests` folder. As documentation tests, it also runs the
+//! examples of those pages under `docs/` that are no crate's readme.
+
+#[cfg(doctest)]
+mod pages {
+    #[doc = include_str!("../../docs/algebra.md")]
+    struct Algebra;
+
+    #[doc = include_str!("../../docs/costs.md")]
+    struct Costs;
+}

@@ -1,4 +1,4 @@
-#![doc = include_str!("../../../docs/datafusion.md")]
+#![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 
 mod build_sides;
 mod cost;

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use planner_runtime::PlannerBuilder;
-use rules::catalog::{Catalog, CatalogError, Relation, StatisticsFile, Table, View, find_named};
+use rules::__private::find_named;
+use rules::catalog::{Catalog, CatalogError, Relation, StatisticsFile, Table, View};
 use rules::scalar::Functions;
 
 pub use analyze::Progress;
@@ -23,6 +24,23 @@ use crate::{Executor, Source};
 ///
 /// A name without a schema is looked for among the database's own views, and then in each schema
 /// in turn. A table is defined, and its statistics are found, when it is first used.
+///
+/// ```
+/// use ruleplan_engine::{Database, MemorySource};
+/// use rules::catalog::{Table, View};
+/// use rules::scalar::DataType;
+///
+/// let numbers = Table::builder("numbers").column("n", DataType::Integer);
+/// let source = MemorySource::default().with_table(numbers, vec![vec![1.into()], vec![2.into()]])?;
+/// let database = Database::new()
+///     .with_source("math", source)
+///     .with_view(View::new("even", "select n from math.numbers where n % 2 = 0"));
+///
+/// let cx = rules::new_cx();
+/// let query = ruleplan_sql::bind(&cx, &database, "select * from even")?;
+/// assert_eq!(database.executor().run(&cx, &query)?, [[2.into()]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Default)]
 pub struct Database {
     schemas: Vec<Mounted>,
@@ -175,6 +193,7 @@ impl Mounted {
                 Ok(Relation::View(view))
             }
             Relation::Table(table) => self.mount(&table).map(Relation::Table),
+            other => Ok(other),
         }
     }
 

@@ -29,9 +29,5 @@ pub use source::{ScanRequest, Source, attach, source_of};
 pub use sources::{FolderSource, MemorySource, SqliteSource, TpchSource, memory_table};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/sources.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct SourcesPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/algebra.md")]
-struct AlgebraPage;

@@ -17,7 +17,7 @@ mod bind;
 mod error;
 mod name;
 mod schema;
-pub mod sqlite;
+mod sqlite;
 mod syntax;
 mod types;
 
@@ -26,6 +26,14 @@ pub use error::Error;
 pub use schema::read_schema;
 pub use types::parse_type;
 
+/// What `ruleplan-engine` builds on. It is not covered by the promise of compatibility.
+#[doc(hidden)]
+pub mod __private {
+    pub mod sqlite {
+        pub use crate::sqlite::*;
+    }
+}
+
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/sql.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Manual;

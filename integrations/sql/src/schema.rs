@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
+use rules::__private::find_named;
 use rules::algebra::Direction;
-use rules::catalog::{Relation, Schema, Table, TableBuilder, View, find_named};
+use rules::catalog::{Relation, Schema, Table, TableBuilder, View};
 use rules::scalar::DataType;
 use sqlparser::ast::{self, AlterTableOperation, ColumnOption, Statement, TableConstraint};
 use sqlparser::keywords::Keyword;

@@ -34,7 +34,7 @@ pub struct Statement {
 /// let schema = ruleplan_sql::read_schema("CREATE TABLE users (id INT, age INT)")?;
 /// let cx = rules::new_cx();
 /// let query = ruleplan_sql::bind(&cx, &schema, "SELECT id FROM users WHERE age > 30")?;
-/// let statement = ruleplan_sql::sqlite::write(&cx, query.plan, &query.order).unwrap();
+/// let statement = ruleplan_sql::__private::sqlite::write(&cx, query.plan, &query.order).unwrap();
 /// assert_eq!(statement.sql, r#"SELECT t1."id" FROM "users" AS t1 WHERE (t1."age" > ?1)"#);
 /// # Ok::<(), ruleplan_sql::Error>(())
 /// ```

@@ -1,6 +1,6 @@
 //! Read-only views of the memo, for listeners.
 
-use super::{MemberId, Memo, Origin, SetId, SubsetId};
+use super::{MemberId, Memo, SetId, SubsetId};
 use crate::{Cost, Plan, Traits};
 
 impl Memo {
@@ -169,10 +169,5 @@ impl<'a> MemberView<'a> {
     /// Whether rules no longer see the node.
     pub fn is_pruned(self) -> bool {
         self.memo.at[self.id].pruned
-    }
-
-    /// Whether an `enforce` rule made the node.
-    pub fn is_enforcer(self) -> bool {
-        self.memo.at[self.id].origin == Origin::Enforcer
     }
 }

@@ -24,6 +24,38 @@ pub enum Scope {
 
 /// A kind of question. The value is the question's argument: `cx.ask(plan, RowCount)`, or
 /// `cx.ask(plan, DistinctCount(columns))`.
+///
+/// ```
+/// use planner_runtime::{Cx, Metadata, Plan, Providers};
+///
+/// rule_macros::rules! {
+///     logical Read() { rows: u64 }
+///     logical Pair(left, right)
+/// }
+///
+/// #[derive(Clone, PartialEq, Eq, Hash)]
+/// struct MostRows;
+///
+/// impl Metadata for MostRows {
+///     type Answer = Option<u64>;
+///
+///     fn fallback(&self, _: &Cx, _: Plan) -> Option<u64> {
+///         None
+///     }
+/// }
+///
+/// fn main() {
+///     let mut providers = Providers::new();
+///     providers
+///         .on::<MostRows, Read>(|_, read, _| Some(read.rows))
+///         .on::<MostRows, Pair>(|cx, pair, _| {
+///             cx.ask(pair.input(0), MostRows)?.checked_mul(cx.ask(pair.input(1), MostRows)?)
+///         });
+///     let cx = Cx::with_providers(providers);
+///     let pair = cx.add(Pair::new(), [3, 4].map(|rows| cx.add(Read::new(rows), [])));
+///     assert_eq!(cx.ask(pair, MostRows), Some(12));
+/// }
+/// ```
 pub trait Metadata: Clone + Eq + Hash + 'static {
     /// The answer. It is cloned out of the cache, so share large ones behind an `Rc`.
     type Answer: Clone + 'static;

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::model::*;
+use rule_dsl::__private::model::*;
 
 use super::Emitter;
 

@@ -2,8 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use rule_dsl::ast::Name;
-use rule_dsl::model::{Algebra, ClassId, FieldId};
+use rule_dsl::__private::ast::Name;
+use rule_dsl::__private::model::{Algebra, ClassId, FieldId};
 
 use super::names::{hidden, plain};
 use super::{Emitter, doc};

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use rule_dsl::__private::ast::Path;
+use rule_dsl::__private::model::{Field, FieldId, Model, Symbol};
 use rule_dsl::Code;
-use rule_dsl::ast::Path;
-use rule_dsl::model::{Field, FieldId, Model, Symbol};
 
 use super::Emitter;
 use super::names::{ident, user_path};

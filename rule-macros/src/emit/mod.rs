@@ -11,7 +11,7 @@ mod value;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::model::*;
+use rule_dsl::__private::model::*;
 
 use crate::origin::Origin;
 pub use names::user_path;

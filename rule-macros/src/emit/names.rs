@@ -2,8 +2,8 @@
 
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
-use rule_dsl::ast::{Name, Path};
-use rule_dsl::model::*;
+use rule_dsl::__private::ast::{Name, Path};
+use rule_dsl::__private::model::*;
 
 use super::Emitter;
 use crate::origin::Origin;

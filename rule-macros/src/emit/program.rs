@@ -2,8 +2,8 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::ast::Path;
-use rule_dsl::model::*;
+use rule_dsl::__private::ast::Path;
+use rule_dsl::__private::model::*;
 
 use super::names::{constant, hidden};
 use super::{Emitter, doc};

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::model::*;
+use rule_dsl::__private::model::*;
 
 use super::body::Body;
 
@@ -202,7 +202,8 @@ impl Emitter<'_> {
         quote! {
             #[doc = #doc]
             #[derive(Clone, Copy, Debug)]
-            pub struct #name<'a> {
+            #[allow(dead_code)]
+            pub(crate) struct #name<'a> {
                 #(#fields,)*
                 __lifetime: ::core::marker::PhantomData<&'a ()>,
             }

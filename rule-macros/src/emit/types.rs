@@ -1,7 +1,7 @@
 //! Enums, traits and conventions, and the view of all operators.
 
 use quote::quote;
-use rule_dsl::model::{EnumId, TraitId};
+use rule_dsl::__private::model::{EnumId, TraitId};
 
 use super::names::{hidden, ident, plain};
 use super::{Emitter, doc};

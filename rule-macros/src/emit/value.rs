@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::ast::Suffix;
-use rule_dsl::model::*;
+use rule_dsl::__private::ast::Suffix;
+use rule_dsl::__private::model::*;
 
 use super::body::Body;
 use super::helper::Conversion;
@@ -173,7 +173,7 @@ impl<'b> Body<'b, '_> {
                 (name, _) => quote! { (*#name) },
             },
             ValueKind::Suffixed(base, suffixes) => {
-                let name = |name: &rule_dsl::ast::Name| {
+                let name = |name: &rule_dsl::__private::ast::Name| {
                     ident(&name.text, self.emitter.origin.span(name.span))
                 };
                 let suffix = |suffix| match suffix {

@@ -47,6 +47,7 @@ impl Direction {
 
 /// One column of a sort order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct SortKey {
     /// The column.
     pub column: ColumnId,

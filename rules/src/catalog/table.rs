@@ -63,6 +63,21 @@ pub enum Partitioning {
 }
 
 /// A table. Clones are cheap, and only clones are equal. Columns are given by position.
+///
+/// ```
+/// use rules::catalog::Table;
+/// use rules::scalar::DataType;
+///
+/// let orders = Table::builder("orders")
+///     .column("id", DataType::BigInt)
+///     .required_column("customer", DataType::BigInt)
+///     .primary_key([0])
+///     .foreign_key([1], "customers", [0])
+///     .rows(1e6)
+///     .build()?;
+/// assert_eq!(orders.position("customer"), Some(1));
+/// # Ok::<(), rules::catalog::CatalogError>(())
+/// ```
 #[derive(Clone)]
 pub struct Table(Arc<TableBuilder>);
 

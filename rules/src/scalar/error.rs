@@ -19,6 +19,7 @@ pub enum TypeError {
     Mismatch(DataType, DataType),
     /// An expression has another type than its place needs.
     #[error("expected {expected}, found {found}")]
+    #[non_exhaustive]
     Expected {
         /// The type that is needed.
         expected: DataType,
@@ -59,6 +60,7 @@ pub enum EvalError {
     DivisionByZero,
     /// A string does not spell a value of the type.
     #[error("{text:?} is not a valid {data_type}")]
+    #[non_exhaustive]
     Syntax {
         /// The string.
         text: Box<str>,

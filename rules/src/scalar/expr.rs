@@ -285,7 +285,7 @@ impl Expr {
         })
     }
 
-    /// A hash of the structure, which is the same in every run.
+    /// A hash of the structure, which is the same in every run but may change with a release.
     #[inline]
     pub fn fingerprint(&self) -> u64 {
         self.0.hash

@@ -1,7 +1,7 @@
 //! What may be typed at the cursor. The item there is usually unfinished and has no syntax tree, so
 //! this reads the words before the cursor.
 
-use rule_dsl::model::{ClassId, Model, ProgramId, RuleId, SetId, Symbol, TraitId};
+use rule_dsl::__private::model::{ClassId, Model, ProgramId, RuleId, SetId, Symbol, TraitId};
 
 pub fn candidates(model: &Model, cursor: usize) -> Vec<Symbol> {
     let words = words_before(model, cursor);

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use lsp_types::*;
-use rule_dsl::ast::ItemKind;
-use rule_dsl::model::{Model, Symbol};
+use rule_dsl::__private::ast::ItemKind;
+use rule_dsl::__private::model::{Model, Symbol};
 use rule_dsl::{Code, Report, Source, Span, Workspace};
 
 use crate::complete;

@@ -1,6 +1,6 @@
 //! Golden-file tests for rules, on any algebra.
 //!
-#![cfg_attr(feature = "sql", doc = include_str!("../../../docs/testing.md"))]
+#![cfg_attr(feature = "sql", doc = include_str!(concat!("../", env!("CARGO_PKG_README"))))]
 
 mod case;
 mod file;

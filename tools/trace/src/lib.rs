@@ -3,7 +3,7 @@
 //! Both tools are listeners. [`WhyNot`] follows one rule, and says why it did not fire or why its
 //! result lost. [`Trace`] records every application, for a terminal or for a web page.
 //!
-#![doc = include_str!("../../../docs/debugging.md")]
+#![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 
 mod memo;
 mod page;

@@ -1,4 +1,4 @@
-#![doc = include_str!("../../../docs/verifier.md")]
+#![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 
 mod choices;
 mod database;

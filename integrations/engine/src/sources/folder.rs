@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use rules::catalog::{Relation, Table, find_named};
+use rules::__private::find_named;
+use rules::catalog::{Relation, Table};
 
 use super::{csv, no_table, read_text};
 use crate::error::{Error, Result};

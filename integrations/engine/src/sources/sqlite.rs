@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use planner_runtime::{Cx, Describe, Node, Plan, PlannerBuilder, Providers};
-use ruleplan_sql::sqlite::{self, Statement, quote};
+use ruleplan_sql::__private::sqlite::{self, Statement, quote};
 use rules::catalog::{Relation, Table};
 
 use super::no_table;

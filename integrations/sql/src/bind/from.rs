@@ -181,6 +181,7 @@ impl<'a> Binder<'a> {
                     self.add_item(range, alias)?;
                     return Ok(plan.into());
                 }
+                _ => return Err(name.error("this kind of relation is not supported")),
             },
         };
         range.fields = self.fields(&bound);

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use rules::catalog::{TableColumn, find_named};
+use rules::__private::find_named;
+use rules::catalog::TableColumn;
 
 use super::records::Records;
 use crate::error::{Error, Result};

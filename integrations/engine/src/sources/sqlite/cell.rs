@@ -1,6 +1,6 @@
 //! Between SQLite's values and ours.
 
-use ruleplan_sql::sqlite::Stored;
+use ruleplan_sql::__private::sqlite::Stored;
 use rules::scalar::{DataType, EvalError, Value};
 use rusqlite::types::{self, ValueRef};
 

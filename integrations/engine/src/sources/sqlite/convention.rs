@@ -1,7 +1,7 @@
 //! What can run in SQLite.
 
 use planner_runtime::{Cx, Delivers, Metadata, Plan, Providers, Traits};
-use ruleplan_sql::sqlite;
+use ruleplan_sql::__private::sqlite;
 use rules::ColumnSet;
 use rules::algebra::{
     Aggregate, Collation, Filter, Join, OutputColumns, Project, Projection, Scan, SortOrder,

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
-use ruleplan_sql::sqlite::Stored;
+use ruleplan_sql::__private::sqlite::Stored;
 use rules::scalar::DataType;
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 
