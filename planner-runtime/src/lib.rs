@@ -50,6 +50,7 @@ mod context;
 mod cost;
 mod error;
 mod events;
+#[doc(hidden)]
 mod helper;
 mod hep;
 mod index;

@@ -13,7 +13,9 @@
 mod check;
 mod diagnostic;
 mod locate;
+#[doc(hidden)]
 mod model;
+#[doc(hidden)]
 mod module;
 mod order;
 mod report;

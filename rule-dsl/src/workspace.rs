@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value as Json;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::locate::{Crates, Found, Imports, canonical};
+use crate::locate::{Crates, Found, Imports, canonical, misfit};
 use crate::model::{Model, Phase, ProgramId, pass_signature};
 use crate::{Module, Report, Source, compile};
 
@@ -61,7 +61,7 @@ impl Workspace {
     }
 
     /// Makes every check that the macros do. Of Rust functions it finds those that are surely
-    /// missing; their types are left to rustc.
+    /// missing or whose headers surely do not fit; other types are left to rustc.
     pub fn check(&mut self, file: &Path) -> Result<Report, ReadError> {
         self.check_with_files(file).map(|(report, _)| report)
     }
@@ -84,8 +84,8 @@ impl Workspace {
         let (modules, files) = imports.modules.into_iter().chain([(module, file)]).unzip();
         let mut model = compile(modules);
         if home.includes_it {
-            let missing = self.missing_functions(&model, home.module);
-            model.diagnostics.extend(missing);
+            let wrong = self.wrong_functions(&model, home.module);
+            model.diagnostics.extend(wrong);
             model.tidy_diagnostics();
         }
         Ok((Report { model }, files))
@@ -99,12 +99,12 @@ impl Workspace {
             home.module,
             &function.split("::").map(str::to_owned).collect::<Vec<_>>(),
         ) {
-            Found::At(place) => Some(place),
+            Found::At(found) => Some((found.file, found.offset)),
             _ => None,
         }
     }
 
-    fn missing_functions(&mut self, model: &Model, home: usize) -> Vec<Diagnostic> {
+    fn wrong_functions(&mut self, model: &Model, home: usize) -> Vec<Diagnostic> {
         let mut needs = Vec::new();
         for rule in model
             .rules
@@ -133,16 +133,14 @@ impl Workspace {
                 },
             ));
         }
-        needs.retain(|(function, ..)| {
-            self.crates.function(home, &function.words()) == Found::Nothing
-        });
-        let errors = needs.into_iter().map(|(function, what, signature)| {
-            Diagnostic::new(
-                Code::WrongFunction,
-                function.span,
-                format!("this {what} needs `{signature}`"),
-            )
-            .help("the module that includes this file has no such function")
+        let errors = needs.into_iter().filter_map(|(function, what, signature)| {
+            let help = match self.crates.function(home, &function.words()) {
+                Found::At(found) => misfit(&found.header?, &signature)?,
+                Found::Unknown => return None,
+                Found::Nothing => "the module that includes this file has no such function".into(),
+            };
+            let message = format!("this {what} needs `{signature}`");
+            Some(Diagnostic::new(Code::WrongFunction, function.span, message).help(help))
         });
         errors.collect()
     }

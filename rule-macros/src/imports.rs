@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use proc_macro2::{Group, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::__private::{Module, compile};
+use rule_dsl::__private::{Module, ast, compile};
 use rule_dsl::Source;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{LitInt, LitStr, braced, bracketed};
@@ -74,16 +74,40 @@ pub fn start(input: Group) -> TokenStream {
     {
         return finish(&origin, module, Vec::new());
     }
+    let mut relays = TokenStream::new();
     let schemas: Vec<TokenStream> = module
         .imports()
-        .map(|import| emit::user_path(&origin, &import.path))
+        .map(|import| schema_of(&origin, &import.path, &mut relays))
         .collect();
     match schemas.split_first() {
         None => finish(&origin, module, Vec::new()),
         Some((first, others)) => quote! {
-            #first::__rules::schema! { #([#others::__rules::schema])* [::rule_macros::resume] #input }
+            #relays
+            #first! { #([#others])* [::rule_macros::resume] #input }
         },
     }
+}
+
+/// The macro to call for an imported module.
+///
+/// Only rustc knows whether the path leads anywhere, and it cannot point into a `.rules` file. It
+/// does name the macro in which a path fails, so there the call goes through one that is named
+/// after the place of the `use`.
+fn schema_of(origin: &Origin, path: &ast::Path, relays: &mut TokenStream) -> TokenStream {
+    let module = emit::user_path(origin, path);
+    let Some(file) = origin.file_name() else {
+        return quote! { #module::__rules::schema };
+    };
+    let relay = format_ident!(
+        "use_in_{}_line_{}_column_{}",
+        file.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"),
+        origin.source.line(path.span.start),
+        origin.source.column(path.span.start),
+    );
+    relays.extend(quote! {
+        macro_rules! #relay { ($($state:tt)*) => { #module::__rules::schema! { $($state)* } }; }
+    });
+    quote! { #relay }
 }
 
 pub fn resume(state: TokenStream) -> TokenStream {

@@ -72,6 +72,14 @@ impl Origin {
         Some((self.site.unwrap().local_file()?, self.site.unwrap().line()))
     }
 
+    /// The name of the `.rules` file, unless the rules are inline.
+    pub fn file_name(&self) -> Option<&str> {
+        match &self.form {
+            Form::File(path) => path.file_name()?.to_str(),
+            Form::Inline(_) => None,
+        }
+    }
+
     /// Makes cargo rebuild the crate when the file changes.
     pub fn dependency(&self) -> Option<TokenStream> {
         let Form::File(path) = &self.form else {

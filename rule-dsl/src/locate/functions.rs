@@ -5,12 +5,19 @@ use std::path::{Path, PathBuf};
 use super::{Crates, Tried, canonical, rust};
 
 /// What a path leads to.
-#[derive(PartialEq, Eq)]
 pub(crate) enum Found<T> {
     At(T),
     /// A macro or a crate that cannot be read may declare it.
     Unknown,
     Nothing,
+}
+
+/// Where a function is defined.
+pub(crate) struct Function {
+    pub file: PathBuf,
+    pub offset: usize,
+    /// Its text from the name to the body, unless it has several definitions.
+    pub header: Option<String>,
 }
 
 impl Crates {
@@ -25,17 +32,12 @@ impl Crates {
         self.find(root, None, |module| matches!(&module.rules, Some((rust::RulesCall::File(file), _)) if canonical(file) == rules))
     }
 
-    /// The file and offset of the function that `path` names in the module `from`.
-    pub fn function(&mut self, from: usize, path: &[String]) -> Found<(PathBuf, usize)> {
+    /// The function that `path` names in the module `from`.
+    pub fn function(&mut self, from: usize, path: &[String]) -> Found<Function> {
         self.value(from, path, &mut Tried::new())
     }
 
-    fn value(
-        &mut self,
-        from: usize,
-        path: &[String],
-        tried: &mut Tried,
-    ) -> Found<(PathBuf, usize)> {
+    fn value(&mut self, from: usize, path: &[String], tried: &mut Tried) -> Found<Function> {
         let Some((name, prefix)) = path.split_last() else {
             return Found::Nothing;
         };
@@ -43,8 +45,12 @@ impl Crates {
             return Found::Unknown;
         };
         let module = &self.modules[id];
-        if let Some(&offset) = module.values.get(name) {
-            return Found::At((module.file.clone(), offset));
+        if let Some([(offset, header), others @ ..]) = module.values.get(name).map(Vec::as_slice) {
+            return Found::At(Function {
+                file: module.file.clone(),
+                offset: *offset,
+                header: others.is_empty().then(|| header.clone()),
+            });
         } else if !tried.insert((id, name.clone())) {
             return Found::Nothing;
         }

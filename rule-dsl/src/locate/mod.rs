@@ -2,6 +2,8 @@
 
 #[cfg(feature = "tools")]
 mod functions;
+#[cfg(feature = "tools")]
+mod header;
 mod load;
 mod rust;
 
@@ -10,6 +12,8 @@ use std::path::{Path, PathBuf};
 
 #[cfg(feature = "tools")]
 pub(crate) use functions::Found;
+#[cfg(feature = "tools")]
+pub(crate) use header::misfit;
 #[cfg(feature = "tools")]
 pub(crate) use load::Imports;
 use rust::{Child, RustModule};

@@ -18,8 +18,9 @@ pub(super) struct RustModule {
     /// The path that each imported name stands for. A leading `::` is an empty segment.
     pub uses: BTreeMap<String, Vec<String>>,
     pub globs: Vec<Vec<String>>,
-    /// The offset of the name of each function, constant and static.
-    pub values: BTreeMap<String, usize>,
+    /// The offset of the name of each function, constant and static, and a function's text from
+    /// there to its body. Under `cfg`, one name may have several.
+    pub values: BTreeMap<String, Vec<(usize, String)>>,
     /// Its call of a rule macro, and the line of that call.
     pub rules: Option<(RulesCall, usize)>,
     /// It calls other macros, which may declare anything.
@@ -39,12 +40,12 @@ pub(super) enum RulesCall {
     Inline(Source),
 }
 
-struct Token<'a> {
-    text: &'a str,
+pub(super) struct Token<'a> {
+    pub text: &'a str,
     offset: usize,
 }
 
-fn tokens(text: &str) -> Vec<Token<'_>> {
+pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
     let mut end = 0;
     let tokens = rustc_lexer::tokenize(text).filter_map(|token| {
         let offset = end;
@@ -67,7 +68,7 @@ fn tokens(text: &str) -> Vec<Token<'_>> {
 }
 
 /// The position of the bracket that closes the one at `open`.
-fn closing(words: &[&str], open: usize) -> usize {
+pub(super) fn closing(words: &[&str], open: usize) -> usize {
     let mut depth = 0;
     let length = words[open..].iter().position(|word| {
         depth += isize::from(matches!(*word, "(" | "[" | "{"))
@@ -75,6 +76,18 @@ fn closing(words: &[&str], open: usize) -> usize {
         depth == 0
     });
     length.map_or(words.len() - 1, |length| open + length)
+}
+
+/// The positions of the words that no brackets enclose, and of the opening brackets.
+pub(super) fn outside_brackets(words: &[&str]) -> impl Iterator<Item = usize> {
+    let first = (!words.is_empty()).then_some(0);
+    std::iter::successors(first, |&at| {
+        let last = match words[at] {
+            "(" | "[" | "{" => closing(words, at),
+            _ => at,
+        };
+        Some(last + 1).filter(|&next| next < words.len())
+    })
 }
 
 fn unquoted(literal: &str) -> &str {
@@ -154,9 +167,15 @@ impl Crates {
                         .uses
                         .insert(alias.to_owned(), vec![String::new(), name.to_owned()]);
                 }
-                ["fn" | "const" | "static", name, ..] => module
-                    .values
-                    .extend([(name.to_owned(), tokens[at + 1].offset)]),
+                [keyword @ ("fn" | "const" | "static"), name, ..] => {
+                    let start = tokens[at + 1].offset;
+                    let body = outside_brackets(&words[at..])
+                        .find(|&ahead| matches!(words[at + ahead], "{" | ";"))
+                        .filter(|&ahead| keyword == "fn" && ahead > 0);
+                    let end = body.map_or(start, |ahead| tokens[at + ahead].offset);
+                    let definitions = module.values.entry(name.to_owned()).or_default();
+                    definitions.push((start, source.text()[start..end].to_owned()));
+                }
                 ["include_rules", "!", _, path, ..] => {
                     module.rules = Some((
                         RulesCall::File(beside.join(unquoted(path))),

@@ -36,11 +36,11 @@ const FILES: [(&str, &str); 12] = [
     ),
     (
         "app/src/main.rs",
-        "mod mine;\n#[path = \"elsewhere.rs\"]\nmod other;\nfn from_above() {}",
+        "mod mine;\n#[path = \"elsewhere.rs\"]\nmod other;\nfn from_above(_: &Cx, _: &Plan) -> bool {}",
     ),
     (
         "app/src/mine/mod.rs",
-        "use super::*;\nrule_macros::include_rules!(\"mine.rules\");\nfn beside() {}",
+        "use super::*;\nrule_macros::include_rules!(\"mine.rules\");\nfn beside(_: &Cx, _: &Plan) -> bool {}",
     ),
     ("app/src/mine/mine.rules", ""),
     (
@@ -134,12 +134,91 @@ fn a_broken_import_matters_only_if_it_hides_a_name() {
 #[test]
 fn a_function_is_missing_only_if_nothing_can_declare_it() {
     let mut packages = Packages::new();
-    let (codes, text) = packages.check("use renamed\nrewrite r: Filter(x) if beside(x) if from_above() if std::f() if absent(x) => x");
+    let (codes, text) = packages.check("use renamed\nrewrite r: Filter(x) if beside(x) if from_above(x) if std::f() if absent(x) => x");
     assert_eq!(codes, [Code::WrongFunction]);
     assert!(
         text.contains("this rule needs `fn absent(&Cx, &Plan) -> bool`"),
         "{text}"
     );
+}
+
+/// The help for `rule`, where `f` is defined as `function`.
+fn misfit(packages: &mut Packages, function: &str, rule: &str) -> Option<String> {
+    let module = format!("rule_macros::include_rules!(\"mine.rules\");\n{function}");
+    fs::write(packages.folder.path().join("app/src/mine/mod.rs"), module).unwrap();
+    packages.workspace.refresh(false);
+    let (codes, text) = packages.check(&format!("use renamed\n{rule}"));
+    assert!(
+        codes.iter().all(|&code| code == Code::WrongFunction),
+        "{text}"
+    );
+    Some(text.split_once("help: ")?.1.trim().to_owned())
+}
+
+const GUARD: &str = "rewrite r: Filter(x) if f(x) => x";
+const LET: &str = "rewrite r: Filter(x) let y = f(x) => y";
+const PASS: &str = "program p { pass f }";
+
+#[test]
+fn a_header_that_cannot_fit_is_reported() {
+    let mut packages = Packages::new();
+    for (function, rule, help) in [
+        (
+            "fn f(_: &Plan) -> bool {}",
+            GUARD,
+            "it takes 1 parameter, not 2",
+        ),
+        (
+            "fn f(_: &Cx, mut x: Plan) -> bool {}",
+            GUARD,
+            "its parameter 2 takes `Plan` by value",
+        ),
+        ("fn f(_: &Cx, _: &Plan) {}", GUARD, "it returns nothing"),
+        (
+            "fn f(_: &Cx, _: &Plan) -> Plan {}",
+            LET,
+            "it returns `Plan`, not `Option`",
+        ),
+        (
+            "fn f(_: &Cx, _: &Plan) -> Result<bool, E> {}",
+            GUARD,
+            "it returns `Result`, not `bool`",
+        ),
+        ("fn f() -> Plan {}", PASS, "it takes 0 parameters, not 2"),
+    ] {
+        assert_eq!(misfit(&mut packages, function, rule).as_deref(), Some(help));
+    }
+}
+
+#[test]
+fn a_header_that_may_fit_is_left_to_rustc() {
+    let mut packages = Packages::new();
+    for (function, rule) in [
+        (
+            "fn f<F: Fn(u8, u8) -> u8>(_: &Cx, _: &Map<u8, F>,) -> bool where F: Copy {}",
+            GUARD,
+        ),
+        (
+            "fn f(_: Context<'_>, &Pair { a, b }: &Pair<[u8; 1 << 3]>) -> Flag {}",
+            GUARD,
+        ),
+        (
+            "fn f(_: &Cx, #[cfg(a)] _: &A, #[cfg(not(a))] _: &B) -> bool {}",
+            GUARD,
+        ),
+        (
+            "#[cfg(a)] fn f() {} #[cfg(not(a))] fn f(_: &Cx, _: &Plan) -> bool {}",
+            GUARD,
+        ),
+        ("const f: fn(&Cx, &Plan) -> bool = g();", GUARD),
+        (
+            "fn f(_: &Cx, _: &Plan) -> std::option::Option<Plan> {}",
+            LET,
+        ),
+        ("fn f(_: &Cx, plan: Plan) -> Vec<Plan> {}", PASS),
+    ] {
+        assert_eq!(misfit(&mut packages, function, rule), None, "{function}");
+    }
 }
 
 #[test]
