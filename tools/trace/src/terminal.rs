@@ -11,6 +11,8 @@ use crate::text::{place, step_name, tree};
 
 /// How many unchanged lines are shown around a change.
 const CONTEXT: usize = 2;
+/// A context that leaves no line out.
+pub(crate) const WHOLE: usize = usize::MAX / 4;
 
 impl Trace {
     /// Each application as a diff of the plan, under the step of the program that made it. A
@@ -75,7 +77,7 @@ fn describe(cx: &Cx, memo: Option<&Snapshot>, number: usize, application: &Appli
     let context = if matches!(application.change, Change::Replacement { .. }) {
         CONTEXT
     } else {
-        usize::MAX / 4
+        WHOLE
     };
     let diffs: Vec<_> = results
         .into_iter()
@@ -84,7 +86,12 @@ fn describe(cx: &Cx, memo: Option<&Snapshot>, number: usize, application: &Appli
     text + &diffs.join("or\n")
 }
 
-fn diff(cx: &Cx, memo: Option<&Snapshot>, (before, after): (Plan, Plan), context: usize) -> String {
+pub(crate) fn diff(
+    cx: &Cx,
+    memo: Option<&Snapshot>,
+    (before, after): (Plan, Plan),
+    context: usize,
+) -> String {
     let side = |plan, other| {
         let kept: FxHashSet<_> = cx
             .post_order(other)

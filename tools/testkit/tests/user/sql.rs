@@ -2,7 +2,7 @@
 
 use ruleplan_testkit::{Sql, Suite};
 
-use rules::scalar::Functions;
+use rules::scalar::{DataType, Function, Functions, Signature};
 
 use crate::run;
 
@@ -59,8 +59,13 @@ fn an_error_in_the_setup_has_the_files_line() {
 
 #[test]
 fn a_suite_can_have_other_functions() {
-    let text = "=== a\nselect abs(-1)\n";
-    assert_eq!(run(&suite().update(true), text).0, "");
-    let without = Suite::new(Sql::new().functions(Functions::default()), rules::planner).only("");
-    assert!(run(&without, text).0.contains("no function abs"));
+    let text = "=== a\nselect answer()\n";
+    assert!(run(&suite(), text).0.contains("no function answer"));
+    let mut functions = Functions::default();
+    let signature = Signature::new([], DataType::Integer);
+    functions.add_scalar(Function::new("answer", [signature], |_| Ok(42.into())));
+    let with = Suite::new(Sql::new().functions(functions), rules::planner).only("");
+    let (failures, updated) = run(&with.update(true), text);
+    assert_eq!(failures, "");
+    assert!(updated.contains("42"), "{updated}");
 }

@@ -9,6 +9,7 @@ use super::WhyNot;
 use super::closest::{Fault, Miss, Obstacle};
 use super::contest::Verdict;
 use super::results::Removal;
+use crate::terminal::{WHOLE, diff};
 use crate::text::{legible, operator, place, step_name, times, tree};
 
 /// The main reason in an [`Answer`].
@@ -183,12 +184,14 @@ impl WhyNot {
 
     fn fate(&self, cx: &Cx, input: Plan) -> Vec<String> {
         let results = &self.results;
-        let plans = results
-            .first
-            .map(|(from, to)| (operator(cx, from), operator(cx, to)));
-        let expressions = results.first_expression.as_ref();
-        let first = plans
-            .or(expressions.map(|(from, to)| (legible(cx, input, from), legible(cx, input, to))));
+        let plans = results.first.map(|plans| diff(cx, None, plans, WHOLE));
+        let expressions = results.first_expression.as_ref().map(|(from, to)| {
+            format!(
+                "- {}\n+ {}",
+                legible(cx, input, from),
+                legible(cx, input, to)
+            )
+        });
         let fate = match (results.survivor, results.removal) {
             (Some(node), _) => Some(format!(
                 "The final plan has a result:\n  {}",
@@ -212,8 +215,9 @@ impl WhyNot {
             ),
             (None, None) => Some("Its results were in the memo already.".to_owned()),
         };
-        let first =
-            first.map(|(from, to)| format!("It was first applied\n  to     {from}\n  giving {to}"));
+        let first = plans
+            .or(expressions)
+            .map(|change| format!("Its first application was\n{}", change.trim_end()));
         first.into_iter().chain(fate).collect()
     }
 

@@ -14,7 +14,7 @@ fn traced(builder: PlannerBuilder, input: impl Fn(&Cx) -> Plan) -> (Cx, Trace) {
 #[track_caller]
 fn assert_text(text: &str, wanted: &str) {
     let text = without_folders(text);
-    assert_eq!(text.trim(), wanted.trim(), "\n@@@{text}@@@");
+    assert_eq!(text.trim(), wanted.trim(), "\n{text}");
 }
 
 #[test]
@@ -26,7 +26,30 @@ fn each_rewrite_is_a_diff_of_the_whole_plan() {
         )
     };
     let (cx, trace) = traced(planner(Hep::new([&PUSH_FILTER, &DOUBLE_NEGATION])), input);
-    assert_text(&trace.steps(&cx), r#"?"#);
+    assert_text(
+        &trace.steps(&cx),
+        r#"
+== Step 1: hep
+
+1. push_filter (pipes.rules:22)
+  Union
+-   Filter test=On("a")
+-     Join kind=Inner
++   Join kind=Inner
++     Filter test=On("a")
+        Scan table="a"
+-       Scan table="b"
++     Scan table="b"
+    Filter test=Not([Not([On("a")])]) ...
+
+2. double_negation (pipes.rules:32)
+  double_negation: Not([Not([On("a")])]) => On("a")
+  Union
+    Join kind=Inner ...
+-   Filter test=Not([Not([On("a")])])
+-     Scan table="a"
++   Filter test=On("a") ..."#,
+    );
 }
 
 #[test]
@@ -39,7 +62,27 @@ fn a_search_shows_each_match_with_its_alternative() {
         steps.split("\n\n").nth(1).unwrap(),
         steps.rsplit("\n\n").next().unwrap(),
     );
-    assert_text(&format!("{first}\n{last}"), r#"?"#);
+    assert_text(
+        &format!("{first}\n{last}"),
+        r#"
+1. push_filter (pipes.rules:22) adds to set 3
+- Filter test=On("a")
+-   Join kind=Inner
++ Join kind=Inner
++   Filter test=On("a")
+      set 0: Scan table="a"
+-     set 1: Scan table="b"
++   set 1: Scan table="b"
+8. best plan
+- Filter test=On("a")
+-   Join kind=Inner
+-     Scan table="a"
+-     Scan table="b"
++ KeepRows test=On("a")
++   LoopJoin kind=Inner
++     ReadRows table="a"
++     ReadRows table="b""#,
+    );
 }
 
 #[test]
@@ -54,7 +97,14 @@ fn chains_of_rules_reach_back_through_passes() {
     let (cx, trace) = traced(planner(program), |cx| {
         filter(cx, "a", join(cx, Kind::Inner))
     });
-    assert_text(&trace.origins(&cx), r#"?"#);
+    assert_text(
+        &trace.origins(&cx),
+        r#"
+LoopJoin kind=Inner  <- push_filter > loop_join
+  KeepRows test=On("a")  <- push_filter > keep_rows
+    ReadRows table="a"  <- read_rows
+  ReadRows table="c"  <- rename > read_rows"#,
+    );
 }
 
 #[test]

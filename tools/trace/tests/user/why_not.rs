@@ -23,7 +23,7 @@ fn check(
     assert_eq!(
         (answer.reason(), text.trim()),
         (reason, wanted.trim()),
-        "\n@@@{text}@@@"
+        "\n{text}"
     );
 }
 
@@ -46,7 +46,7 @@ fn in_no_step() {
         alone(&LONE_BRANCH),
         pushable,
         Reason::InNoStep,
-        r#"?"#,
+        "`push_filter` (pipes.rules:22) did not fire: it is in no step that ran.",
     );
 }
 
@@ -57,7 +57,7 @@ fn a_scalar_rule_does_nothing_in_a_search() {
         planner(search(&DOUBLE_NEGATION)),
         |cx| negated(cx, 2),
         Reason::InNoStep,
-        r#"?"#,
+        "`double_negation` (pipes.rules:32) did not fire: it is in no Hep step that ran.",
     );
 }
 
@@ -68,7 +68,7 @@ fn disabled() {
         alone(&PUSH_FILTER).disable("push_filter"),
         pushable,
         Reason::Disabled,
-        r#"?"#,
+        "`push_filter` (pipes.rules:22) did not fire: it is disabled.",
     );
 }
 
@@ -79,7 +79,10 @@ fn no_operator_for_the_root() {
         alone(&PUSH_FILTER),
         inner,
         Reason::NoMatch,
-        r#"?"#,
+        "
+`push_filter` (pipes.rules:22) did not fire: nothing matched.
+
+pipes.rules:22: its steps saw no `Filter`.",
     );
 }
 
@@ -90,7 +93,15 @@ fn another_operator_below() {
         alone(&PUSH_FILTER),
         |cx| negated(cx, 0),
         Reason::NoMatch,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) did not fire: nothing matched.
+
+pipes.rules:24: the operand `Join { kind: Inner }` failed. What stood there is another operator:
+  Scan table="a"
+
+The closest candidate was
+  Filter test=On("a")
+    Scan table="a""#,
     );
 }
 
@@ -111,7 +122,15 @@ fn a_wrong_field_is_closer_than_a_wrong_operator() {
         alone(&PUSH_FILTER),
         input,
         Reason::NoMatch,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) did not fire: nothing matched.
+
+pipes.rules:24: the operand `Join { kind: Inner }` failed. What stood there has other fields or traits:
+  Join kind=Outer
+
+The closest candidate was
+  Filter test=On("b")
+    Join kind=Outer ..."#,
     );
 }
 
@@ -123,7 +142,15 @@ fn the_closest_candidate_in_a_memo() {
         planner(search(&PUSH_FILTER)),
         input,
         Reason::NoMatch,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) did not fire: nothing matched.
+
+pipes.rules:24: the operand `Join { kind: Inner }` failed. What stood there has other fields or traits:
+  Join kind=Outer
+
+The closest candidate was
+  Filter test=On("b")
+    Join kind=Outer"#,
     );
 }
 
@@ -144,7 +171,15 @@ fn a_subclass_that_is_not_transparent() {
         alone(&PUSH_FILTER),
         input,
         Reason::NoMatch,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) did not fire: nothing matched.
+
+pipes.rules:24: the operand `Join { kind: Inner }` failed. What stood there is a subclass with more fields, which must be `transparent` and rebuilt:
+  AsOfJoin kind=Inner slack=5
+
+The closest candidate was
+  Filter test=On("a")
+    AsOfJoin kind=Inner slack=5 ..."#,
     );
 }
 
@@ -156,7 +191,16 @@ fn too_many_inputs() {
         alone(&LONE_BRANCH),
         input,
         Reason::NoMatch,
-        r#"?"#,
+        r#"
+`lone_branch` (pipes.rules:31) did not fire: nothing matched.
+
+pipes.rules:31: the operand `Union` failed. What stood there has 2 inputs:
+  Union
+
+The closest candidate was
+  Union
+    Scan table="a"
+    Scan table="b""#,
     );
 }
 
@@ -167,7 +211,12 @@ fn an_operand_of_a_scalar_rule() {
         alone(&DOUBLE_NEGATION),
         |cx| negated(cx, 1),
         Reason::NoMatch,
-        r#"?"#,
+        r#"
+`double_negation` (pipes.rules:32) did not fire: nothing matched.
+
+pipes.rules:32: the operand `Not(x)` failed once
+  on Not([On("a")])
+    with found = On("a")"#,
     );
 }
 
@@ -178,7 +227,10 @@ fn no_trait_to_enforce() {
         planner(search(&SORT)),
         inner,
         Reason::NoMatch,
-        r#"?"#,
+        "
+`sort` (pipes.rules:41) did not fire: nothing matched.
+
+pipes.rules:41: no plan lacked the trait `Order` when asked for it.",
     );
 }
 
@@ -191,7 +243,18 @@ fn a_match_that_appears_after_the_rules_step() {
         planner(program),
         input,
         Reason::NoMatch,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) did not fire: nothing matched.
+
+pipes.rules:24: the operand `Join { kind: Inner }` failed. What stood there is another operator:
+  Union
+
+The closest candidate was
+  Filter test=On("a")
+    Union ...
+
+The pattern matches after step 2 (hep), but no later step has the rule:
+  Filter test=On("a")"#,
     );
 }
 
@@ -202,7 +265,16 @@ fn a_guard_with_its_arguments() {
         alone(&PUSH_FILTER),
         |cx| filter(cx, "b", inner(cx)),
         Reason::Refused,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) did not fire: it was tried, and refused.
+
+pipes.rules:26: `if reads_only(test, l)` refused once
+  on Filter test=On("b")
+    over Join kind=Inner
+    with test = On("b"), l = Scan table="a"
+
+The rule's comment:
+  An inner join keeps the same rows whether they are filtered before or after it."#,
     );
 }
 
@@ -213,7 +285,13 @@ fn a_let_with_its_arguments() {
         alone(&FILTER_TWICE),
         |cx| filter(cx, "b", negated(cx, 0)),
         Reason::Refused,
-        r#"?"#,
+        r#"
+`filter_twice` (pipes.rules:29) did not fire: it was tried, and refused.
+
+pipes.rules:29: `let _same = common(inner, test)` refused once
+  on Filter test=On("b")
+    over Filter test=On("a")
+    with inner = On("a"), test = On("b")"#,
     );
 }
 
@@ -224,7 +302,12 @@ fn a_function_without_a_result() {
         alone(&USE_INDEX),
         |cx| negated(cx, 0),
         Reason::Refused,
-        r#"?"#,
+        r#"
+`use_index` (pipes.rules:33) did not fire: it was tried, and refused.
+
+pipes.rules:33: its function gave nothing new, once
+  on Filter test=On("a")
+    over Scan table="a""#,
     );
 }
 
@@ -235,7 +318,12 @@ fn an_earlier_rule_took_the_match() {
         planner(Hep::new([&DROP_FILTER, &PUSH_FILTER])),
         pushable,
         Reason::NotCalled,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) did not fire: it matched, and was not called.
+
+The pattern matches
+  Filter test=On("a")
+but `drop_filter` (pipes.rules:30) rewrote it first."#,
     );
 }
 
@@ -248,7 +336,12 @@ fn the_budget_ended_first() {
         builder,
         |cx| cx.add(Union::new(), [pushable(cx)]),
         Reason::Stopped,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) did not fire: the limit `rule_calls` was reached first.
+
+The pattern matches
+  Filter test=On("a")
+but the budget had ended."#,
     );
 }
 
@@ -260,7 +353,12 @@ fn an_implementation_lost() {
         planner(search([&MERGE_JOIN, &SORT])),
         pushable,
         Reason::Lost,
-        r#"?"#,
+        "
+`merge_join` (pipes.rules:40) fired once, and lost.
+
+The best plan costs 13.0. The cheapest with a result of the rule costs 24.0 more:
+  loser  MergeJoin kind=Inner  (cost 36.0)
+  winner LoopJoin kind=Inner  (cost 12.0)",
     );
 }
 
@@ -271,7 +369,16 @@ fn an_alternative_lost_through_its_implementation() {
         planner(search(&COMMUTE)),
         inner,
         Reason::Lost,
-        r#"?"#,
+        r#"
+`commute` (pipes.rules:35) fired twice, and lost.
+
+The best plan costs 12.0. The cheapest with a result of the rule costs 2.0 more:
+  loser  LoopJoin kind=Inner  (cost 14.0)
+           set as Rows: Scan table="b"
+           set as Rows: Scan table="a"
+  winner LoopJoin kind=Inner  (cost 12.0)
+           set as Rows: Scan table="a"
+           set as Rows: Scan table="b""#,
     );
 }
 
@@ -282,7 +389,14 @@ fn a_result_lost_with_the_operator_that_needs_it() {
         planner(search([&MERGE_JOIN, &SORT])),
         inner,
         Reason::Lost,
-        r#"?"#,
+        "
+`sort` (pipes.rules:41) fired once, and lost.
+
+The best plan costs 12.0. The cheapest with a result of the rule costs 24.0 more:
+  result Sort key=Key
+  which is only of use below the loser
+  loser  MergeJoin kind=Inner  (cost 36.0)
+  winner LoopJoin kind=Inner  (cost 12.0)",
     );
 }
 
@@ -293,7 +407,12 @@ fn a_result_whose_input_has_no_plan() {
         planner(search(&MERGE_JOIN)).driver(Driver::TopDown),
         inner,
         Reason::Lost,
-        r#"?"#,
+        "
+`merge_join` (pipes.rules:40) fired once, and lost.
+
+No whole plan with a result of the rule was costed. Either the rules allow none, or a bound showed that it could not win.
+  result MergeJoin kind=Inner  (cost 4.0 without inputs)
+  winner LoopJoin kind=Inner  (cost 12.0)",
     );
 }
 
@@ -305,7 +424,17 @@ fn an_alternative_won() {
         planner(search(&COMMUTE)),
         input,
         Reason::Fired,
-        r#"?"#,
+        r#"
+`commute` (pipes.rules:35) fired twice.
+
+Its first application was
+  Join kind=Inner
++   set: Scan table="a"
+    set: Scan table="b"
+-   set: Scan table="a"
+
+The final plan has a result:
+  LoopJoin kind=Inner"#,
     );
 }
 
@@ -317,7 +446,16 @@ fn a_later_rule_rewrote_the_result() {
         planner(program),
         |cx| filter(cx, "a", negated(cx, 0)),
         Reason::Fired,
-        r#"?"#,
+        r#"
+`filter_twice` (pipes.rules:29) fired once.
+
+Its first application was
+- Filter test=On("a")
+-   Filter test=On("a") ...
++ Filter test=On("a") ...
+
+Then `drop_filter` (pipes.rules:30) rewrote its result:
+  Filter test=On("a")"#,
     );
 }
 
@@ -330,7 +468,19 @@ fn a_later_pass_replaced_the_result() {
         planner(program),
         pushable,
         Reason::Fired,
-        r#"?"#,
+        r#"
+`push_filter` (pipes.rules:22) fired once.
+
+Its first application was
+- Filter test=On("a")
+-   Join kind=Inner
++ Join kind=Inner
++   Filter test=On("a")
+      Scan table="a"
+-     Scan table="b"
++   Scan table="b"
+
+Then step 2 (pass restart) rebuilt or replaced its result."#,
     );
 }
 
@@ -341,7 +491,12 @@ fn a_scalar_rule_fired() {
         alone(&DOUBLE_NEGATION),
         |cx| negated(cx, 3),
         Reason::Fired,
-        r#"?"#,
+        r#"
+`double_negation` (pipes.rules:32) fired once.
+
+Its first application was
+- Not([Not([On("a")])])
++ On("a")"#,
     );
 }
 
@@ -352,6 +507,14 @@ fn an_enforcer_that_delivers_nothing() {
         Planner::builder(search([&MERGE_JOIN, &SORT])),
         inner,
         Reason::Fired,
-        r#"?"#,
+        r#"
+`sort` (pipes.rules:41) fired once.
+
+Its first application was
+- set: Scan table="a"
++ Sort key=Key
++   set as Rows: Scan table="a"
+
+The search dropped its results: they lack the traits that were asked for. An enforcer needs `Delivers` metadata."#,
     );
 }
