@@ -53,7 +53,7 @@ pub use builder::{BuildError, PlanBuilder};
 pub use column::{ColumnId, Columns, columns};
 pub use column_set::{ColumnSet, ColumnSetIter};
 pub use list::List;
-pub use planner::{optimize, optimize_with, planner, providers, standard};
+pub use planner::{library, optimize, optimize_with, planner, providers, standard};
 pub use print::PlanText;
 
 /// A context in which to build and print the plans of one query. A planner that runs on it brings

@@ -1,10 +1,10 @@
 //! The standard planner.
 
 use planner_runtime::{
-    Cx, Error, Outcome, Planner, PlannerBuilder, Program, Providers, RunOptions,
+    Cx, Error, Outcome, Planner, PlannerBuilder, Program, Providers, RuleSet, RunOptions,
 };
 
-use crate::{Query, algebra, cost, estimate, physical, rewrite};
+use crate::{Query, algebra, cost, estimate, joins, physical, rewrite};
 
 /// Registers all the metadata of the standard algebra, and the default cost model.
 pub fn providers(providers: &mut Providers) {
@@ -21,6 +21,13 @@ pub fn standard() -> Program {
         .then(&physical::SEARCH)
         .searching(&rewrite::alternative::RULES)
         .searching(&rewrite::set_operation::SET_OPERATION_ALTERNATIVES)
+}
+
+/// The rules of the [`standard`] program, and those for one machine that it leaves out: the
+/// [expansions](rewrite::expansion) and the join transformations.
+pub fn library() -> RuleSet {
+    let optional = [&rewrite::expansion::RULES, &joins::JOIN_TRANSFORMATIONS];
+    optional.into_iter().fold(standard().rules(), RuleSet::with)
 }
 
 /// Starts a planner with the [`standard`] program and all [`providers`].

@@ -42,7 +42,9 @@ fn without_literals(_: &Cx, args: &[Expr], decisive: &bool) -> Option<Vec<Expr>>
 fn common_factors(_: &Cx, branches: &[Expr]) -> Option<(Vec<Expr>, Vec<Expr>)> {
     let (first, others) = branches.split_first()?;
     let is_common = |condition: &&Expr| {
-        !condition.is_volatile()
+        // TRUE is what is left of a branch without its factors.
+        condition.as_bool() != Some(true)
+            && !condition.is_volatile()
             && others.iter().all(|branch| {
                 branch
                     .conjuncts()

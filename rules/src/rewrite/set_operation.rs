@@ -3,7 +3,7 @@
 use planner_runtime::{Cx, Node, Plan};
 
 use super::build::plain;
-use crate::algebra::{AggregateCalls, ColumnList, Filter, Project, Projection, Rows, Scan, Values};
+use crate::algebra::{ColumnList, Filter, Project, Projection, Rows, Scan, Values};
 use crate::properties::{UniqueKeys, has_exact_equality};
 use crate::scalar::{Conjuncts, Expr, IsTest};
 use crate::{ColumnId, ColumnSet, columns};
@@ -30,12 +30,6 @@ fn only_renames(_: &Cx, items: &Projection, columns: &ColumnList) -> bool {
     items.len() == columns.len()
         && items.iter().all(|(_, expr)| expr.as_column().is_some())
         && items.columns() == columns.to_set()
-}
-
-fn ignore_duplicates(_: &Cx, calls: &AggregateCalls) -> bool {
-    calls.iter().all(|(_, call)| {
-        (call.distinct || call.function.ignores_duplicates()) && !call.is_volatile()
-    })
 }
 
 /// The rows of all constant inputs, with the columns in the order of `ids`, and the other inputs.

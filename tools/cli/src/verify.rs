@@ -24,7 +24,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
-    let rules = rules::standard().rules();
+    let rules = rules::library();
     if let Some(name) = args.rule.iter().find(|name| rules.get(name).is_none()) {
         return Err(Failure::Usage(format!(
             "there is no rule named `{name}`; `ruleplan rules` lists them"

@@ -5,8 +5,8 @@ use std::hash::BuildHasher;
 use fastrand::Rng;
 use planner_runtime::__private::Body;
 use planner_runtime::{
-    Cx, Error, Event, Hep, Listener, MatchOrder, Plan, Planner, Program, Rule, RuleKind,
-    RunOptions, Traits,
+    Budget, Cx, Error, Event, Hep, Listener, MatchOrder, Plan, Planner, Program, Rule, RuleKind,
+    RunOptions, Stop, Traits,
 };
 use rules::algebra::{Collation, Enumerable, FreeColumns, Project, SortOrder};
 use rules::{PlanText, columns};
@@ -28,6 +28,10 @@ const MIN_PLANS: usize = 20_000;
 /// How many of a rule's firings in one run of a program are checked.
 const FIRINGS_PER_RUN: usize = 3;
 const OUTER_ROWS: usize = 3;
+/// The rule calls of a run with the rule alone, where only a loop gets so far, and among others,
+/// where the first firings are all that is needed.
+const CALLS_ALONE: u64 = 300;
+const CALLS_AMONG_OTHERS: u64 = 5_000;
 
 pub(crate) struct SingleRule<'a> {
     verifier: &'a Verifier,
@@ -45,13 +49,14 @@ impl<'a> SingleRule<'a> {
         rule: &'static Rule,
     ) -> Result<Self, Error> {
         let once = Hep::new(rule).order(MatchOrder::TopDown).limit(1);
-        let alone = verifier.planner().program(|_| once.into()).build()?;
+        let bounded = |calls| verifier.planner().budget(Budget::default().rule_calls(calls));
+        let alone = bounded(CALLS_ALONE).program(|_| once.into()).build()?;
         let including = |program: Program| match rule.kind() {
             _ if program.rules().iter().any(|known| known == rule) => program,
             RuleKind::Rewrite => Program::from(Hep::new(rule)).then(program),
             _ => program.searching(rule),
         };
-        let among_others = verifier.planner().program(including).build()?;
+        let among_others = bounded(CALLS_AMONG_OTHERS).program(including).build()?;
         Ok(Self {
             verifier,
             database,
@@ -166,6 +171,9 @@ impl Experiment for SingleRule<'_> {
         match planner.run_with(cx, plan, required, RunOptions::new().listener(&mut watcher)) {
             Err(error @ Error::Rule { rule, .. }) if rule == self.rule => {
                 findings.fault = Some(error.to_string())
+            }
+            Ok(outcome) if self.rule.is_scalar() && outcome.stop() != Stop::Complete => {
+                findings.fault = Some(format!("a loop of {}", self.rule.name()));
             }
             Ok(outcome) if self.rule.is_scalar() && outcome.plan() != plan => {
                 watcher.pairs.push(Pair {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::BuildHasher;
 
 use fastrand::Rng;
-use planner_runtime::{Cost, Cx, Driver, Error, Planner, Stop, Traits};
+use planner_runtime::{Budget, Cost, Cx, Driver, Error, Planner, Stop, Traits};
 use rules::algebra::{Collation, Enumerable};
 use rules::cost::CostModel;
 use rustc_hash::FxBuildHasher;
@@ -17,6 +17,8 @@ use crate::trial::{Experiment, Findings};
 
 /// The most operators in a query, beside its leaves and the projections that set operations need.
 const MAX_SIZE: usize = 8;
+/// Only a loop makes so many rule calls for so small a query.
+const MAX_RULE_CALLS: u64 = 50_000;
 
 /// One way to set up the planner.
 #[derive(Clone)]
@@ -71,7 +73,8 @@ impl<'a> WholeQuery<'a> {
         database: &'a Database,
         setup: &Setup,
     ) -> Result<Self, Error> {
-        let mut builder = verifier.planner().driver(setup.driver);
+        let budget = Budget::default().rule_calls(MAX_RULE_CALLS);
+        let mut builder = verifier.planner().driver(setup.driver).budget(budget);
         if let Some(seed) = setup.costs {
             builder = builder.provider(perturbed_costs(seed));
         }
@@ -105,7 +108,7 @@ impl Experiment for WholeQuery<'_> {
         let order = generator.order(before);
         let required = Traits::of::<Enumerable>(cx, &()).with::<Collation>(cx, &order);
         match self.planner.run(cx, before, required) {
-            Ok(outcome) if outcome.stop() == Stop::Loop => {
+            Ok(outcome) if matches!(outcome.stop(), Stop::Loop | Stop::RuleCalls) => {
                 findings.fault = Some(format!("a loop of {}", outcome.firing_at_stop().join(", ")));
             }
             Ok(outcome) => {

@@ -154,7 +154,7 @@ caught! {
     a_equals_a_taken_for_true: NULL_EQUALS_ITSELF => "rows differ",
     a_physical_limit_that_asks_for_no_order: LIMIT_OF_UNSORTED_ROWS => "rows differ",
     an_expression_lifted_out_of_case: LIFTED_OUT_OF_CASE => "only the result fails",
-    a_result_with_other_columns: COLUMN_LOST => "its result outputs []",
+    a_result_with_other_columns: COLUMN_LOST => "its result does not output",
     a_helper_that_panics: HELPER_PANICS => "a panic: index out of bounds",
 }
 
