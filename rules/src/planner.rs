@@ -4,7 +4,7 @@ use planner_runtime::{
     Cx, Error, Outcome, Planner, PlannerBuilder, Program, Providers, RuleSet, RunOptions,
 };
 
-use crate::{Query, algebra, cost, estimate, joins, physical, rewrite};
+use crate::{Query, algebra, cluster, cost, estimate, joins, physical, rewrite};
 
 /// Registers all the metadata of the standard algebra, and the default cost model.
 pub fn providers(providers: &mut Providers) {
@@ -23,11 +23,14 @@ pub fn standard() -> Program {
         .searching(&rewrite::set_operation::SET_OPERATION_ALTERNATIVES)
 }
 
-/// The rules of the [`standard`] program, and those for one machine that it leaves out: the
-/// [expansions](rewrite::expansion) and the join transformations.
+/// Every rule of this crate: those of the [`standard`] program, the [expansions](rewrite::expansion),
+/// the join transformations, and those for a [cluster].
 pub fn library() -> RuleSet {
-    let optional = [&rewrite::expansion::RULES, &joins::JOIN_TRANSFORMATIONS];
-    optional.into_iter().fold(standard().rules(), RuleSet::with)
+    standard()
+        .rules()
+        .with(&rewrite::expansion::RULES)
+        .with(&joins::JOIN_TRANSFORMATIONS)
+        .with(&cluster::RULES)
 }
 
 /// Starts a planner with the [`standard`] program and all [`providers`].

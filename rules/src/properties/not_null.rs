@@ -198,11 +198,15 @@ fn full_calls(calls: &AggregateCalls, input: &ColumnSet, may_see_no_row: bool) -
 
 fn register_worth_rejecting(providers: &mut Providers) {
     let of = |cx: &Cx, plan| cx.ask(plan, WorthRejecting);
-    let less_rejected =
-        |padded: ColumnSet, predicate: &Conjuncts| match padded.intersects(predicate.columns()) {
-            true => padded.difference(&null_rejected(predicate)),
-            false => padded,
-        };
+    let less_rejected = |padded: ColumnSet, predicate: &Conjuncts| {
+        if padded.is_empty() || predicate.is_never_true() {
+            ColumnSet::new()
+        } else if padded.intersects(predicate.columns()) {
+            padded.difference(&null_rejected(predicate))
+        } else {
+            padded
+        }
+    };
     providers
         .on::<WorthRejecting, Scan>(|_, scan, _| {
             let statistics = scan.table.statistics();

@@ -1,10 +1,10 @@
 //! Adds conditions that follow from others, and drops tests whose outcome is known.
 
-use planner_runtime::{Cx, Plan};
+use planner_runtime::{AnyNode, Cx, Plan};
 
 use super::build::{is_bound_by, plain};
 use super::implication::implies;
-use crate::algebra::{GroupingSets, Join, Project, Projection, SetOp, Values};
+use crate::algebra::{Filter, GroupingSets, Join, Project, Projection, SetOp, Values};
 use crate::properties::{
     ColumnConditions, KnownPredicates, NotNullColumns, WorthRejecting, column_condition,
     equated_columns, is_never_null, null_rejected, outputs,
@@ -83,7 +83,10 @@ fn lacks(cx: &Cx, plan: Plan, condition: &Expr) -> bool {
         })
     } else if node.get::<SetOp>().is_some() {
         node.inputs().iter().any(|&input| below(input, condition))
-    } else if node.get::<Values>().is_some() || node.get::<GroupingSets>().is_some() {
+    } else if node.get::<Values>().is_some()
+        || node.get::<GroupingSets>().is_some()
+        || is_contradicted(node)
+    {
         false
     } else {
         let source = node
@@ -92,6 +95,16 @@ fn lacks(cx: &Cx, plan: Plan, condition: &Expr) -> bool {
             .find(|&&input| outputs(cx, input).contains(column));
         source.is_none_or(|&input| below(input, condition))
     }
+}
+
+/// Simplification drops whatever is added to a predicate that is never true.
+fn is_contradicted(node: AnyNode<'_>) -> bool {
+    let of_filter = node
+        .get::<Filter>()
+        .map(|filter| &filter.fields().predicate);
+    of_filter
+        .or_else(|| node.get::<Join>().map(|join| &join.fields().on))
+        .is_some_and(Conjuncts::is_never_true)
 }
 
 fn worthwhile_not_null(cx: &Cx, on: &Conjuncts, input: &Plan) -> Option<Conjuncts> {

@@ -8,7 +8,7 @@ use planner_runtime::{Cx, Event, Listener, Rule, RuleStatistics};
 use ruleplan_trace::{Trace, WhyNot};
 
 use crate::Failure;
-use crate::list_rules::{standard_rules, suggestion};
+use crate::list_rules::suggestion;
 use crate::planning::Session;
 
 #[derive(clap::Args)]
@@ -107,7 +107,7 @@ fn find_rule(session: &Session, name: &str) -> Result<&'static Rule, Failure> {
         .planner
         .rules()
         .get(name)
-        .or_else(|| standard_rules().get(name));
+        .or_else(|| rules::library().get(name));
     found.ok_or_else(|| {
         Failure::Usage(
             match rules::standard()

@@ -24,13 +24,15 @@ pub(crate) struct Args {
     format: Format,
 }
 
-pub(crate) fn standard_rules() -> RuleSet {
-    rules::standard().rules()
+/// The rules of the library that the standard program leaves out.
+pub(crate) fn extra_rules() -> RuleSet {
+    rules::library().without(rules::standard().rules())
 }
 
 pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
     let kind = |rule: &Rule| format!("{:?}", rule.kind()).to_lowercase();
-    let rules = standard_rules();
+    let (rules, extra) = (rules::library(), extra_rules());
+    let is_standard = |rule: &Rule| extra.get(rule.name()).is_none();
     match args.format {
         Format::Text => {
             let mut table = Table::new();
@@ -38,10 +40,12 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
                 .load_preset(presets::NOTHING)
                 .set_header(["rule", "kind", "defined at", ""]);
             for rule in rules.iter() {
-                let (place, note) = (
-                    format!("{}:{}", rule.file(), rule.line()),
-                    if rule.is_required() { "required" } else { "" },
-                );
+                let place = format!("{}:{}", rule.file(), rule.line());
+                let note = match (is_standard(rule), rule.is_required()) {
+                    (false, _) => "not in the standard program",
+                    (true, true) => "required",
+                    (true, false) => "",
+                };
                 table.add_row([rule.name(), &kind(rule), &place, note]);
             }
             writeln!(out, "{}", table.trim_fmt())?;
@@ -55,6 +59,7 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
                     "line": rule.line(),
                     "declarative": rule.is_declarative(),
                     "required": rule.is_required(),
+                    "standard": is_standard(rule),
                 })
             };
             writeln!(
@@ -69,7 +74,7 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
 
 /// What to add to the message about an unknown rule.
 pub(crate) fn suggestion(unknown: &str) -> String {
-    let rules = standard_rules();
+    let rules = rules::library();
     let nearest = rules
         .iter()
         .map(|rule| {

@@ -119,10 +119,10 @@ impl Options {
         if self.no_optimize {
             builder = builder.required_only();
         }
-        let builder = self
-            .disable
-            .iter()
-            .fold(builder, |builder, rule| builder.disable(rule.trim()));
+        let names = self.disable.iter().map(|name| name.trim());
+        let builder = names
+            .filter(|name| crate::list_rules::extra_rules().get(name).is_none())
+            .fold(builder, |builder, name| builder.disable(name));
         builder.build().map_err(|error| match &error {
             Error::UnknownRule { name, .. } => {
                 Failure::Usage(format!("{error}{}", crate::list_rules::suggestion(name)))

@@ -6,6 +6,7 @@ use clap::builder::RangedU64ValueParser;
 use ruleplan_verify::{Report, Verifier};
 
 use crate::failure::Failure;
+use crate::list_rules::suggestion;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -27,10 +28,12 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
     let rules = rules::library();
     if let Some(name) = args.rule.iter().find(|name| rules.get(name).is_none()) {
         return Err(Failure::Usage(format!(
-            "there is no rule named `{name}`; `ruleplan rules` lists them"
+            "there is no rule named `{name}`{}",
+            suggestion(name)
         )));
     }
     let verifier = Verifier::new().seed(args.seed).cases(args.cases);
+    let on_cluster = verifier.clone().on_cluster();
     let (mut checks, mut failed) = (0, 0);
     let mut show = |report: Report| {
         checks += 1;
@@ -39,11 +42,15 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
     };
     for rule in rules.iter().filter(|_| !args.queries) {
         if args.rule.is_empty() || args.rule.iter().any(|name| name == rule.name()) {
-            show(verifier.check_rule(rule))?;
+            show(match rules::cluster::RULES.get(rule.name()) {
+                Some(_) => on_cluster.check_rule(rule),
+                None => verifier.check_rule(rule),
+            })?;
         }
     }
     if args.rule.is_empty() {
         show(verifier.check_queries())?;
+        show(on_cluster.check_queries())?;
     }
     match failed {
         0 => Ok(()),

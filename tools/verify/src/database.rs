@@ -42,16 +42,19 @@ pub(crate) fn standard_tables() -> Vec<TableBuilder> {
             .column("parent_code", Integer)
             .column("id", Integer)
             .column("amount", DataType::decimal(6, 2))
+            .column("sold", DataType::Timestamp)
             .primary_key([2])
             .foreign_key([0], "parent", [0])
             .foreign_key([1], "parent", [1])
-            .index("by_parent", [(0, up), (2, down)]),
+            .index("by_parent", [(0, up), (2, down)])
+            .partitioning(Partitioning::Hash(vec![0])),
         integers("pair", &["x", "y"])
             .column("big", BigInt)
             .required_column("small", SmallInt)
             .primary_key([0, 1])
             .order([(0, down), (1, up)])
-            .index("by_big", [(2, down)]),
+            .index("by_big", [(2, down)])
+            .partitioning(Partitioning::Broadcast),
     ]
 }
 

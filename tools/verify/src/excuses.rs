@@ -3,13 +3,14 @@
 //! SQL does not say on which rows a WHERE or ON conjunct is evaluated, nor that an input is read
 //! no further than it must be. So a plan may come to raise an error that a whole conjunct of the
 //! original can raise on some row, or that one of its subplans raises when run to its end. An
-//! expression that a CASE protects does neither.
+//! expression that a CASE protects does neither. A conjunct takes along the uncorrelated subqueries
+//! whose values it reads.
 
 use fastrand::Rng;
 use planner_runtime::{AnyNode, Cx, Plan};
 use ruleplan_engine::{Error, Executor};
-use rules::algebra::{Apply, Filter, Join, MarkApply, MarkJoin, Project};
-use rules::scalar::Expr;
+use rules::algebra::{Apply, Filter, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Project};
+use rules::scalar::{DataType, Expr, Value};
 use rules::{ColumnSet, columns};
 use rustc_hash::FxHashMap;
 
@@ -25,6 +26,7 @@ pub(crate) fn may_expose(cx: &Cx, executor: &Executor, original: Plan, error: &E
     let nodes = cx.post_order(original);
     match error {
         Error::Eval(_) if has_failing_conjunct(cx, &nodes, rng) => true,
+        Error::SecondRow if has_conjunct_on_second_row(cx, executor, &nodes) => true,
         Error::Eval(_) | Error::SecondRow => nodes.iter().any(|node| {
             let [whole] = closed(cx, [node.plan()], SAMPLES, |data_type| {
                 any_value(data_type, rng)
@@ -35,16 +37,15 @@ pub(crate) fn may_expose(cx: &Cx, executor: &Executor, original: Plan, error: &E
     }
 }
 
-fn any_value(data_type: rules::scalar::DataType, rng: &mut Rng) -> rules::scalar::Value {
+fn any_value(data_type: DataType, rng: &mut Rng) -> Value {
     match rng.bool() {
         true => domain::random(data_type, true, rng),
         false => domain::value(data_type, rng.usize(..domain::SIZE)),
     }
 }
 
-/// A conjunct takes the definitions of the columns that it reads along when it moves.
 fn has_failing_conjunct(cx: &Cx, nodes: &[AnyNode<'_>], rng: &mut Rng) -> bool {
-    let mut can_fail = |expr: &Expr, failing: &ColumnSet| {
+    any_conjunct(nodes, ColumnSet::new(), |expr| {
         let mut fails_once = || {
             let values = expr
                 .columns()
@@ -53,10 +54,35 @@ fn has_failing_conjunct(cx: &Cx, nodes: &[AnyNode<'_>], rng: &mut Rng) -> bool {
             let row: FxHashMap<_, _> = values.collect();
             expr.eval(&|id| row[&id].clone()).is_err()
         };
-        expr.columns().intersects(failing)
-            || (expr.may_fail() && (0..SAMPLES).any(|_| fails_once()))
+        expr.may_fail() && (0..SAMPLES).any(|_| fails_once())
+    })
+}
+
+fn has_conjunct_on_second_row(cx: &Cx, executor: &Executor, nodes: &[AnyNode<'_>]) -> bool {
+    let is_single = |node: &&AnyNode<'_>| {
+        let of_join = node.get::<Join>().map(|join| join.kind);
+        of_join.or_else(|| node.get::<Apply>().map(|apply| apply.kind)) == Some(JoinKind::Single)
     };
-    let mut failing = ColumnSet::new();
+    let subqueries = nodes.iter().filter(is_single).map(|node| node.inputs()[1]);
+    let failing = subqueries
+        .filter(|&plan| reference::rows(executor, cx, plan, &[]).is_ok_and(|rows| rows.len() > 1))
+        .map(|plan| cx.ask(plan, OutputColumns));
+    any_conjunct(
+        nodes,
+        failing.fold(ColumnSet::new(), |all, own| all.union(&own)),
+        |_| false,
+    )
+}
+
+/// Whether a conjunct reads a `failing` column or `fails` itself. It takes the definitions of the
+/// columns that it reads along when it moves.
+fn any_conjunct(
+    nodes: &[AnyNode<'_>],
+    mut failing: ColumnSet,
+    mut fails: impl FnMut(&Expr) -> bool,
+) -> bool {
+    let mut can_fail =
+        |expr: &Expr, failing: &ColumnSet| expr.columns().intersects(failing) || fails(expr);
     nodes.iter().any(|node| {
         for (id, expr) in node
             .get::<Project>()

@@ -21,6 +21,9 @@ use crate::choices::{Chooser, Part};
 /// How often an operator is generated before its operand's field patterns are given up on.
 const ATTEMPTS: usize = 40;
 
+/// How much more common than usual a favoured operator is.
+const FAVOUR: usize = 8;
+
 type Build = Arc<dyn Fn(&mut Generator<'_>) -> Option<Plan> + Send + Sync>;
 
 /// How to generate the operators of one class.
@@ -57,6 +60,7 @@ pub struct Generator<'a> {
     slot: Slot,
     /// The columns of the rows for which the current plan runs.
     outer: Vec<ColumnId>,
+    favoured: Option<&'static Class>,
 }
 
 impl<'a> Generator<'a> {
@@ -74,6 +78,7 @@ impl<'a> Generator<'a> {
             operands: &[],
             slot: Slot::default(),
             outer: Vec::new(),
+            favoured: None,
         }
     }
 
@@ -127,6 +132,13 @@ impl<'a> Generator<'a> {
         self.outer = ["outer1", "outer2"]
             .map(|name| columns(self.cx).fresh(name, DataType::Integer))
             .into();
+    }
+
+    /// Makes one operator common, since a fault may need several of a kind together, as one in the
+    /// order of joins does.
+    pub(crate) fn favour_an_operator(&mut self) {
+        let weights: Vec<_> = self.recipes.iter().map(|recipe| recipe.weight).collect();
+        self.favoured = Some(self.recipes[self.weighted(&weights)].class);
     }
 
     pub(crate) fn weighted(&mut self, weights: &[usize]) -> usize {
@@ -212,6 +224,9 @@ impl<'a> Generator<'a> {
                 if self.slot.size == 0 && (class.is_variadic() || !class.inputs().is_empty()) =>
             {
                 0
+            }
+            ([], class) if self.favoured == Some(class) && self.slot.size > 0 => {
+                FAVOUR * recipe.weight
             }
             // The rules that bind the input of a set operation mostly look for a projection.
             ([], class) if self.slot.wanted.is_some() && class.inputs().len() == 1 => {

@@ -7,6 +7,7 @@ use rules::scalar::{Conjuncts, DataType, Value};
 use rules::{ColumnId, columns};
 
 use crate::excuses::may_expose;
+use crate::machines::Machines;
 use crate::reference::{self, compare, kept_range};
 
 const TOLERANCE: f64 = 1e-9;
@@ -40,13 +41,15 @@ pub(crate) enum Verdict {
 pub(crate) struct Judge {
     reference: Executor,
     executor: Executor,
+    is_for_cluster: bool,
 }
 
 impl Judge {
-    pub fn new(executor: &Executor) -> Self {
+    pub fn new(executor: &Executor, is_for_cluster: bool) -> Self {
         Self {
             reference: reference::determined(executor.clone()),
             executor: executor.clone(),
+            is_for_cluster,
         }
     }
 
@@ -65,9 +68,13 @@ impl Judge {
                 });
             }
         };
-        let actual = reference::rows(&self.executor, cx, pair.after, &columns);
+        let executor = &self.executor;
+        let actual = match self.is_for_cluster {
+            true => Machines { executor, cx }.rows(pair.after),
+            false => reference::rows(executor, cx, pair.after, &columns),
+        };
         let cause = match (&actual, candidates) {
-            (Err(error), _) if may_expose(cx, &self.executor, pair.before, error) => {
+            (Err(error), _) if may_expose(cx, executor, pair.before, error) => {
                 return Verdict::Open;
             }
             (Err(_), _) => "only the result fails",

@@ -6,6 +6,7 @@ mod domain;
 mod excuses;
 mod generate;
 mod judge;
+mod machines;
 mod reference;
 mod report;
 mod single_rule;

@@ -2,26 +2,32 @@
 
 use std::cmp::Ordering;
 
-use planner_runtime::{Cx, Node, Plan};
+use planner_runtime::{Cx, Node, Plan, Traits};
 use ruleplan_engine::{Error, Execution, Executor, Row, Stream};
 use rules::algebra::{Collation, Limit, SortKey};
-use rules::physical::RowSort;
+use rules::physical::{Distribution, Exchange, RowSort, Spread};
 use rules::scalar::EvalError;
 use rules::{ColumnId, List};
 
+use crate::machines::spread;
+
 const UNDETERMINED: &str = "a limit falls between two tied rows";
 
-/// The plan, with a sort wherever a physical operator asks a logical input for an order, and a
-/// member in place of each set of the memo.
+/// The plan, with a member in place of each set of the memo, and with the sorts and exchanges that
+/// the search would have put where an input is asked for what it does not deliver.
 pub(crate) fn runnable(cx: &Cx, plan: Plan) -> Plan {
-    let node = cx.original(plan);
-    let whole = node.with_inputs(node.inputs().iter().map(|&input| runnable(cx, input)));
-    match plan.request().get::<Collation>(cx) {
-        Some(order) if plan.is_set() || !node.class().is_physical() => cx
-            .add(RowSort::new(order.clone()), [whole])
-            .requiring(plan.request()),
-        _ => whole.requiring(plan.request()),
+    let (node, request) = (cx.original(plan), plan.request());
+    let mut whole = node.with_inputs(node.inputs().iter().map(|&input| runnable(cx, input)));
+    let is_logical = plan.is_set() || !node.class().is_physical();
+    let wanted = spread(cx, request);
+    if *wanted != Spread::Any && (is_logical || spread(cx, cx.delivered(whole)) != wanted) {
+        let sent = cx.add(Exchange::new(wanted.clone()), [whole]);
+        whole = sent.requiring(Traits::of::<Distribution>(cx, wanted));
     }
+    if let Some(order) = request.get::<Collation>(cx).filter(|_| is_logical) {
+        whole = cx.add(RowSort::new(order.clone()), [whole]);
+    }
+    whole.requiring(request)
 }
 
 /// An executor that fails where SQL would let a logical limit keep either of two rows.

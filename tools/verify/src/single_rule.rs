@@ -8,7 +8,8 @@ use planner_runtime::{
     Budget, Cx, Error, Event, Hep, Listener, MatchOrder, Plan, Planner, Program, Rule, RuleKind,
     RunOptions, Stop, Traits,
 };
-use rules::algebra::{Collation, Enumerable, FreeColumns, Project, SortOrder};
+use rules::algebra::{Collation, FreeColumns, Project, SortOrder};
+use rules::physical::{PartialAggregate, Spread};
 use rules::{PlanText, columns};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -17,6 +18,7 @@ use crate::choices::{Choices, Chooser, Part};
 use crate::database::Database;
 use crate::generate::Generator;
 use crate::judge::{Pair, closed};
+use crate::machines::spread;
 use crate::reference::runnable;
 use crate::trial::{Bench, Counterexample, Experiment, Findings, Trial};
 
@@ -49,7 +51,11 @@ impl<'a> SingleRule<'a> {
         rule: &'static Rule,
     ) -> Result<Self, Error> {
         let once = Hep::new(rule).order(MatchOrder::TopDown).limit(1);
-        let bounded = |calls| verifier.planner().budget(Budget::default().rule_calls(calls));
+        let bounded = |calls| {
+            verifier
+                .planner()
+                .budget(Budget::default().rule_calls(calls))
+        };
         let alone = bounded(CALLS_ALONE).program(|_| once.into()).build()?;
         let including = |program: Program| match rule.kind() {
             _ if program.rules().iter().any(|known| known == rule) => program,
@@ -157,13 +163,11 @@ impl Experiment for SingleRule<'_> {
             (&self.alone, Traits::NONE)
         } else {
             let order = generator.order(plan);
-            (
-                &self.among_others,
-                Traits::of::<Enumerable>(cx, &()).with::<Collation>(cx, &order),
-            )
+            (&self.among_others, self.verifier.required(cx, &order))
         };
         let mut watcher = Watcher {
             rule: self.rule,
+            is_for_cluster: self.verifier.is_for_cluster,
             progress: 0,
             firings: 0,
             pairs: Vec::new(),
@@ -210,6 +214,7 @@ impl Experiment for SingleRule<'_> {
 /// Collects what one rule does in a run.
 struct Watcher {
     rule: &'static Rule,
+    is_for_cluster: bool,
     progress: u32,
     firings: usize,
     pairs: Vec<Pair>,
@@ -234,18 +239,22 @@ impl Listener for Watcher {
                 results,
                 ..
             } if rule == self.rule && self.firings < FIRINGS_PER_RUN => {
-                self.firings += 1;
                 let before = runnable(cx, bound[0].bare());
+                // Its rows depend on how its input is spread, so there are none to expect.
+                if cx.get::<PartialAggregate>(before).is_some() {
+                    return;
+                }
+                self.firings += 1;
                 self.pairs.extend(results.iter().map(|&result| {
-                    let order = cx
-                        .delivered(result)
-                        .get::<Collation>(cx)
-                        .cloned()
-                        .unwrap_or_default();
+                    let (after, delivered) = (runnable(cx, result), cx.delivered(result));
+                    // An order holds on each machine by itself.
+                    let is_in_one_place =
+                        !self.is_for_cluster || *spread(cx, delivered) == Spread::Single;
+                    let order = delivered.get::<Collation>(cx).filter(|_| is_in_one_place);
                     Pair {
                         before,
-                        after: runnable(cx, result),
-                        order,
+                        after,
+                        order: order.cloned().unwrap_or_default(),
                     }
                 }));
             }

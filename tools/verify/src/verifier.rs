@@ -4,15 +4,19 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use planner_runtime::{Cx, Error, Operator, Plan, PlannerBuilder, Rule};
+use planner_runtime::{Cx, Error, Operator, Plan, PlannerBuilder, Rule, Traits};
 use ruleplan_engine::Executor;
+use rules::algebra::{Collation, Enumerable, SortOrder};
 use rules::catalog::Table;
+use rules::cluster::Cluster;
+use rules::physical::{Distribution, Spread};
 use rustc_hash::FxBuildHasher;
 
 use crate::choices::{Choices, Chooser};
 use crate::database::{Database, standard_tables};
 use crate::generate::{Generator, Recipe, standard_operators};
 use crate::judge::Judge;
+use crate::machines::MACHINES;
 use crate::report::{Failure, Report};
 use crate::single_rule::SingleRule;
 use crate::trial::{Bench, Counterexample, Trial};
@@ -29,6 +33,7 @@ const DATA_PER_QUERY: usize = 3;
 #[must_use]
 pub struct Verifier {
     planner: Arc<dyn Fn() -> PlannerBuilder + Send + Sync>,
+    pub(crate) is_for_cluster: bool,
     executor: Executor,
     recipes: Vec<Recipe>,
     tables: Vec<Table>,
@@ -48,6 +53,7 @@ impl Verifier {
         let tables = standard_tables().into_iter();
         Self {
             planner: Arc::new(rules::planner),
+            is_for_cluster: false,
             executor: Executor::new(),
             recipes: standard_operators(),
             tables: tables
@@ -76,6 +82,15 @@ impl Verifier {
         Self {
             planner: Arc::new(planner),
             ..self
+        }
+    }
+
+    /// Plans for a [`Cluster`], and wants the rows of a query on one machine. A later
+    /// [`with_planner`](Self::with_planner) replaces the planner alone.
+    pub fn on_cluster(self) -> Self {
+        Self {
+            is_for_cluster: true,
+            ..self.with_planner(|| Cluster::new(MACHINES as u32).planner())
         }
     }
 
@@ -137,7 +152,10 @@ impl Verifier {
             .first_failing_query(&mut cases)
             .unwrap_or_else(|error| Some(Failure::of_setup(&error)));
         Report {
-            subject: "whole queries",
+            subject: match self.is_for_cluster {
+                true => "whole queries on a cluster",
+                false => "whole queries",
+            },
             unit: "queries",
             cases,
             failure,
@@ -146,6 +164,15 @@ impl Verifier {
 
     pub(crate) fn planner(&self) -> PlannerBuilder {
         (self.planner)()
+    }
+
+    /// What is required of the plan of a query.
+    pub(crate) fn required(&self, cx: &Cx, order: &SortOrder) -> Traits {
+        let traits = Traits::of::<Enumerable>(cx, &()).with::<Collation>(cx, order);
+        match self.is_for_cluster {
+            true => traits.with::<Distribution>(cx, &Spread::Single),
+            false => traits,
+        }
     }
 
     pub(crate) fn generator_on<'a>(
@@ -164,7 +191,7 @@ impl Verifier {
     fn bench<'a>(&self, database: &'a Database) -> Bench<'a> {
         Bench {
             database,
-            judge: Judge::new(&self.executor),
+            judge: Judge::new(&self.executor, self.is_for_cluster),
         }
     }
 

@@ -4,8 +4,7 @@ use std::fmt;
 use std::hash::BuildHasher;
 
 use fastrand::Rng;
-use planner_runtime::{Budget, Cost, Cx, Driver, Error, Planner, Stop, Traits};
-use rules::algebra::{Collation, Enumerable};
+use planner_runtime::{Budget, Cost, Cx, Driver, Error, Planner, Stop};
 use rules::cost::CostModel;
 use rustc_hash::FxBuildHasher;
 
@@ -99,6 +98,9 @@ impl Experiment for WholeQuery<'_> {
     fn perform(&self, cx: &mut Cx, chooser: &mut Chooser, findings: &mut Findings) {
         let mut generator = self.verifier.generator_on(cx, chooser, self.database);
         let size = generator.part(Part::Surroundings, |generator| {
+            if generator.one_in(2) {
+                generator.favour_an_operator();
+            }
             1 + generator.below(MAX_SIZE)
         });
         let Some(before) = generator.matching(&[], size) else {
@@ -106,7 +108,7 @@ impl Experiment for WholeQuery<'_> {
         };
         findings.generated = Some(before);
         let order = generator.order(before);
-        let required = Traits::of::<Enumerable>(cx, &()).with::<Collation>(cx, &order);
+        let required = self.verifier.required(cx, &order);
         match self.planner.run(cx, before, required) {
             Ok(outcome) if matches!(outcome.stop(), Stop::Loop | Stop::RuleCalls) => {
                 findings.fault = Some(format!("a loop of {}", outcome.firing_at_stop().join(", ")));

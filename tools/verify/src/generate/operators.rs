@@ -109,6 +109,11 @@ impl Generator<'_> {
         if positions.is_empty() && !self.one_in(8) {
             positions.push(0);
         }
+        if self.one_in(3) {
+            for at in 1..positions.len() {
+                positions.swap(at, at - self.below(at + 1));
+            }
+        }
         let read = positions.into_iter().map(|position| {
             let column = &table.columns()[position];
             ScanColumn {

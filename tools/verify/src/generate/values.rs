@@ -34,7 +34,7 @@ fn kinds() -> [(&'static Class, usize, Build); 8] {
                 true => Expr::typed_literal(g.constant(data_type), data_type),
                 false => g.value_of(data_type, scope, depth),
             };
-            let branches = (0..1 + g.weighted(&[3, 1]))
+            let branches = (0..g.one_of([(15, 1), (5, 2), (1, 0)]))
                 .map(|_| (g.condition(scope, depth), result(g)))
                 .collect();
             let otherwise = if g.one_in(4) {

@@ -6,6 +6,7 @@ use ruleplan_verify::{Report, Verifier};
 use rules::algebra::{
     AggregateCalls, ColumnList, FreeColumns, OutputColumns, Projection, SortOrder,
 };
+use rules::physical::Spread;
 use rules::properties::UniqueKeys;
 use rules::scalar::{CompareOp, Conjuncts, Expr, ExprKind};
 use rules::{ColumnId, ColumnSet, columns};
@@ -166,6 +167,16 @@ fn an_enforcer_that_does_not_sort() {
         .with_executor(executor)
         .check_rule(&SORT_FORGOTTEN);
     assert_caught(&report, "not in the promised order");
+}
+
+#[test]
+fn rules_that_are_right_on_one_machine_alone() {
+    for rule in [&BROADCAST_INTO_FULL_JOIN, &GROUPS_LEFT_APART] {
+        assert_caught(
+            &Verifier::new().on_cluster().check_rule(rule),
+            "rows differ",
+        );
+    }
 }
 
 #[test]
