@@ -31,11 +31,13 @@ pub(crate) struct Difference {
     pub actual: Outcome,
 }
 
-pub(crate) enum Verdict {
-    Same,
+/// What was compared where no difference showed, from the least telling to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Evidence {
     /// The original fails or is not determined, so any result will do.
-    Open,
-    Different(Difference),
+    Nothing,
+    NoRows,
+    Rows,
 }
 
 pub(crate) struct Judge {
@@ -53,19 +55,19 @@ impl Judge {
         }
     }
 
-    pub fn verdict(&self, cx: &Cx, pair: &Pair) -> Verdict {
+    pub fn verdict(&self, cx: &Cx, pair: &Pair) -> Result<Evidence, Box<Difference>> {
         let columns: Vec<_> = cx.ask(pair.before, OutputColumns).iter().collect();
         let (expected, candidates) = match self.expected(cx, pair.before, &columns) {
             Ok(expected) => expected,
-            Err(Error::Eval(_) | Error::SecondRow) => return Verdict::Open,
+            Err(Error::Eval(_) | Error::SecondRow) => return Ok(Evidence::Nothing),
             Err(error) => {
                 let cause = "the original plan cannot run";
-                return Verdict::Different(Difference {
+                return Err(Box::new(Difference {
                     cause,
                     columns,
                     expected: Vec::new(),
                     actual: Err(error),
-                });
+                }));
             }
         };
         let executor = &self.executor;
@@ -75,7 +77,7 @@ impl Judge {
         };
         let cause = match (&actual, candidates) {
             (Err(error), _) if may_expose(cx, executor, pair.before, error) => {
-                return Verdict::Open;
+                return Ok(Evidence::Nothing);
             }
             (Err(_), _) => "only the result fails",
             (Ok(rows), _) if rows.len() != expected.len() => "the numbers of rows differ",
@@ -90,14 +92,15 @@ impl Judge {
             {
                 "the rows are not in the promised order"
             }
-            (Ok(_), _) => return Verdict::Same,
+            (Ok(rows), _) if rows.is_empty() => return Ok(Evidence::NoRows),
+            (Ok(_), _) => return Ok(Evidence::Rows),
         };
-        Verdict::Different(Difference {
+        Err(Box::new(Difference {
             cause,
             columns,
             expected,
             actual,
-        })
+        }))
     }
 
     /// The rows of `plan`. If its root is a limit that may choose among tied rows, also all the

@@ -17,7 +17,7 @@ use crate::Verifier;
 use crate::choices::{Choices, Chooser, Part};
 use crate::database::Database;
 use crate::generate::Generator;
-use crate::judge::{Pair, closed};
+use crate::judge::{Evidence, Pair, closed};
 use crate::machines::spread;
 use crate::reference::runnable;
 use crate::trial::{Bench, Counterexample, Experiment, Findings, Trial};
@@ -74,8 +74,8 @@ impl<'a> SingleRule<'a> {
 
     /// Checks up to `wanted` different firings, and counts them in `firings`.
     ///
-    /// Half the plans are new. The others vary one on which the rule fired or, until it has, one
-    /// on which it got furthest through its clauses.
+    /// Half the plans are new. The others vary one of those that got furthest: through the rule's
+    /// clauses, to a firing, or to one that gave rows.
     pub fn verify(
         &self,
         bench: &Bench<'_>,
@@ -98,11 +98,12 @@ impl<'a> SingleRule<'a> {
             };
             let (choices, mut reached) = (trial.choices.clone(), trial.findings.progress);
             if fault.is_some() || pairs.first().is_some_and(|pair| seen.insert(text(pair))) {
-                if !bench.check(self, trial, DATA_PER_FIRING, rng)? {
-                    continue;
-                }
+                reached = match bench.check(self, trial, DATA_PER_FIRING, rng)? {
+                    Evidence::Nothing => continue,
+                    Evidence::NoRows => u32::MAX - 1,
+                    Evidence::Rows => u32::MAX,
+                };
                 *firings += 1;
-                reached = u32::MAX;
             }
             if reached > progress {
                 (promising, progress) = (Vec::new(), reached);
@@ -118,6 +119,9 @@ impl<'a> SingleRule<'a> {
         let size = generator.part(Part::Surroundings, |generator| {
             if is_alone && generator.one_in(8) {
                 generator.add_outer_row();
+            }
+            if generator.one_in(4) {
+                generator.favour_an_operator();
             }
             generator.weighted(&[3, 4, 2, 1])
         });

@@ -7,7 +7,7 @@ use planner_runtime::{Cx, Plan};
 
 use crate::choices::{Choices, Chooser};
 use crate::database::{Data, Database};
-use crate::judge::{Difference, Judge, Pair, Verdict};
+use crate::judge::{Difference, Evidence, Judge, Pair};
 
 /// How many other contents of the tables a simpler plan is tried on.
 const OTHER_DATA: usize = 6;
@@ -90,20 +90,16 @@ pub(crate) struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// Whether any rows could be compared, or else the flaw.
-    fn examine(&self, trial: &Trial, data: &Data) -> Result<bool, Box<Flaw>> {
+    fn examine(&self, trial: &Trial, data: &Data) -> Result<Evidence, Box<Flaw>> {
         if let Some(fault) = &trial.findings.fault {
             return Err(Flaw::Fault(fault.clone()).into());
         }
         self.database.load(data);
-        let mut compared = false;
+        let mut compared = Evidence::Nothing;
         for pair in &trial.findings.pairs {
             match guarded(|| self.judge.verdict(&trial.cx, pair)).map_err(Flaw::Fault)? {
-                Verdict::Same => compared = true,
-                Verdict::Open => {}
-                Verdict::Different(difference) => {
-                    return Err(Flaw::Difference(pair.clone(), difference).into());
-                }
+                Ok(now) => compared = compared.max(now),
+                Err(difference) => return Err(Flaw::Difference(pair.clone(), *difference).into()),
             }
         }
         Ok(compared)
@@ -116,12 +112,12 @@ impl Bench<'_> {
         trial: Trial,
         count: usize,
         rng: &mut Rng,
-    ) -> Result<bool, Box<Counterexample>> {
-        let mut compared = false;
+    ) -> Result<Evidence, Box<Counterexample>> {
+        let mut compared = Evidence::Nothing;
         for _ in 0..count {
             let data = self.database.random_data(rng);
             match self.examine(&trial, &data) {
-                Ok(now) => compared |= now,
+                Ok(now) => compared = compared.max(now),
                 Err(flaw) => {
                     return Err(self
                         .shrunk(

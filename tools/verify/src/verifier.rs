@@ -15,7 +15,7 @@ use rustc_hash::FxBuildHasher;
 use crate::choices::{Choices, Chooser};
 use crate::database::{Database, standard_tables};
 use crate::generate::{Generator, Recipe, standard_operators};
-use crate::judge::Judge;
+use crate::judge::{Evidence, Judge};
 use crate::machines::MACHINES;
 use crate::report::{Failure, Report};
 use crate::single_rule::SingleRule;
@@ -213,7 +213,7 @@ impl Verifier {
                 }
                 let trial = Trial::run(&experiment, Choices::default(), Some(rng.fork()));
                 match bench.check(&experiment, trial, DATA_PER_QUERY, rng) {
-                    Ok(was_compared) => *compared += usize::from(was_compared),
+                    Ok(evidence) => *compared += usize::from(evidence > Evidence::Nothing),
                     Err(found) => {
                         return self
                             .query_failure(*found, database, setup, *compared)

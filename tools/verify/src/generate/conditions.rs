@@ -153,7 +153,7 @@ impl Generator<'_> {
                 .column(scope)
                 .map(|column| self.condition(&[column], depth)),
             // The column that the input computes, such as a mark or a row number.
-            2 => scope.last().map(|&column| self.condition(&[column], depth)),
+            2 => scope.last().map(|&column| self.test_of(column, depth)),
             3 => {
                 let (left, right) = scope.split_at(self.below(scope.len()));
                 self.link(left, right)
@@ -162,6 +162,17 @@ impl Generator<'_> {
             _ => None,
         };
         linked.unwrap_or_else(|| self.condition(scope, depth))
+    }
+
+    /// A boolean column mostly stands by itself, or under NOT.
+    fn test_of(&mut self, column: ColumnId, depth: usize) -> Expr {
+        let value = columns(self.cx).expr(column);
+        let plain = usize::from(value.data_type() == DataType::Boolean);
+        match self.weighted(&[1, plain, plain]) {
+            0 => self.condition(&[column], depth),
+            1 => value,
+            _ => value.negated(),
+        }
     }
 
     /// A comparison of a column of each side.

@@ -1,7 +1,9 @@
 //! Aggregates, grouping sets and windows.
 
 use planner_runtime::Plan;
-use rules::algebra::{Aggregate, AggregateCalls, GroupingKey, GroupingSets, SortOrder, Window};
+use rules::algebra::{
+    Aggregate, AggregateCalls, GroupingKey, GroupingSets, OutputColumns, SortOrder, Window,
+};
 use rules::scalar::{
     AggregateCall, AggregateFunction, DataType, Expr, Frame, FrameBound, FrameUnits, WindowCall,
     WindowFunction, check,
@@ -20,10 +22,11 @@ impl Generator<'_> {
         } else {
             self.input(0)?
         };
-        let scope = self.outputs(input);
-        let aggregate = match is_distinct {
-            true => Aggregate::new(scope.into_iter().collect(), AggregateCalls::empty()),
-            false => Aggregate::new(self.keys(&scope), self.aggregate_calls(&scope)),
+        let aggregate = if is_distinct {
+            Aggregate::new(self.cx.ask(input, OutputColumns), AggregateCalls::empty())
+        } else {
+            let scope = self.columns_to_read(input);
+            Aggregate::new(self.keys(&scope), self.aggregate_calls(&scope))
         };
         Some(self.cx.add(aggregate, [input]))
     }

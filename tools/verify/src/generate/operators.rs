@@ -9,7 +9,7 @@ use rules::algebra::{
     SortOrder, Union, Values, Window,
 };
 use rules::properties::UniqueKeys;
-use rules::scalar::{Conjuncts, DataType};
+use rules::scalar::{CompareOp, Conjuncts, DataType, check};
 use rules::{ColumnId, ColumnSet, columns};
 
 use super::{Generator, Recipe};
@@ -102,6 +102,39 @@ impl Generator<'_> {
         wanted.iter().map(item).collect()
     }
 
+    /// The columns of `plan`, or at times only those from one of its inputs: several rules look for
+    /// a join with a side that nothing reads.
+    pub(super) fn columns_to_read(&mut self, plan: Plan) -> Vec<ColumnId> {
+        let mut scope = self.outputs(plan);
+        if let &[left, right] = self.cx.original(plan).inputs()
+            && let Some(unread) = self.one_of([(4, None), (2, Some(right)), (1, Some(left))])
+        {
+            let unread = self.outputs(unread);
+            if !scope.iter().all(|id| unread.contains(id)) {
+                scope.retain(|id| !unread.contains(id));
+            }
+        }
+        scope
+    }
+
+    /// `right` and a condition that equates a key of it with columns of `left`. Where the pattern
+    /// allows, a DISTINCT may make that key.
+    fn lookup(&mut self, left: Plan, mut right: Plan) -> Option<(Plan, Conjuncts)> {
+        if self.slot.inputs[1].is_none() && self.one_in(3) {
+            let key = ColumnSet::single(self.column(&self.outputs(right))?);
+            right = self.cx.add(Aggregate::new(key, [].into()), [right]);
+        }
+        let (keys, own) = (self.cx.ask(right, UniqueKeys), self.outputs(right));
+        let mut prefixes = (1..=own.len()).map(|count| &own[..count]);
+        let key = prefixes.find(|prefix| keys.covers(&prefix.iter().copied().collect()))?;
+        let (known, scope) = (columns(self.cx), self.outputs(left));
+        let equality = |&id: &ColumnId| {
+            let other = self.column(&self.columns_of(known.data_type(id), &scope))?;
+            check::compare(CompareOp::Eq, known.expr(other), known.expr(id)).ok()
+        };
+        Some((right, key.iter().map(equality).collect::<Option<_>>()?))
+    }
+
     fn scan(&mut self) -> Option<Plan> {
         let table = self.choose(self.tables)?;
         let positions: Vec<_> = (0..table.columns().len()).collect();
@@ -157,7 +190,7 @@ impl Generator<'_> {
 
     fn project(&mut self) -> Option<Plan> {
         let input = self.input(0)?;
-        let scope = self.outputs(input);
+        let scope = self.columns_to_read(input);
         if let Some(wanted) = self.slot.wanted.clone() {
             return Some(
                 self.cx
@@ -232,10 +265,15 @@ impl Generator<'_> {
             .wanted
             .clone()
             .filter(|_| matches!(kind, Semi | Anti));
-        let [left, right] = self.sides(is_correlated, wanted)?;
-        let on = match is_correlated && !self.one_in(3) {
-            true => Conjuncts::empty(),
-            false => self.join_condition(&self.outputs(left), &self.outputs(right)),
+        let [left, mut right] = self.sides(is_correlated, wanted)?;
+        let on = if is_correlated && !self.one_in(3) {
+            Conjuncts::empty()
+        } else if let Some((keyed, on)) = self.one_in(4).then(|| self.lookup(left, right)).flatten()
+        {
+            right = keyed;
+            on
+        } else {
+            self.join_condition(&self.outputs(left), &self.outputs(right))
         };
         Some(self.cx.add(operator(kind, on), [left, right]))
     }
