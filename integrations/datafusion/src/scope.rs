@@ -3,7 +3,10 @@
 use datafusion::common::JoinType;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
-use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, TableScan, WriteOp};
+use datafusion::logical_expr::expr_rewriter::unnormalize_col;
+use datafusion::logical_expr::{
+    DdlStatement, Expr, LogicalPlan, TableProviderFilterPushDown, TableScan, WriteOp,
+};
 
 /// The alias over a plan that Ruleplan has made. It survives DataFusion's later passes and the way
 /// to a Ballista scheduler, so that no plan is optimized twice.
@@ -93,6 +96,25 @@ pub(crate) fn open_scans(plan: &LogicalPlan) -> Result<Vec<&TableScan>> {
         })
     })?;
     Ok(scans)
+}
+
+/// The conditions that only the table's provider applies, as it is given them. DataFusion keeps a
+/// filter above the scan for the others.
+pub(crate) fn exact_filters(scan: &TableScan) -> Result<Vec<Expr>> {
+    if scan.filters.is_empty() {
+        return Ok(Vec::new());
+    }
+    let support = scan
+        .source
+        .supports_filters_pushdown(&Vec::from_iter(&scan.filters))?;
+    let exact = scan
+        .filters
+        .iter()
+        .zip(support)
+        .filter(|(_, support)| *support == TableProviderFilterPushDown::Exact);
+    Ok(exact
+        .map(|(filter, _)| unnormalize_col(filter.clone()))
+        .collect())
 }
 
 /// Whether DataFusion has more to do first: to turn subqueries into joins in a later pass, or to

@@ -1,5 +1,6 @@
 //! Adding Ruleplan to a session.
 
+use std::fmt;
 use std::sync::Arc;
 
 use datafusion::execution::SessionStateBuilder;
@@ -28,9 +29,17 @@ pub fn planner() -> PlannerBuilder {
         .fold(planner, PlannerBuilder::disable)
 }
 
-/// The first two count on sorted inputs, which DataFusion would not use. It needs no rewrite to
-/// build a semi join on its left input.
-const NOT_FOR_DATAFUSION: [&str; 3] = ["merge_join", "extreme_to_limit", "swap_semi_join"];
+const NOT_FOR_DATAFUSION: [&str; 5] = [
+    // These count on sorted inputs, which DataFusion would not use.
+    "merge_join",
+    "extreme_to_limit",
+    // It needs no rewrite to build a semi join on its left input.
+    "swap_semi_join",
+    // Its `any_value` keeps an accumulator for each group, which is slower than one more key.
+    "reduce_group_keys",
+    // It hashes on `IS NOT DISTINCT FROM` only in a join without any `=`, which this could add.
+    "use_not_null_in_join",
+];
 
 type Observer = Arc<dyn Fn(&Report) + Send + Sync>;
 
@@ -51,6 +60,12 @@ impl Default for Ruleplan {
                 .build()
                 .expect("the standard planner disables only rules that it has"),
         )
+    }
+}
+
+impl fmt::Debug for Ruleplan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ruleplan").finish_non_exhaustive()
     }
 }
 

@@ -5,6 +5,7 @@ mod collect;
 mod distinct;
 mod provider;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::common::{ColumnStatistics as HostColumn, Statistics};
@@ -12,11 +13,12 @@ use datafusion::config::ConfigOptions;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{LogicalPlan, TableScan};
 use rules::catalog::{ColumnStatistics, StatisticsFile, TableStatistics};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::error::Result;
 use crate::host::Host;
 use crate::import::describe_table;
+use crate::scope::exact_filters;
 use crate::types::import_value;
 pub use collect::{collect_statistics, save_statistics};
 
@@ -29,12 +31,18 @@ pub(crate) struct StatisticsReader {
 pub(crate) struct QueryStatistics(FxHashMap<usize, TableStatistics>);
 
 impl QueryStatistics {
-    pub(crate) fn of(&self, scan: &TableScan) -> TableStatistics {
-        self.0
-            .get(&source_address(scan))
-            .cloned()
-            .unwrap_or_default()
+    pub(crate) fn of(&self, scan: &TableScan) -> Result<TableStatistics> {
+        Ok(self.0.get(&rows_key(scan)?).cloned().unwrap_or_default())
     }
+}
+
+/// The same for scans that read all rows of one table. A scan that its provider filters, as by the
+/// partitions of a folder, has statistics of its own.
+fn rows_key(scan: &TableScan) -> Result<usize> {
+    Ok(match exact_filters(scan)?.is_empty() {
+        true => source_address(scan),
+        false => std::ptr::from_ref(scan).addr(),
+    })
 }
 
 /// The same for all scans of one table, for as long as the plan lives.
@@ -60,13 +68,9 @@ impl StatisticsReader {
     ) -> Result<QueryStatistics> {
         // With one scan there is no order of joins to choose, and so no reason to wait for files.
         let worth_asking = scans.len() > 1;
-        let mut seen = FxHashSet::default();
-        let scans = Vec::from_iter(
-            scans
-                .iter()
-                .copied()
-                .filter(|scan| seen.insert(source_address(scan))),
-        );
+        let keyed = scans.iter().map(|&scan| Ok((rows_key(scan)?, scan)));
+        let keyed: BTreeMap<_, _> = keyed.collect::<Result<_>>()?;
+        let scans = Vec::from_iter(keyed.values().copied());
         let mut own = match worth_asking {
             true => provider::ask(&scans, &self.runtime, options)?,
             false => scans.iter().map(|scan| provider::declared(scan)).collect(),
@@ -76,16 +80,13 @@ impl StatisticsReader {
         for (scan, own) in scans.iter().zip(&mut own) {
             categories.estimate(&scan.source.schema(), own);
         }
-        let tables = scans.iter().zip(&own).map(|(scan, own)| {
+        let tables = keyed.iter().zip(&own).map(|((&key, scan), own)| {
             let table = describe_table(
                 scan.table_name.table(),
                 &scan.source.schema(),
                 &mut Host::default(),
             );
-            Ok((
-                source_address(scan),
-                merge(&self.saved.for_table(&table.build()?), own),
-            ))
+            Ok((key, merge(&self.saved.for_table(&table.build()?), own)))
         });
         Ok(QueryStatistics(tables.collect::<Result<_>>()?))
     }

@@ -2,6 +2,7 @@
 
 use datafusion::arrow::datatypes::DataType as Arrow;
 use datafusion::common::{Column, DFSchema};
+use datafusion::functions_aggregate::any_value::any_value_udaf;
 use datafusion::functions_aggregate::count::count_udaf;
 use datafusion::functions_aggregate::min_max::{max_udaf, min_udaf};
 use datafusion::functions_aggregate::sum::sum_udaf;
@@ -199,7 +200,8 @@ impl Exporter<'_> {
         let is_big = |arg: &Expr| arg.data_type() == DataType::BigInt;
         let function = match &call.function {
             AggregateFunction::Count if call.args.len() <= 1 => count_udaf(),
-            AggregateFunction::Min | AggregateFunction::AnyValue => min_udaf(),
+            AggregateFunction::AnyValue => any_value_udaf(),
+            AggregateFunction::Min => min_udaf(),
             AggregateFunction::Max => max_udaf(),
             // How counts are merged when a rule counts in two phases.
             AggregateFunction::Sum

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use datafusion::arrow::datatypes::Schema;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Constraint, DFSchema};
-use datafusion::logical_expr::TableScan;
+use datafusion::logical_expr::{Expr, TableScan};
 use rules::algebra::{Scan, ScanColumn};
 use rules::catalog::{Table, TableBuilder};
 
 use super::{Imported, Importer};
 use crate::error::Result;
 use crate::host::Host;
+use crate::scope::exact_filters;
 use crate::statistics::source_address;
 
 /// A table with the columns of `schema`.
@@ -28,17 +30,19 @@ pub(crate) fn describe_table(name: &str, schema: &Schema, host: &mut Host) -> Ta
 }
 
 impl Importer<'_> {
-    /// The conditions that DataFusion has handed to the provider stay with the table, because the
-    /// provider may be the only one that can apply them. A filter repeats those that it may apply
-    /// inexactly, which is also how the estimates see them.
+    /// The conditions that DataFusion has handed to the provider stay with the table. A filter
+    /// repeats them for the estimates and the rules, unless they call a function, which perhaps
+    /// only the provider can evaluate.
     pub(super) fn scan(&mut self, scan: &TableScan) -> Result<Imported> {
+        let mut repeated = exact_filters(scan)?;
+        repeated.retain(|filter| !calls_function(filter));
         let all = scan.source.schema();
         let projected = scan
             .projection
             .clone()
             .unwrap_or_else(|| (0..all.fields().len()).collect());
         let mut positions: BTreeSet<usize> = projected.iter().copied().collect();
-        for column in scan.filters.iter().flat_map(|filter| filter.column_refs()) {
+        for column in repeated.iter().flat_map(|filter| filter.column_refs()) {
             positions.insert(all.index_of(&column.name)?);
         }
         let positions = Vec::from_iter(positions);
@@ -57,7 +61,7 @@ impl Importer<'_> {
                 .filter_map(|&at| operator.columns.id_at(at)),
         );
         let plan = self.cx.add(operator, []);
-        let filtered = self.filter(Imported { plan, columns }, &schema, &scan.filters)?;
+        let filtered = self.filter(Imported { plan, columns }, &schema, &repeated)?;
         let kept = outputs.iter().map(|&id| rules::columns(self.cx).kept(id));
         Ok(Imported {
             plan: self.project(filtered.plan, kept),
@@ -83,11 +87,16 @@ impl Importer<'_> {
             let (Constraint::PrimaryKey(key) | Constraint::Unique(key)) = constraint;
             table = table.unique(key.clone());
         }
-        let statistics = self.statistics.of(scan);
+        let statistics = self.statistics.of(scan)?;
         let table = table.statistics(statistics).source(scan.clone()).build()?;
         if is_whole {
             self.tables.insert(address, table.clone());
         }
         Ok(table)
     }
+}
+
+fn calls_function(expr: &Expr) -> bool {
+    expr.exists(|part| Ok(matches!(part, Expr::ScalarFunction(_))))
+        .unwrap_or(true)
 }

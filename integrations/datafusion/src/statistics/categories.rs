@@ -42,8 +42,8 @@ impl<'a> Categories<'a> {
         for (field, column) in schema.fields().iter().zip(&mut table.column_statistics) {
             let is_category = field.data_type().is_string() && self.0.contains(&**field.name());
             if is_category && column.distinct_count == Precision::Absent {
-                let values = letters_between_bounds(column)
-                    .map_or(FEW_VALUES, |letters| letters.min(FEW_VALUES));
+                let values = values_between_bounds(column)
+                    .map_or(FEW_VALUES, |values| values.min(FEW_VALUES));
                 column.distinct_count = Precision::Inexact(values);
             }
         }
@@ -59,9 +59,13 @@ fn compared_column(expr: &Expr) -> Option<&str> {
     Some(column.try_as_col()?.name())
 }
 
-/// For a column whose bounds are single letters.
-fn letters_between_bounds(column: &ColumnStatistics) -> Option<usize> {
-    let [min, max] = [&column.min_value, &column.max_value]
-        .map(|bound| bound.get_value()?.try_as_str()??.parse::<char>().ok());
+/// For a column whose bounds are equal, or single letters.
+fn values_between_bounds(column: &ColumnStatistics) -> Option<usize> {
+    let [min, max] =
+        [&column.min_value, &column.max_value].map(|bound| bound.get_value()?.try_as_str()?);
+    if min? == max? {
+        return Some(1);
+    }
+    let [min, max] = [min?, max?].map(|bound| bound.parse::<char>().ok());
     Some((min?..=max?).count().max(1))
 }

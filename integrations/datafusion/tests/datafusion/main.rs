@@ -19,6 +19,7 @@ mod generated;
 mod opaque;
 mod pair;
 mod plans;
+mod providers;
 mod semantics;
 mod statistics;
 mod tpch_queries;

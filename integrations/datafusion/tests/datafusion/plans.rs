@@ -166,3 +166,12 @@ async fn a_subquery_computes_only_the_groups_that_are_needed() {
         found.shape
     );
 }
+
+#[tokio::test]
+async fn an_intersection_hashes_all_its_columns() {
+    let pair = Pair::shop(Ruleplan::default()).await;
+    let sql = "SELECT id, maker FROM item INTERSECT SELECT item, count FROM sale";
+    assert_eq!(pair.planned(sql).await.rows.len(), 1);
+    let plan = pair.plan(sql).await;
+    assert!(!plan.contains("DISTINCT FROM"), "{plan}");
+}

@@ -33,6 +33,7 @@ async fn zeros_and_nans() {
         "SELECT a.id, b.id, b.weight FROM item a JOIN item b ON a.weight = b.weight WHERE a.weight = 0",
         "SELECT a.id FROM item a JOIN item b ON a.id = b.id WHERE NOT (a.weight < 1.5)",
         "SELECT a.id FROM item a WHERE weight IN (SELECT weight FROM item GROUP BY weight, size)",
+        "SELECT m.id, far FROM (SELECT id, id / 0.0 AS far FROM maker) m JOIN item ON maker = m.id GROUP BY 1, 2",
         "SELECT min(weight), max(weight), count(DISTINCT weight) FROM item JOIN sale ON item = id",
     ])
     .await;
@@ -92,6 +93,21 @@ async fn other_arrow_types() {
             .await;
         assert!(!found.rows.is_empty(), "{condition}");
     }
+}
+
+#[tokio::test]
+async fn a_column_stays_nullable_when_its_nulls_are_gone() {
+    let pair = Pair::shop(Ruleplan::default()).await;
+    pair.execute(
+        "CREATE TABLE kinds AS SELECT id, arrow_cast(name, 'Dictionary(Int32, Utf8)') AS coded,
+            named_struct('n', id) AS nested, arrow_cast(name, 'Binary') AS bytes,
+            arrow_cast(id, 'Float32') AS single, INTERVAL '1' DAY AS span FROM maker",
+    )
+    .await;
+    // Only Ruleplan sees that the semi join drops the padded rows.
+    let sql = "SELECT kinds.* FROM item LEFT JOIN kinds ON maker = kinds.id
+               WHERE kinds.id IN (SELECT count FROM sale)";
+    assert_eq!(pair.planned(sql).await.rows.len(), 4);
 }
 
 #[tokio::test]

@@ -82,6 +82,26 @@ async fn a_table_that_grows_is_seen_as_it_is() {
 }
 
 #[tokio::test]
+async fn only_the_partitions_that_are_read_count() {
+    let (seen, folder) = (Seen::default(), tempfile::tempdir().unwrap());
+    let (pair, path) = (Pair::shop(seen.of("daily")).await, folder.path().display());
+    pair.execute(&format!(
+        "COPY (SELECT item, CAST(count AS VARCHAR) AS part FROM sale WHERE count > 0)
+            TO '{path}/' STORED AS PARQUET PARTITIONED BY (part);
+         CREATE EXTERNAL TABLE daily STORED AS PARQUET PARTITIONED BY (part) LOCATION '{path}/'"
+    ))
+    .await;
+    for (condition, rows) in [("part = '3'", 3.0), ("true", 7.0)] {
+        pair.planned(&format!(
+            "SELECT id FROM item JOIN daily ON item = id WHERE {condition}"
+        ))
+        .await;
+        assert_eq!(seen.get().rows, Some(rows), "{condition}");
+    }
+    pair.planned("SELECT a.item FROM daily a JOIN daily b ON a.item = b.item WHERE a.part = '1' AND b.part > '1'").await;
+}
+
+#[tokio::test]
 async fn csv_rows_are_estimated_from_the_size_of_the_file() {
     let (seen, folder) = (Seen::default(), tempfile::tempdir().unwrap());
     let (pair, path) = (
