@@ -1,10 +1,17 @@
 //! What Ruleplan does not know is carried through, and what is around it is optimized.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::logical_expr::{Volatility, create_udf};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{DFSchemaRef, JoinType};
+use datafusion::error::Result;
+use datafusion::logical_expr::{
+    Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore, Volatility, create_udf,
+};
+use datafusion::prelude::DataFrame;
 use ruleplan_datafusion::Ruleplan;
 
 use crate::compare::answer;
@@ -47,6 +54,66 @@ async fn joins_are_ordered_above_and_below_an_unknown_node() {
         found.shape
     );
     assert_eq!(found.shape.last().unwrap(), "lineitem", "{:?}", found.shape);
+}
+
+/// A node of a user's own, which passes its input on.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Hash)]
+struct Audit(LogicalPlan);
+
+impl UserDefinedLogicalNodeCore for Audit {
+    fn name(&self) -> &str {
+        "Audit"
+    }
+
+    fn inputs(&self) -> Vec<&LogicalPlan> {
+        vec![&self.0]
+    }
+
+    fn schema(&self) -> &DFSchemaRef {
+        self.0.schema()
+    }
+
+    fn expressions(&self) -> Vec<Expr> {
+        Vec::new()
+    }
+
+    fn fmt_for_explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Audit")
+    }
+
+    fn with_exprs_and_inputs(&self, _: Vec<Expr>, mut inputs: Vec<LogicalPlan>) -> Result<Self> {
+        Ok(Self(inputs.remove(0)))
+    }
+}
+
+#[tokio::test]
+async fn an_extension_keeps_the_schema_of_its_input() {
+    let pair = Pair::shop(Ruleplan::default()).await;
+    let sql = "SELECT item.id, name FROM item JOIN maker ON maker = maker.id";
+    let (state, input) = pair.ours.sql(sql).await.unwrap().into_parts();
+    let node = Arc::new(Audit(input.clone()));
+    let audited = DataFrame::new(state, LogicalPlan::Extension(Extension { node }));
+    let sales = pair.ours.table("sale").await.unwrap();
+    let joined = audited
+        .join(sales, JoinType::Inner, &["id"], &["item"], None)
+        .unwrap();
+    let plan = joined.into_optimized_plan().unwrap();
+
+    let mut schemas = Vec::new();
+    plan.apply(|node| {
+        if let LogicalPlan::Extension(_) = node {
+            schemas.push(node.schema().columns());
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })
+    .unwrap();
+    assert_eq!(schemas, [input.schema().columns()]);
+    // The scans on both sides of it have Ruleplan's names.
+    let text = plan.display_indent().to_string();
+    assert!(
+        text.contains("maker.name AS name#") && text.contains("sale.day AS day#"),
+        "{text}"
+    );
 }
 
 #[tokio::test]
