@@ -8,4 +8,13 @@ mod pages {
 
     #[doc = include_str!("../../docs/costs.md")]
     struct Costs;
+
+    #[doc = include_str!("../../docs/metadata.md")]
+    struct Metadata;
+
+    #[doc = include_str!("../../docs/operators.md")]
+    struct Operators;
+
+    #[doc = include_str!("../../docs/rules.md")]
+    struct Rules;
 }
