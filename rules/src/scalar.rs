@@ -16,6 +16,7 @@ mod expr;
 mod function;
 mod interval;
 mod kind;
+mod letter_case;
 mod like;
 mod parse;
 mod registry;

@@ -47,6 +47,7 @@ impl Source<'_> {
             })?;
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
         let tokens = respell::respell(tokens);
+        refuse_unreadable(&tokens)?;
         let stack = Stack(limits::stack_for(&tokens)?);
         let words = tokens.iter().filter_map(|token| match &token.token {
             Token::Word(word) => Some(word.value.to_lowercase()),
@@ -131,6 +132,21 @@ impl Source<'_> {
             .replacen("found: ", "found ", 1);
         Error::new(format!("syntax error: {cause}")).at(span)
     }
+}
+
+/// Names the valid SQL that sqlparser would call a syntax error.
+fn refuse_unreadable(tokens: &[TokenWithSpan]) -> Result<()> {
+    use Keyword as K;
+    for pair in tokens.windows(2) {
+        let what = match (keyword(&pair[0]), keyword(&pair[1])) {
+            (K::BETWEEN, K::SYMMETRIC) => "BETWEEN SYMMETRIC",
+            (K::BY, K::DISTINCT) => "GROUP BY DISTINCT",
+            (K::ROW | K::PRECEDING | K::FOLLOWING, K::EXCLUDE) => "EXCLUDE in a frame",
+            _ => continue,
+        };
+        return Err(Error::unsupported(what).at(pair[1].span));
+    }
+    Ok(())
 }
 
 fn one_character(start: Location) -> Span {

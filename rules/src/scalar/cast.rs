@@ -42,7 +42,12 @@ impl Value {
             (Self::Int(value), DataType::Decimal(size)) => decimal(Decimal::from(*value), size)?,
             (Self::Decimal(value), DataType::Decimal(size)) => decimal(*value, size)?,
             (Self::Double(value), DataType::Decimal(size)) => {
-                decimal(Decimal::from_f64(*value).ok_or_else(overflow)?, size)?
+                // PostgreSQL keeps the 15 digits that are free of binary noise.
+                let certain = format!("{value:.14e}").parse().ok();
+                decimal(
+                    certain.and_then(Decimal::from_f64).ok_or_else(overflow)?,
+                    size,
+                )?
             }
             (Self::Int(value), DataType::Double) => Self::Double(*value as f64),
             // Through its digits, so that the result is the nearest double.

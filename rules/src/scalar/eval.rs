@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::letter_case::lowered;
 use super::{CompareOp, Conjuncts, EvalError, Expr, ExprKind, Value, like};
 use crate::ColumnId;
 
@@ -63,7 +64,7 @@ impl Expr {
             ExprKind::Arithmetic(op) => op.apply(left, right, self.data_type()),
             ExprKind::Like { ignore_case } => match left.as_text().zip(right.as_text()) {
                 Some((text, pattern)) if *ignore_case => {
-                    like::matches(&text.to_lowercase(), &pattern.to_lowercase()).map(Value::Boolean)
+                    like::matches(&lowered(text), &lowered(pattern)).map(Value::Boolean)
                 }
                 Some((text, pattern)) => like::matches(text, pattern).map(Value::Boolean),
                 None => Ok(Value::Null),

@@ -69,14 +69,16 @@ impl fmt::Display for Interval {
             (self.months % 12, "mon"),
             (self.days, "day"),
         ];
+        // After a negative part, a positive one has its sign.
+        let mut plus = "";
         for (count, unit) in counts.into_iter().filter(|(count, _)| *count != 0) {
-            parts.push(format!(
-                "{count} {unit}{}",
-                if count == 1 { "" } else { "s" }
-            ));
+            let sign = if count < 0 { "" } else { plus };
+            let plural = if count == 1 { "" } else { "s" };
+            parts.push(format!("{sign}{count} {unit}{plural}"));
+            plus = if count < 0 { "+" } else { "" };
         }
         if self.micros != 0 || parts.is_empty() {
-            let sign = if self.micros < 0 { "-" } else { "" };
+            let sign = if self.micros < 0 { "-" } else { plus };
             let seconds = (self.micros / MICROS_PER_SECOND).abs();
             let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
             let fraction = fraction((self.micros % MICROS_PER_SECOND).abs());

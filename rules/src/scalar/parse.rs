@@ -96,6 +96,9 @@ fn timestamp(text: &str) -> Option<NaiveDateTime> {
 /// Reads `1 year 2.5 days 04:05:06` and the like. A last number without a unit counts seconds.
 fn interval(text: &str) -> Option<Interval> {
     let text = text.to_ascii_lowercase();
+    let (text, direction) = text
+        .strip_suffix(" ago")
+        .map_or((&*text, 1.0), |text| (text, -1.0));
     let mut words = text.split_whitespace().peekable();
     words.peek()?;
     let (mut months, mut days, mut micros) = (0.0, 0.0, 0.0);
@@ -114,12 +117,12 @@ fn interval(text: &str) -> Option<Interval> {
         };
         let count: f64 = count.parse().ok()?;
         match unit {
-            "y" | "year" | "years" => months += (count * 12.0).round(),
+            "y" | "yr" | "yrs" | "year" | "years" => months += (count * 12.0).round(),
             "quarter" | "quarters" => months += count * 3.0,
             "mon" | "mons" | "month" | "months" => months += count,
             "w" | "week" | "weeks" => days += count * 7.0,
             "d" | "day" | "days" => days += count,
-            "h" | "hour" | "hours" => micros += count * 3600.0 * second,
+            "h" | "hr" | "hrs" | "hour" | "hours" => micros += count * 3600.0 * second,
             "m" | "min" | "mins" | "minute" | "minutes" => micros += count * 60.0 * second,
             "s" | "sec" | "secs" | "second" | "seconds" => micros += count * second,
             "ms" | "millisecond" | "milliseconds" => micros += count * 1000.0,
@@ -127,7 +130,7 @@ fn interval(text: &str) -> Option<Interval> {
             _ => return None,
         }
     }
-    interval_from_fractions(months, days, micros)
+    interval_from_fractions(months * direction, days * direction, micros * direction)
 }
 
 /// Hands a fraction of a month down to the days, and of a day to the microseconds.

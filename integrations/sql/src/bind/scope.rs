@@ -101,9 +101,11 @@ impl Scope {
             .map(|position| &ranges[position])
             .filter(|range| {
                 schema.is_none_or(|schema| {
+                    let default = range.table.is_some().then_some("public");
                     range
                         .schema
-                        .as_ref()
+                        .as_deref()
+                        .or(default)
                         .is_some_and(|known| schema.matches(known))
                 })
             });

@@ -1,7 +1,7 @@
 //! Respells what PostgreSQL accepts, and sqlparser refuses or misreads.
 
 use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Token, TokenWithSpan};
+use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use super::keyword;
 
@@ -11,6 +11,7 @@ pub(super) fn respell(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
         isnull_as_two_words,
         grouping_sets_as_calls,
         computed_fetch_as_limit,
+        table_as_select,
         first_branch_as_select,
     ];
     passes.iter().fold(tokens, |tokens, pass| pass(tokens))
@@ -163,14 +164,36 @@ fn first_branch_as_select(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let mut kept = Vec::with_capacity(tokens.len());
     for (token, is_first_branch) in tokens.into_iter().zip(is_first_branch) {
         if is_first_branch {
-            let words = [
-                Token::make_keyword("SELECT"),
-                Token::Mul,
-                Token::make_keyword("FROM"),
-            ];
-            kept.extend(words.map(|word| TokenWithSpan::new(word, token.span)));
+            kept.extend(select_all_from(token.span));
         }
         kept.push(token);
     }
     kept
+}
+
+/// sqlparser reads the query `TABLE t` only in some places, and then skips tokens after it.
+fn table_as_select(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    use Keyword::{ALL, DISTINCT, EXCEPT, INTERSECT, UNION};
+    let precedes_query = |last: &TokenWithSpan| {
+        matches!(last.token, Token::LParen | Token::RParen)
+            || matches!(keyword(last), UNION | INTERSECT | EXCEPT | ALL | DISTINCT)
+    };
+    let mut kept = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        if keyword(&token) == Keyword::TABLE && kept.last().is_none_or(precedes_query) {
+            kept.extend(select_all_from(token.span));
+        } else {
+            kept.push(token);
+        }
+    }
+    kept
+}
+
+fn select_all_from(span: Span) -> [TokenWithSpan; 3] {
+    [
+        Token::make_keyword("SELECT"),
+        Token::Mul,
+        Token::make_keyword("FROM"),
+    ]
+    .map(|word| TokenWithSpan::new(word, span))
 }

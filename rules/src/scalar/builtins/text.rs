@@ -2,6 +2,7 @@
 
 use super::{Body, Computed, generic, int, overloaded, string};
 use crate::scalar::DataType::{self, BigInt, Boolean, Integer};
+use crate::scalar::letter_case::{lower, lowered, upper};
 use crate::scalar::{EvalError, Expr, Function, Signature, Value, like};
 
 const TEXT: DataType = DataType::TEXT;
@@ -17,17 +18,17 @@ pub(super) fn all() -> Vec<Function> {
     let joining = |name, signature, body: Body| generic(name, signature, body).never_failing();
     vec![
         total("upper", &[&[TEXT; 2]], |args, _| {
-            Ok(string(args, 0)?.to_uppercase().into())
+            Ok(collect(string(args, 0)?.chars().map(upper)))
         }),
         total("lower", &[&[TEXT; 2]], |args, _| {
-            Ok(string(args, 0)?.to_lowercase().into())
+            Ok(lowered(string(args, 0)?).into())
         }),
         total("initcap", &[&[TEXT; 2]], |args, _| {
             let words = string(args, 0)?.split_inclusive(|next: char| !next.is_alphanumeric());
             Ok(collect(words.flat_map(|word| {
                 let mut letters = word.chars();
-                let first = letters.next().into_iter().flat_map(char::to_uppercase);
-                first.chain(letters.flat_map(char::to_lowercase))
+                let first = letters.next().map(upper).into_iter();
+                first.chain(letters.map(lower))
             })))
         }),
         total("translate", &[&[TEXT; 4]], |args, _| {
