@@ -184,13 +184,20 @@ function linesOf(root, path) {
   return lines;
 }
 
-/** @param {string} selector @param {Line} line */
-function nodeElement(selector, { node, depth, repeated }) {
+/** A node's operator, and the rest of its line cut at each AND. @param {number} node */
+function partsOf(node) {
   const text = trace.labels[trace.nodes[node][0]];
   const [operator] = text.split(" ", 1);
+  return { operator, parts: text.slice(operator.length).split(/( AND)(?= )/) };
+}
+
+/** @param {string} selector @param {Line} line @param {Set<string>} [stale] Parts to fade, after their operator. */
+function nodeElement(selector, { node, depth, repeated }, stale) {
+  const { operator, parts } = partsOf(node);
+  const rest = parts.map((part) => (parts.length > 1 && stale?.has(operator + part) ? make("span.stale", part) : part));
   const deep = depth > MAX_INDENT && make("small", `${depth} `);
   const again = repeated && make("small", " over the same inputs as above");
-  const element = make(selector, deep, make("b", operator), text.slice(operator.length), again);
+  const element = fill(make(selector), [deep, make("b", operator), ...rest, again]);
   element.style.setProperty("--depth", `${Math.min(depth, MAX_INDENT)}`);
   return element;
 }
@@ -209,7 +216,13 @@ function sideOf(step, root, other, mark) {
   const lines = linesOf(root, path);
   /** @param {Line} line */
   const changed = (line) => line.inside && !others.has(key(line));
-  const elements = lines.map((line) => nodeElement(`div.node.${changed(line) ? mark : "kept"}`, line));
+  // In a long condition, what an operator of the same class has on the other side is not the news.
+  const own = new Set(lines.map(key));
+  const replaced = inside.filter((line) => !own.has(key(line))).map((line) => partsOf(line.node));
+  const stale = new Set(replaced.flatMap(({ operator, parts }) => parts.map((part) => operator + part)));
+  const elements = lines.map((line) =>
+    changed(line) ? nodeElement(`div.node.${mark}`, line, stale) : nodeElement("div.node.kept", line),
+  );
   const first = lines.findIndex(step.subject === null ? changed : (line) => line.inside);
   elements[first]?.classList.add("focus");
   return elements;
@@ -398,7 +411,8 @@ function boxElement({ set, x, y, height }, current) {
     const winner = winnerOf(set, subset);
     const cells = [
       make("b", winner?.operator ?? "no plan"),
-      make("span.rest", subset.traits),
+      // The convention comes first, and would leave no room for what tells the subsets apart.
+      make("span.rest", subset.traits.replace(/^\w+ \+/, "+")),
       make("span", grouped(winner?.cost)),
     ];
     return make(subset.chosen ? "span.chosen" : "span", ...cells);

@@ -45,11 +45,11 @@ const SMALL = "select t0.x from t0 left join t1 on t0.ref = t1.ref where t0.x > 
 
 /**
  * Runs `check` on the trace of a query. The page may neither fail, nor ask for anything.
- * @param {string} sql @param {(page: Page) => Promise<void>} check
+ * @param {string} sql @param {(page: Page) => Promise<void>} check @param {string[]} options
  */
-async function withTrace(sql, check) {
+async function withTrace(sql, check, options = ["--disable", "order_joins"]) {
   const file = join(catalog, "trace.html");
-  execFileSync(program, ["explain", "--catalog", catalog, "--trace", file, sql]);
+  execFileSync(program, ["explain", "--catalog", catalog, "--trace", file, ...options, sql]);
   const page = await browser.newPage({ viewport: { width: 1400, height: 850 }, offline: true });
   const url = pathToFileURL(file).href;
   /** @type {string[]} */
@@ -88,6 +88,12 @@ test("a filter leaves one rule's steps, with its source and what changed", () =>
     assert.deepEqual(await texts(page, ".after .added"), ["Filter t0.x > 2"]);
   }));
 
+test("the conditions that stayed are faded", () =>
+  withTrace("select x from t0 where ref <> 7 and x > 1 + 1", async (page) => {
+    await page.selectOption("#filter", "fold_constant");
+    assert.deepEqual(await texts(page, ".after .stale"), [" t0.ref <> 7", " AND"]);
+  }));
+
 test("the memo follows the step, and shows subsets, costs and the winner", () =>
   withTrace(SMALL, async (page) => {
     await page.selectOption("#filter", "hash_join");
@@ -96,7 +102,7 @@ test("the memo follows the step, and shows subsets, costs and the winner", () =>
       await page.innerText(".set[aria-pressed=true]"),
       /Join left[\s\S]*HashJoin[\s\S]*Enumerable\s+[\d,.]+/,
     );
-    assert.match(await page.innerText(".member.fresh"), /HashJoin (left|right)/);
+    assert.match(await page.innerText(".member.fresh"), /HashJoin left/);
     assert.match(await page.locator(".member.chosen").last().innerText(), /HashJoin left/);
     await page.locator(".member.fresh button").last().click();
     assert.match(await page.innerText(".set[aria-pressed=true]"), /Scan t1/);
@@ -129,26 +135,30 @@ test("names and literals stay text", () =>
 
 test("a join of 17 tables shows every change on screen, and no two sets overlap", () => {
   const links = tables.slice(1).map((table, at) => `${table}.ref = t${at >> 1}.id and ${table}.x > ${at}`);
-  return withTrace(`select min(t0.x) from ${tables.join(", ")} where ${links.join(" and ")}`, async (page) => {
-    const hidden = await page.evaluate(() =>
-      [...document.querySelectorAll(".step")].flatMap((step, at) => {
-        /** @type {HTMLElement} */ (step).click();
-        const top = document.querySelector(".after .focus")?.getBoundingClientRect().top ?? 0;
-        return top < 0 || top > innerHeight || document.body.scrollWidth > innerWidth ? [at] : [];
-      }),
-    );
-    assert.deepEqual(hidden, []);
-    await page.keyboard.press("2");
-    await page.getByText("Fit", { exact: true }).click();
-    const boxes = await page.locator(".set").evaluateAll((all) => all.map((box) => box.getBoundingClientRect()));
-    assert(boxes.length >= 3 * tables.length - 2);
-    for (const [at, a] of boxes.entries()) {
-      assert(a.top >= 0 && a.bottom <= 850 && a.right <= 1400, `set ${at} is out of sight`);
-      assert(
-        boxes
-          .slice(0, at)
-          .every((b) => a.right <= b.left || b.right <= a.left || a.bottom <= b.top || b.bottom <= a.top),
+  return withTrace(
+    `select min(t0.x) from ${tables.join(", ")} where ${links.join(" and ")}`,
+    async (page) => {
+      const hidden = await page.evaluate(() =>
+        [...document.querySelectorAll(".step")].flatMap((step, at) => {
+          /** @type {HTMLElement} */ (step).click();
+          const top = document.querySelector(".after .focus")?.getBoundingClientRect().top ?? 0;
+          return top < 0 || top > innerHeight || document.body.scrollWidth > innerWidth ? [at] : [];
+        }),
       );
-    }
-  });
+      assert.deepEqual(hidden, []);
+      await page.keyboard.press("2");
+      await page.getByText("Fit", { exact: true }).click();
+      const boxes = await page.locator(".set").evaluateAll((all) => all.map((box) => box.getBoundingClientRect()));
+      assert(boxes.length >= 3 * tables.length - 2);
+      for (const [at, a] of boxes.entries()) {
+        assert(a.top >= 0 && a.bottom <= 850 && a.right <= 1400, `set ${at} is out of sight`);
+        assert(
+          boxes
+            .slice(0, at)
+            .every((b) => a.right <= b.left || b.right <= a.left || a.bottom <= b.top || b.bottom <= a.top),
+        );
+      }
+    },
+    [],
+  );
 });

@@ -37,7 +37,7 @@ fn a_rule_that_must_fire_says_why_it_did_not() {
     let wanted = r#"t.test:1: dirty: `skip_trim` must fire
 `skip_trim` (paths.rules:13) did not fire: it was tried, and refused.
 
-paths.rules:13: `if is_clean(name)` refused once
+paths.rules:15: `if is_clean(name)` refused once
   on Trim
     over Source name="logs"
     with name = "logs""#;

@@ -42,7 +42,7 @@ fn each_rewrite_is_a_diff_of_the_whole_plan() {
 +     Scan table="b"
     Filter test=Not([Not([On("a")])]) ...
 
-2. double_negation (pipes.rules:32)
+2. double_negation (pipes.rules:35)
   double_negation: Not([Not([On("a")])]) => On("a")
   Union
     Join kind=Inner ...

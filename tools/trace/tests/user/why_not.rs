@@ -57,7 +57,7 @@ fn a_scalar_rule_does_nothing_in_a_search() {
         planner(search(&DOUBLE_NEGATION)),
         |cx| negated(cx, 2),
         Reason::InNoStep,
-        "`double_negation` (pipes.rules:32) did not fire: it is in no Hep step that ran.",
+        "`double_negation` (pipes.rules:35) did not fire: it is in no Hep step that ran.",
     );
 }
 
@@ -192,9 +192,9 @@ fn too_many_inputs() {
         input,
         Reason::NoMatch,
         r#"
-`lone_branch` (pipes.rules:31) did not fire: nothing matched.
+`lone_branch` (pipes.rules:34) did not fire: nothing matched.
 
-pipes.rules:31: the operand `Union` failed. What stood there has 2 inputs:
+pipes.rules:34: the operand `Union` failed. What stood there has 2 inputs:
   Union
 
 The closest candidate was
@@ -212,9 +212,9 @@ fn an_operand_of_a_scalar_rule() {
         |cx| negated(cx, 1),
         Reason::NoMatch,
         r#"
-`double_negation` (pipes.rules:32) did not fire: nothing matched.
+`double_negation` (pipes.rules:35) did not fire: nothing matched.
 
-pipes.rules:32: the operand `Not(x)` failed once
+pipes.rules:35: the operand `Not(x)` failed once
   on Not([On("a")])
     with found = On("a")"#,
     );
@@ -228,9 +228,9 @@ fn no_trait_to_enforce() {
         inner,
         Reason::NoMatch,
         "
-`sort` (pipes.rules:41) did not fire: nothing matched.
+`sort` (pipes.rules:44) did not fire: nothing matched.
 
-pipes.rules:41: no plan lacked the trait `Order` when asked for it.",
+pipes.rules:44: no plan lacked the trait `Order` when asked for it.",
     );
 }
 
@@ -288,7 +288,7 @@ fn a_let_with_its_arguments() {
         r#"
 `filter_twice` (pipes.rules:29) did not fire: it was tried, and refused.
 
-pipes.rules:29: `let _same = common(inner, test)` refused once
+pipes.rules:31: `let _same = common(inner, test)` refused once
   on Filter test=On("b")
     over Filter test=On("a")
     with inner = On("a"), test = On("b")"#,
@@ -303,9 +303,9 @@ fn a_function_without_a_result() {
         |cx| negated(cx, 0),
         Reason::Refused,
         r#"
-`use_index` (pipes.rules:33) did not fire: it was tried, and refused.
+`use_index` (pipes.rules:36) did not fire: it was tried, and refused.
 
-pipes.rules:33: its function gave nothing new, once
+pipes.rules:36: its function gave nothing new, once
   on Filter test=On("a")
     over Scan table="a""#,
     );
@@ -323,7 +323,7 @@ fn an_earlier_rule_took_the_match() {
 
 The pattern matches
   Filter test=On("a")
-but `drop_filter` (pipes.rules:30) rewrote it first."#,
+but `drop_filter` (pipes.rules:33) rewrote it first."#,
     );
 }
 
@@ -354,7 +354,7 @@ fn an_implementation_lost() {
         pushable,
         Reason::Lost,
         "
-`merge_join` (pipes.rules:40) fired once, and lost.
+`merge_join` (pipes.rules:43) fired once, and lost.
 
 The best plan costs 13.0. The cheapest with a result of the rule costs 24.0 more:
   loser  MergeJoin kind=Inner  (cost 36.0)
@@ -370,7 +370,7 @@ fn an_alternative_lost_through_its_implementation() {
         inner,
         Reason::Lost,
         r#"
-`commute` (pipes.rules:35) fired twice, and lost.
+`commute` (pipes.rules:38) fired twice, and lost.
 
 The best plan costs 12.0. The cheapest with a result of the rule costs 2.0 more:
   loser  LoopJoin kind=Inner  (cost 14.0)
@@ -390,7 +390,7 @@ fn a_result_lost_with_the_operator_that_needs_it() {
         inner,
         Reason::Lost,
         "
-`sort` (pipes.rules:41) fired once, and lost.
+`sort` (pipes.rules:44) fired once, and lost.
 
 The best plan costs 12.0. The cheapest with a result of the rule costs 24.0 more:
   result Sort key=Key
@@ -408,7 +408,7 @@ fn a_result_whose_input_has_no_plan() {
         inner,
         Reason::Lost,
         "
-`merge_join` (pipes.rules:40) fired once, and lost.
+`merge_join` (pipes.rules:43) fired once, and lost.
 
 No whole plan with a result of the rule was costed. Either the rules allow none, or a bound showed that it could not win.
   result MergeJoin kind=Inner  (cost 4.0 without inputs)
@@ -425,7 +425,7 @@ fn an_alternative_won() {
         input,
         Reason::Fired,
         r#"
-`commute` (pipes.rules:35) fired twice.
+`commute` (pipes.rules:38) fired twice.
 
 Its first application was
   Join kind=Inner
@@ -454,7 +454,7 @@ Its first application was
 -   Filter test=On("a") ...
 + Filter test=On("a") ...
 
-Then `drop_filter` (pipes.rules:30) rewrote its result:
+Then `drop_filter` (pipes.rules:33) rewrote its result:
   Filter test=On("a")"#,
     );
 }
@@ -492,7 +492,7 @@ fn a_scalar_rule_fired() {
         |cx| negated(cx, 3),
         Reason::Fired,
         r#"
-`double_negation` (pipes.rules:32) fired once.
+`double_negation` (pipes.rules:35) fired once.
 
 Its first application was
 - Not([Not([On("a")])])
@@ -508,7 +508,7 @@ fn an_enforcer_that_delivers_nothing() {
         inner,
         Reason::Fired,
         r#"
-`sort` (pipes.rules:41) fired once.
+`sort` (pipes.rules:44) fired once.
 
 Its first application was
 - set: Scan table="a"
