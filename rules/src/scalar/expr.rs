@@ -275,16 +275,6 @@ impl Expr {
         }
     }
 
-    /// The expression and all below it, parents first.
-    pub fn descendants(&self) -> impl Iterator<Item = &Self> {
-        let mut pending: SmallVec<[&Self; 8]> = SmallVec::from_slice(&[self]);
-        std::iter::from_fn(move || {
-            let next = pending.pop()?;
-            pending.extend(next.inputs().iter().rev());
-            Some(next)
-        })
-    }
-
     /// A hash of the structure, which is the same in every run but may change with a release.
     #[inline]
     pub fn fingerprint(&self) -> u64 {

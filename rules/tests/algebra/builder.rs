@@ -147,3 +147,22 @@ fn mistakes_are_refused() -> Outcome {
     );
     Ok(())
 }
+
+#[test]
+fn a_correlated_mark_under_a_name() {
+    let expected = "\
+Project lonely := NOT found
+  MarkApply found := exists
+    Scan emp [id, dept]
+    Filter emp.dept = dept.id
+      Scan dept [id, name]
+";
+    assert_builds(expected, |b| {
+        b.scan("emp")?
+            .scan("dept")?
+            .filter(b.equal(b.left_field("dept")?, b.field("id")?)?)?
+            .mark_apply("found", b.literal(true), b.literal(true))?
+            .project_named([("lonely", b.field("found")?.negated())])?;
+        Ok(())
+    });
+}
