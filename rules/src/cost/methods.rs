@@ -40,14 +40,24 @@ impl JoinInputs {
     }
 }
 
+/// The standard formulas are variants so that join ordering can inline them.
+#[derive(Clone, Copy, Debug)]
+enum Formula {
+    Hash,
+    NestedLoop,
+    Merge,
+    Custom(fn(&JoinInputs) -> Option<Work>),
+}
+
 /// A physical join, as the memo and join ordering both cost it. It is a provider, and replaces an
 /// earlier method for the same class.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct JoinMethod {
-    pub(crate) rule: &'static str,
+    rule: &'static str,
+    pub(crate) is_hash_join: bool,
     pub(crate) class: &'static Class,
-    pub(crate) work: fn(&JoinInputs) -> Option<Work>,
+    formula: Formula,
     pub(crate) keeps_order: bool,
     register: fn(Self, &mut Providers),
 }
@@ -59,10 +69,15 @@ impl JoinMethod {
         rule: &'static str,
         work: fn(&JoinInputs) -> Option<Work>,
     ) -> Self {
+        Self::with_formula::<T>(rule, Formula::Custom(work))
+    }
+
+    fn with_formula<T: Operator>(rule: &'static str, formula: Formula) -> Self {
         Self {
             rule,
+            is_hash_join: rule == HASH_JOIN_RULE,
             class: T::class(),
-            work,
+            formula,
             keeps_order: false,
             register: Self::register_for::<T>,
         }
@@ -76,12 +91,24 @@ impl JoinMethod {
         }
     }
 
+    /// What `price` makes of the work for `join`. Each arm prices its own, which then never leaves
+    /// the registers.
+    #[inline(always)]
+    pub(crate) fn priced<R>(&self, join: &JoinInputs, price: impl Fn(Work) -> R) -> Option<R> {
+        match self.formula {
+            Formula::Hash => hash_join(join).map(price),
+            Formula::NestedLoop => nested_loop_join(join).map(price),
+            Formula::Merge => merge_join(join).map(price),
+            Formula::Custom(work) => work(&{ *join }).map(price),
+        }
+    }
+
     fn register_for<T: Operator>(self, providers: &mut Providers) {
         providers.on::<OwnWork, T>(move |cx, node, ask| {
             let work = node
                 .erased()
                 .get()
-                .and_then(|join| (self.work)(&JoinInputs::of(cx, join)));
+                .and_then(|join| self.priced(&JoinInputs::of(cx, join), |work| work));
             work.unwrap_or_else(|| ask.delegate())
         });
         if self.keeps_order {
@@ -141,25 +168,32 @@ impl Pricing {
 }
 
 pub(super) fn register(providers: &mut Providers) {
+    let hashing = JoinMethod::with_formula::<HashJoin>(HASH_JOIN_RULE, Formula::Hash);
+    let looping =
+        JoinMethod::with_formula::<NestedLoopJoin>("nested_loop_join", Formula::NestedLoop);
     providers
-        .register(JoinMethod::new::<HashJoin>(HASH_JOIN_RULE, hash_join).keeping_order())
-        .register(
-            JoinMethod::new::<NestedLoopJoin>("nested_loop_join", nested_loop_join).keeping_order(),
-        )
-        .register(JoinMethod::new::<MergeJoin>("merge_join", merge_join));
+        .register(hashing.keeping_order())
+        .register(looping.keeping_order())
+        .register(JoinMethod::with_formula::<MergeJoin>(
+            "merge_join",
+            Formula::Merge,
+        ));
 }
 
+#[inline]
 fn hash_join(join: &JoinInputs) -> Option<Work> {
     let steps = join.left.rows + BUILD_STEPS * join.right.rows + join.output.rows;
     join.has_keys
         .then(|| Work::new(join.output.rows, steps).with_memory(join.right.bytes()))
 }
 
+#[inline]
 fn nested_loop_join(join: &JoinInputs) -> Option<Work> {
     let steps = pair_steps(join.left, join.right) + join.output.rows;
     Some(Work::new(join.output.rows, steps).with_memory(join.right.bytes()))
 }
 
+#[inline]
 fn merge_join(join: &JoinInputs) -> Option<Work> {
     let steps = join.left.rows + join.right.rows + join.output.rows;
     (join.has_keys && physical::keeps_left_order(join.kind))

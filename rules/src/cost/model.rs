@@ -91,7 +91,7 @@ impl CostModel {
     }
 
     /// What it costs when an operator of `class` does `work`.
-    #[inline]
+    #[inline(always)]
     pub fn cost(&self, class: &'static Class, work: &Work) -> Cost {
         match &self.0 {
             Prices::Weighted(weights) => Cost::new(
@@ -100,7 +100,8 @@ impl CostModel {
                         + weights.memory * work.memory
                         + weights.network * work.network),
             ),
-            Prices::Custom(formula) => formula(class, work),
+            // The copy lets the other arm keep `work` in registers.
+            Prices::Custom(formula) => formula(class, &{ *work }),
         }
     }
 }

@@ -7,14 +7,16 @@
 
 mod dphyp;
 mod greedy;
+mod ids;
 mod set;
 mod table;
 
 use std::hash::Hash;
 
+use ids::EntryId;
 use planner_runtime::Cost;
 pub use set::RelationSet;
-use table::{EntryId, Table};
+use table::Table;
 
 /// The relations to join and the ways to join them, as the [`Enumerator`] sees them. Relations are
 /// numbered from zero, and there are at most `64 * WORDS` of them.

@@ -8,7 +8,8 @@ use super::region::{Attachment, Region};
 use crate::algebra::JoinKind;
 use crate::cost::{self, JoinInputs, JoinMethod, Pricing, Summary};
 use crate::estimate::{Magnitude, RegionEstimate};
-use crate::physical::{HASH_JOIN_RULE, RowFilter, RowSort, equated, keeps_left_order};
+use crate::physical::merge::is_worth_sorting;
+use crate::physical::{RowFilter, RowSort, equated, keeps_left_order};
 
 #[derive(Clone, Copy)]
 pub(super) struct SetEstimate<const WORDS: usize> {
@@ -36,6 +37,7 @@ pub(super) struct Graph<'a, const WORDS: usize> {
     wide_keys: Vec<[RelationSet<WORDS>; 2]>,
     /// By relation, what its attachment reads and whether that has a key.
     attached: Vec<(RelationSet<WORDS>, bool)>,
+    has_attachments: bool,
     /// By condition, the relations that it needs.
     needs: Vec<RelationSet<WORDS>>,
 }
@@ -54,6 +56,10 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
             hyperedges: Vec::new(),
             wide_keys: Vec::new(),
             attached: Vec::with_capacity(region.relations.len()),
+            has_attachments: region
+                .relations
+                .iter()
+                .any(|relation| relation.attachment.is_some()),
             needs: region
                 .conditions
                 .iter()
@@ -208,9 +214,13 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
             .cost(RowSort::class(), &cost::sort_work(input))
     }
 
-    #[inline]
+    #[inline(always)]
     fn price(&self, method: &JoinMethod, join: &JoinInputs) -> Option<Cost> {
-        Some(self.pricing.model.cost(method.class, &(method.work)(join)?))
+        method.priced(
+            join,
+            #[inline(always)]
+            |work| self.pricing.model.cost(method.class, &work),
+        )
     }
 }
 
@@ -245,7 +255,8 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
 
     #[inline]
     fn can_join(&self, a: Input<'_, WORDS>, b: Input<'_, WORDS>) -> bool {
-        a.1.head.or(b.1.head).is_none()
+        !self.has_attachments
+            || a.1.head.or(b.1.head).is_none()
             || self
                 .attaches(a, b)
                 .or_else(|| self.attaches(b, a))
@@ -338,7 +349,7 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
             let Some(cost) = self.price(method, &join) else {
                 continue;
             };
-            if method.rule == HASH_JOIN_RULE {
+            if method.is_hash_join {
                 hashing = Some(cost);
             }
             if wanted.is_none() || method.keeps_order {
@@ -351,7 +362,8 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
             .as_ref()
             .and_then(|method| self.price(method, &join))
         {
-            let may_sort = hashing.is_none_or(|hashing| merging + right.1.sorting < hashing);
+            let may_sort =
+                hashing.is_none_or(|hashing| is_worth_sorting(merging + right.1.sorting, hashing));
             if may_sort || self.orders.any_available(left.0 | right.0) {
                 let keys = self.orders.merge_keys(
                     [left.0, right.0],

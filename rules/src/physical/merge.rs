@@ -1,7 +1,7 @@
 //! The orders in which a merge join can take its inputs. The memo and join ordering share this, so
 //! that they search the same space.
 
-use planner_runtime::{Cx, Node, Plan};
+use planner_runtime::{Cost, Cx, Node, Plan};
 use smallvec::SmallVec;
 
 use super::order::{distinct_keys, equal_columns, first_equal};
@@ -116,6 +116,17 @@ fn canonical(cx: &Cx, input: Plan, order: &SortOrder) -> SortOrder {
 
 /// A hash join can take the same left input and keep its order. So a merge join can only win if an
 /// input needs no sort, or if it is cheaper even after sorting its right input.
+///
+/// When that input is next to empty, the two sums differ by less than their rounding. A win by
+/// rounding would gain nothing, and make join ordering plan every set in every order.
+#[inline]
+pub(crate) fn is_worth_sorting(merging_and_sorting: Cost, hashing: Cost) -> bool {
+    const ROUNDING: f64 = 8.0 * f64::EPSILON;
+    let gain = hashing.value() - merging_and_sorting.value();
+    merging_and_sorting < hashing && (gain == 0.0 || gain > ROUNDING * merging_and_sorting.value())
+}
+
+/// The orders of the inputs of each merge join that could win.
 pub(super) fn promising_keys(
     cx: &Cx,
     join: &Node<'_, Join>,
@@ -128,9 +139,11 @@ pub(super) fn promising_keys(
             SortOrder::empty(),
             SortOrder::empty(),
         );
-        cost_in_place_of(cx, merging, join.plan())
-            + own_cost(cx, RowSort::new(SortOrder::empty()), &[join.input(1)])
-            < hashing
+        let sorting = own_cost(cx, RowSort::new(SortOrder::empty()), &[join.input(1)]);
+        is_worth_sorting(
+            cost_in_place_of(cx, merging, join.plan()) + sorting,
+            hashing,
+        )
     });
     let mut available = Vec::new();
     for &input in join.inputs() {

@@ -3,7 +3,8 @@
 //! A set grows from its least relation through its neighbours, and so does each partner, from a
 //! greater relation. `barred` holds the relations that an earlier branch has already tried.
 
-use super::table::{EntryId, Table};
+use super::ids::EntryId;
+use super::table::Table;
 use super::{JoinGraph, RelationSet};
 
 /// Hyperedges and outer joins make some steps lead to no pair.

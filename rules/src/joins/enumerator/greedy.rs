@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::JoinGraph;
-use super::table::{EntryId, Table};
+use super::ids::EntryId;
+use super::table::Table;
 
 /// The subtrees that are searched exactly at a time, which takes up to 3^8 / 2 pairs.
 const WINDOW: usize = 8;

@@ -30,6 +30,12 @@ impl<const WORDS: usize> RelationSet<WORDS> {
         }))
     }
 
+    /// The members below 64, as bits.
+    #[inline]
+    pub(super) fn first_word(self) -> u64 {
+        self.0[0]
+    }
+
     /// Whether there is no member.
     #[inline]
     pub fn is_empty(self) -> bool {

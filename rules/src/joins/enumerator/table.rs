@@ -9,26 +9,26 @@ use planner_runtime::Cost;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::ids::{EntryId, Ids};
 use super::{JoinGraph, JoinStep, RelationSet, Subplan, Way};
 
-/// A set's position in the table. The first are those of the single relations.
-pub(super) type EntryId = u32;
-
 const NO_PAIR: u32 = u32::MAX;
+
+/// The inputs of a plan, and their traits. Without them it is a relation, an enforcer, or not yet known.
+type Join<T> = Option<([EntryId; 2], [Option<T>; 2])>;
 
 #[derive(Clone, Copy)]
 struct Winner<T> {
     cost: Cost,
-    /// The inputs, and their traits. Without them it is a relation, an enforcer, or not yet known.
-    join: Option<([EntryId; 2], [Option<T>; 2])>,
+    join: Join<T>,
 }
 
-struct Entry<E, T, const WORDS: usize> {
+/// What every pair reads. The rest is kept apart, so that more of these fit in the cache.
+struct Entry<const WORDS: usize> {
     set: RelationSet<WORDS>,
     neighbours: RelationSet<WORDS>,
     latest_pair: u32,
-    best: Winner<T>,
-    estimate: E,
+    cost: Cost,
 }
 
 #[derive(Clone, Copy)]
@@ -39,8 +39,10 @@ struct Pair {
 
 pub(super) struct Table<'g, G: JoinGraph<WORDS>, const WORDS: usize> {
     pub graph: &'g G,
-    entries: Vec<Entry<G::Estimate, G::Trait, WORDS>>,
-    ids: FxHashMap<RelationSet<WORDS>, EntryId>,
+    entries: Vec<Entry<WORDS>>,
+    estimates: Vec<G::Estimate>,
+    joins: Vec<Join<G::Trait>>,
+    ids: Ids<WORDS>,
     pairs: Vec<Pair>,
     with_trait: FxHashMap<(EntryId, G::Trait), Winner<G::Trait>>,
     /// A join that needs traits may have a variant, only offered when a trait is wanted, that beats
@@ -54,7 +56,9 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         let mut table = Self {
             graph,
             entries: Vec::with_capacity(capacity),
-            ids: FxHashMap::with_capacity_and_hasher(capacity, rustc_hash::FxBuildHasher),
+            estimates: Vec::with_capacity(capacity),
+            joins: Vec::with_capacity(capacity),
+            ids: Ids::new(graph.relations()),
             pairs: Vec::with_capacity(2 * capacity),
             with_trait: FxHashMap::default(),
             has_lower_bounds: true,
@@ -83,22 +87,22 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             set,
             neighbours,
             latest_pair: NO_PAIR,
-            best: Winner { cost, join: None },
-            estimate,
+            cost,
         });
+        self.estimates.push(estimate);
+        self.joins.push(None);
         self.ids.insert(set, id);
         id
     }
 
     #[inline]
     pub fn find(&self, set: RelationSet<WORDS>) -> Option<EntryId> {
-        self.ids.get(&set).copied()
+        self.ids.get(set)
     }
 
     #[inline]
     pub fn subplan(&self, id: EntryId) -> Subplan<'_, G::Estimate, WORDS> {
-        let entry = &self.entries[id as usize];
-        (entry.set, &entry.estimate)
+        (self.entries[id as usize].set, &self.estimates[id as usize])
     }
 
     #[inline]
@@ -108,15 +112,20 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
 
     #[inline]
     pub fn cost(&self, id: EntryId) -> Cost {
-        self.entries[id as usize].best.cost
+        self.entries[id as usize].cost
+    }
+
+    #[inline]
+    fn cheapest(&self, id: EntryId) -> Winner<G::Trait> {
+        Winner {
+            cost: self.cost(id),
+            join: self.joins[id as usize],
+        }
     }
 
     /// The inputs of the cheapest plan, unless the set is one relation.
     pub fn inputs(&self, id: EntryId) -> Option<[EntryId; 2]> {
-        self.entries[id as usize]
-            .best
-            .join
-            .map(|(inputs, _)| inputs)
+        self.joins[id as usize].map(|(inputs, _)| inputs)
     }
 
     #[inline]
@@ -165,9 +174,9 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             earlier,
         });
         if earlier == NO_PAIR || self.could_beat([a, b], self.cost(id)) {
-            let mut best = self.entries[id as usize].best;
+            let mut best = self.cheapest(id);
             self.improve(&mut best, id, [a, b], None);
-            self.entries[id as usize].best = best;
+            (self.entries[id as usize].cost, self.joins[id as usize]) = (best.cost, best.join);
         }
         Some(id)
     }
@@ -219,7 +228,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
 
     fn winner(&mut self, id: EntryId, wanted: Option<G::Trait>) -> Winner<G::Trait> {
         let Some(wanted) = wanted else {
-            return self.entries[id as usize].best;
+            return self.cheapest(id);
         };
         if let Some(&known) = self.with_trait.get(&(id, wanted)) {
             return known;
@@ -266,10 +275,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         let mut steps = Vec::with_capacity(self.graph.relations());
         let mut pending = vec![(root, wanted)];
         while let Some((id, wanted)) = pending.pop() {
-            if let Some((inputs, needs)) = self
-                .winner(id, wanted)
-                .join
-                .or(self.entries[id as usize].best.join)
+            if let Some((inputs, needs)) = self.winner(id, wanted).join.or(self.joins[id as usize])
             {
                 steps.push(JoinStep {
                     inputs: inputs.map(|input| self.subplan(input).0),
