@@ -43,11 +43,10 @@ impl Value {
             (Self::Decimal(value), DataType::Decimal(size)) => decimal(*value, size)?,
             (Self::Double(value), DataType::Decimal(size)) => {
                 // PostgreSQL keeps the 15 digits that are free of binary noise.
-                let certain = format!("{value:.14e}").parse().ok();
-                decimal(
-                    certain.and_then(Decimal::from_f64).ok_or_else(overflow)?,
-                    size,
-                )?
+                let certain = Decimal::from_scientific(&format!("{value:.14e}")).ok();
+                // The last digits of a tiny number do not fit, and are rounded away.
+                let nearest = certain.or_else(|| Decimal::from_f64(*value));
+                decimal(nearest.ok_or_else(overflow)?.normalize(), size)?
             }
             (Self::Int(value), DataType::Double) => Self::Double(*value as f64),
             // Through its digits, so that the result is the nearest double.
