@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 use super::region::EstimatedRegion;
 use super::{RowCount, rows, selectivity, share};
 use crate::algebra::{
-    Filter, GroupingSets, Intersect, Join, OutputColumns, Project, Scan, SetOp, Union, Values,
+    Aggregate, Filter, GroupingSets, Intersect, Join, OutputColumns, Project, Scan, SetOp, Union,
+    Values,
 };
-use crate::scalar::{ArithmeticOp, DataType, Expr, ExprKind, Value};
+use crate::scalar::{AggregateFunction, ArithmeticOp, DataType, Expr, ExprKind, Value};
 use crate::{ColumnId, columns};
 
 const DAYS_A_YEAR: f64 = 365.25;
@@ -139,6 +140,8 @@ impl Metadata for ProfileOf {
             let (profile, own) =
                 selectivity::narrowed(column, cx.ask(input, *self), &filter.predicate);
             Some(profile.thinned(before * own, share(rows, before * own)))
+        } else if is_total(node, column) {
+            Some(Profile::counted(rows))
         } else if let Some(values) = node.get::<Values>() {
             of_values(&values, column)
         } else if node
@@ -164,6 +167,19 @@ impl Metadata for ProfileOf {
 fn joined(cx: &Cx, node: AnyNode<'_>) -> Option<std::rc::Rc<super::RegionEstimate>> {
     let may_be_region = node.get::<Join>().is_some() || node.get::<Filter>().is_some();
     may_be_region.then(|| cx.ask(node.plan(), EstimatedRegion))?
+}
+
+/// Sums and averages of different groups are rarely equal, and refer to no other column.
+fn is_total(node: AnyNode<'_>, column: ColumnId) -> bool {
+    node.get::<Aggregate>().is_some_and(|aggregate| {
+        aggregate.calls.iter().any(|(id, call)| {
+            *id == column
+                && matches!(
+                    call.function,
+                    AggregateFunction::Sum | AggregateFunction::Avg
+                )
+        })
+    })
 }
 
 fn passed_on(cx: &Cx, node: AnyNode<'_>, mut column: ColumnId) -> Option<Profile> {

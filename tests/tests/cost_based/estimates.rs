@@ -49,6 +49,13 @@ fn conditions_use_distinct_counts_nulls_and_ranges() {
 }
 
 #[test]
+fn one_group_has_the_greatest_total() {
+    let totals = "(select size, sum(id) as total from parts group by size)";
+    let greatest = format!("{totals} a where total = (select max(total) from {totals} b)");
+    assert_rows(&[(&greatest, 1.0)]);
+}
+
+#[test]
 fn a_longer_pattern_matches_fewer_rows() {
     let [short, long, exact] = ["a%", "%abcd%", "abcd"]
         .map(|pattern| rows(&format!("customers where name like '{pattern}'")));

@@ -1,5 +1,6 @@
 //! `ruleplan-bench`: times planning alone, and prints one JSON object for each case.
 
+mod extra_rules;
 mod hep;
 mod joins;
 mod measure;

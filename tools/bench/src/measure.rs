@@ -38,7 +38,7 @@ fn seconds(text: &str) -> std::result::Result<Duration, String> {
 pub struct Measured {
     pub cx: Cx,
     pub outcome: Outcome,
-    ms: f64,
+    pub ms: f64,
     /// What the line says beyond the time. It is an object.
     pub extra: Value,
 }

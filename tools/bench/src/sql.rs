@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use planner_runtime::Planner;
 use ruleplan_engine::Database;
 
-use crate::Result;
 use crate::measure::{Measured, Options, report};
+use crate::{Result, extra_rules};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,6 +18,9 @@ pub struct Args {
     /// Uses the top-down driver, which is the default.
     #[arg(long)]
     top_down: bool,
+    /// Times each query again with this many more rules, for an operator that it does not have.
+    #[arg(long, value_name = "COUNT")]
+    extra_rules: Option<u16>,
     #[command(flatten)]
     options: Options,
 }
@@ -25,6 +28,11 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let database = Database::open(&args.folder)?;
     let planner = args.options.build(database.planner()?)?;
+    let enlarged = args.extra_rules.map(|count| {
+        let enlarge = |program| extra_rules::add(program, count.into());
+        args.options.build(database.planner()?.program(enlarge))
+    });
+    let enlarged = enlarged.transpose()?;
     let folder = args.folder.join("queries");
     let entries = folder
         .read_dir()
@@ -42,11 +50,14 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let workload = stem(&args.folder.canonicalize()?);
     files.iter().try_for_each(|file| {
-        report(
-            &workload,
-            &stem(file),
-            measure(args, &database, &planner, file),
-        )
+        let measured = measure(args, &database, &planner, file).and_then(|mut measured| {
+            if let Some(enlarged) = &enlarged {
+                measured.extra["ms_with_extra_rules"] =
+                    measure(args, &database, enlarged, file)?.ms.into();
+            }
+            Ok(measured)
+        });
+        report(&workload, &stem(file), measured)
     })
 }
 
