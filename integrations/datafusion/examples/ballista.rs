@@ -21,9 +21,11 @@ struct Arguments {
     sql: Vec<String>,
 }
 
-#[tokio::main]
-async fn main() -> Result<(), Box<dyn Error>> {
-    let arguments = Arguments::parse();
+fn main() -> Result<(), Box<dyn Error>> {
+    cluster::runtime()?.block_on(run(Arguments::parse()))
+}
+
+async fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     let ruleplan = Ruleplan::default().on_report(|report| eprintln!("{report}"));
     let cluster = cluster::Cluster::start(ruleplan).await?;
     parquet::register_folder(&cluster.context, &arguments.folder).await?;

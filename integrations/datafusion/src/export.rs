@@ -16,7 +16,8 @@ use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::logical_expr::{
     self as host, Expr as HostExpr, LogicalPlan, LogicalPlanBuilder, TableScan, TableScanBuilder,
 };
-use datafusion::optimizer::OptimizerConfig;
+use datafusion::optimizer::eliminate_outer_join::EliminateOuterJoin;
+use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 use planner_runtime::{Cx, Node, Plan};
 use rules::ColumnId;
 use rules::algebra::{
@@ -97,11 +98,7 @@ impl Exporter<'_> {
             } else if let Some(values) = cx.get::<Values>(plan) {
                 self.values(&values)
             } else if let Some(filter) = cx.get::<Filter>(plan) {
-                let input = self.plan(filter.input(0))?;
-                let predicate = self.condition(&filter.predicate.to_expr(), &Row::of([&input]))?;
-                let plan =
-                    LogicalPlan::Filter(host::Filter::try_new(predicate, input.plan.into())?);
-                Ok(Exported { plan, ..input })
+                self.filter(filter)
             } else if let Some(project) = cx.get::<Project>(plan) {
                 self.project(self.plan(project.input(0))?, project.items.iter().cloned())
             } else if let Some(join) = cx.get::<Join>(plan) {
@@ -176,6 +173,21 @@ impl Exporter<'_> {
             )
         });
         concatenate(rows.collect::<Result<_>>()?, &columns)
+    }
+
+    fn filter(&self, filter: Node<'_, Filter>) -> Result<Exported> {
+        let input = self.plan(filter.input(0))?;
+        let predicate = self.condition(&filter.predicate.to_expr(), &Row::of([&input]))?;
+        let plan = LogicalPlan::Filter(host::Filter::try_new(predicate, input.plan.into())?);
+        // If this were left to DataFusion's next pass, the result's nullability could still change.
+        let simplified = EliminateOuterJoin::new().rewrite(plan, self.config)?;
+        let mut plan = simplified.data;
+        if simplified.transformed {
+            plan = plan
+                .transform_up(|node| node.recompute_schema().map(Transformed::yes))?
+                .data;
+        }
+        Ok(Exported { plan, ..input })
     }
 
     fn project(

@@ -7,10 +7,19 @@ use ballista::prelude::{SessionConfigExt, SessionContextExt};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use ruleplan_datafusion::{Ruleplan, SessionStateBuilderExt};
+use tokio::runtime::{Builder, Runtime};
 
 /// Ballista's in-process executor announces this address without listening on it, and the
 /// scheduler calls it to cancel a failed job.
 const ANNOUNCED: &str = "localhost:50020";
+
+/// A runtime with the stacks that Ballista's own scheduler has. It decodes plans by recursion.
+pub fn runtime() -> std::io::Result<Runtime> {
+    Builder::new_multi_thread()
+        .thread_stack_size(32 << 20)
+        .enable_all()
+        .build()
+}
 
 /// A scheduler and an executor, each on a free port of the loopback interface.
 pub struct Cluster {

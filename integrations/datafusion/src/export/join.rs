@@ -56,8 +56,9 @@ impl Exporter<'_> {
             false => (right, left, join_type.swap(), (right_rows, left_rows)),
         };
         let is_shared = cost::shares_one_table(rows, &self.config.options());
-        let build = self.mark_keys(self.join_input(build, join_type)?, on, is_shared)?;
-        let probe = self.join_input(probe, join_type)?;
+        let build = self.mark_keys(self.plan(build)?, on, is_shared)?;
+        let build = self.keep_apart(build, join_type)?;
+        let probe = self.keep_apart(self.plan(probe)?, join_type)?;
         let filter =
             (!on.is_empty()).then(|| self.condition(&on.to_expr(), &Row::of([&build, &probe])));
         let columns = match (is_one_sided, builds_left) {
@@ -112,8 +113,7 @@ impl Exporter<'_> {
 
     /// DataFusion's next pass would flatten adjacent inner joins and join their inputs from left
     /// to right. An alias keeps them apart, and costs nothing when the query runs.
-    fn join_input(&self, plan: Plan, parent: JoinType) -> Result<Exported> {
-        let input = self.plan(plan)?;
+    fn keep_apart(&self, input: Exported, parent: JoinType) -> Result<Exported> {
         let mut top = &input.plan;
         while let LogicalPlan::Projection(host::Projection { input, .. })
         | LogicalPlan::Filter(host::Filter { input, .. }) = top

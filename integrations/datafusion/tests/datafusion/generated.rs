@@ -1,5 +1,7 @@
 //! Seeded random queries give the same rows.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 use ruleplan_datafusion::Ruleplan;
 
@@ -51,7 +53,7 @@ fn condition(rng: &mut Rng, last: usize) -> String {
             condition(rng, last)
         ),
         4 => format!("coalesce({own}, 1) = {other}"),
-        5 => format!("{own} IS NOT DISTINCT FROM {other}"),
+        5 => format!("({own} IS NOT DISTINCT FROM {other})"),
         6 => format!("{own} {}IN (1, 2, 3, 10)", pick(rng, &["", "NOT "])),
         7 => format!("{own} + 1 = {other}"),
         _ => format!("{own} = {other}"),
@@ -99,13 +101,17 @@ fn query(rng: &mut Rng) -> String {
     }
 }
 
+/// Set `GENERATED_QUERIES` for a longer run.
 #[tokio::test]
 async fn joins_of_every_kind() {
-    let pair = Pair::shop(Ruleplan::default()).await;
-    let (cases, mut fell_back) = (150, Vec::new());
-    for seed in 0..cases {
-        pair.same(&query(&mut Rng::with_seed(seed))).await;
-        fell_back.extend(pair.fall_backs.take().pop());
+    let pair = Arc::new(Pair::shop(Ruleplan::default()).await);
+    let count = std::env::var("GENERATED_QUERIES").map_or(150, |count| count.parse().unwrap());
+    let mut failed = Vec::new();
+    for seed in 0..count {
+        let (pair, sql) = (pair.clone(), query(&mut Rng::with_seed(seed)));
+        // In a task of its own, so that one run shows all failures.
+        let check = tokio::spawn(async move { pair.same(&sql).await });
+        failed.extend(check.await.err().map(|_| seed));
     }
-    assert!(fell_back.len() as u64 <= cases / 20, "{fell_back:#?}");
+    assert_eq!((failed, pair.fall_backs.take()), (vec![], vec![]));
 }

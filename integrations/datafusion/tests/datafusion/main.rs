@@ -16,6 +16,8 @@ mod tpch;
 
 mod extending;
 mod generated;
+#[cfg(feature = "ballista")]
+mod on_ballista;
 mod opaque;
 mod pair;
 mod plans;
