@@ -9,6 +9,7 @@ use crate::algebra::{
     Aggregate, AggregateCalls, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply,
     MarkJoin, Opaque, Project, Scan, SetOp, SortOrder, Values, Window,
 };
+use crate::physical::IndexScan;
 use crate::scalar::Conjuncts;
 use crate::{ColumnId, columns};
 
@@ -19,6 +20,14 @@ pub(crate) fn register(providers: &mut Providers) {
     providers.on_any::<Legible>(|cx, _, ask| Labels(cx).debug(&format_args!("{}", ask.0)));
     providers.on_any::<Describe>(|cx, node, _| line(cx, node, Vec::new(), 0));
     describe::<Scan>(providers, scan);
+    describe::<IndexScan>(providers, |cx, read| {
+        let mut parts = scan(cx, &Scan::new(read.table.clone(), read.columns.clone()));
+        parts.extend([
+            format!("using {}", read.index.name),
+            on_clause(cx, &read.range),
+        ]);
+        parts
+    });
     describe::<Values>(providers, values);
     describe::<Filter>(providers, |cx, filter| {
         vec![condition(cx, &filter.predicate)]
