@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use fastrand::Rng;
 use ruleplan_engine::{Error, Row, Rows, Source};
 use rules::algebra::Direction;
-use rules::catalog::{Partitioning, Relation, Table, TableBuilder};
+use rules::catalog::{
+    ColumnStatistics, Partitioning, Relation, Table, TableBuilder, TableColumn, TableStatistics,
+};
 use rules::scalar::{DataType, Value};
 
 use crate::domain;
@@ -58,6 +60,18 @@ pub(crate) fn standard_tables() -> Vec<TableBuilder> {
     ]
 }
 
+/// Figures that have nothing to do with the rows. Several rules fire only where they look promising.
+fn random_statistics(table: &Table, rng: &mut Rng) -> TableStatistics {
+    let rows = f64::from(rng.u32(1..10)).powi(rng.i32(1..7));
+    let column = |column: &TableColumn| {
+        let mut statistics = ColumnStatistics::default();
+        statistics.distinct = (rng.u8(..4) > 0).then(|| rows.powf(rng.f64()).ceil());
+        statistics.nulls = (column.nullable && rng.u8(..4) == 0).then(|| rows * rng.f64());
+        statistics
+    };
+    TableStatistics::new(Some(rows), table.columns().iter().map(column).collect())
+}
+
 #[derive(Default)]
 struct Store {
     tables: Vec<Table>,
@@ -96,7 +110,7 @@ impl Source for Store {
 
 pub(crate) struct Database {
     store: Arc<Store>,
-    /// Their estimated sizes are random, so that searches differ.
+    /// Their statistics are random, so that searches differ.
     pub tables: Vec<Table>,
 }
 
@@ -107,9 +121,7 @@ impl Database {
             data: Mutex::default(),
         });
         let attached = |table: &Table| {
-            let sized = table
-                .to_builder()
-                .rows(f64::from(rng.u32(1..10)).powi(rng.i32(1..7)));
+            let sized = table.to_builder().statistics(random_statistics(table, rng));
             ruleplan_engine::attach(sized, store.clone()).expect("the table was built before")
         };
         let tables = tables.iter().map(attached).collect();

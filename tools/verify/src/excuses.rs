@@ -3,14 +3,16 @@
 //! SQL does not say on which rows a WHERE or ON conjunct is evaluated, nor that an input is read
 //! no further than it must be. So a plan may come to raise an error that a whole conjunct of the
 //! original can raise on some row, or that one of its subplans raises when run to its end. An
-//! expression that a CASE protects does neither. A conjunct takes along the uncorrelated subqueries
-//! whose values it reads.
+//! expression that a CASE protects does neither. A conjunct takes along the subqueries whose
+//! values it reads.
 
 use fastrand::Rng;
 use planner_runtime::{AnyNode, Cx, Plan};
 use ruleplan_engine::{Error, Executor};
-use rules::algebra::{Apply, Filter, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Project};
-use rules::scalar::{DataType, Expr, Value};
+use rules::algebra::{
+    Apply, Filter, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Project, Values,
+};
+use rules::scalar::{Conjuncts, DataType, Expr, Value};
 use rules::{ColumnSet, columns};
 use rustc_hash::FxHashMap;
 
@@ -22,17 +24,16 @@ const SAMPLES: usize = 200;
 
 /// Whether a plan that stands for `original` may raise `error`, although `original` does not.
 pub(crate) fn may_expose(cx: &Cx, executor: &Executor, original: Plan, error: &Error) -> bool {
-    let rng = &mut Rng::with_seed(0);
+    let fails = |plan| {
+        let rng = &mut Rng::with_seed(0);
+        let [whole] = closed(cx, [plan], SAMPLES, |data_type| any_value(data_type, rng));
+        reference::rows(executor, cx, whole, &[]).is_err()
+    };
     let nodes = cx.post_order(original);
     match error {
-        Error::Eval(_) if has_failing_conjunct(cx, &nodes, rng) => true,
-        Error::SecondRow if has_conjunct_on_second_row(cx, executor, &nodes) => true,
-        Error::Eval(_) | Error::SecondRow => nodes.iter().any(|node| {
-            let [whole] = closed(cx, [node.plan()], SAMPLES, |data_type| {
-                any_value(data_type, rng)
-            });
-            reference::rows(executor, cx, whole, &[]).is_err()
-        }),
+        Error::Eval(_) if has_failing_conjunct(cx, &nodes) => true,
+        Error::SecondRow if has_conjunct_on_second_row(cx, &nodes, fails) => true,
+        Error::Eval(_) | Error::SecondRow => nodes.iter().any(|node| fails(node.plan())),
         _ => false,
     }
 }
@@ -44,7 +45,8 @@ fn any_value(data_type: DataType, rng: &mut Rng) -> Value {
     }
 }
 
-fn has_failing_conjunct(cx: &Cx, nodes: &[AnyNode<'_>], rng: &mut Rng) -> bool {
+fn has_failing_conjunct(cx: &Cx, nodes: &[AnyNode<'_>]) -> bool {
+    let rng = &mut Rng::with_seed(0);
     any_conjunct(nodes, ColumnSet::new(), |expr| {
         let mut fails_once = || {
             let values = expr
@@ -58,14 +60,24 @@ fn has_failing_conjunct(cx: &Cx, nodes: &[AnyNode<'_>], rng: &mut Rng) -> bool {
     })
 }
 
-fn has_conjunct_on_second_row(cx: &Cx, executor: &Executor, nodes: &[AnyNode<'_>]) -> bool {
+fn has_conjunct_on_second_row(
+    cx: &Cx,
+    nodes: &[AnyNode<'_>],
+    fails: impl Fn(Plan) -> bool,
+) -> bool {
     let is_single = |node: &&AnyNode<'_>| {
         let of_join = node.get::<Join>().map(|join| join.kind);
         of_join.or_else(|| node.get::<Apply>().map(|apply| apply.kind)) == Some(JoinKind::Single)
     };
+    let one_row = cx.add(Values::new([].into(), [[].into()].into()), []);
     let subqueries = nodes.iter().filter(is_single).map(|node| node.inputs()[1]);
     let failing = subqueries
-        .filter(|&plan| reference::rows(executor, cx, plan, &[]).is_ok_and(|rows| rows.len() > 1))
+        .filter(|&plan| {
+            fails(cx.add(
+                Join::new(JoinKind::Single, Conjuncts::empty()),
+                [one_row, plan],
+            ))
+        })
         .map(|plan| cx.ask(plan, OutputColumns));
     any_conjunct(
         nodes,

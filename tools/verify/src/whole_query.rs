@@ -14,8 +14,10 @@ use crate::database::Database;
 use crate::judge::Pair;
 use crate::trial::{Experiment, Findings};
 
-/// The most operators in a query, beside its leaves and the projections that set operations need.
+/// The most operators in a query, and in one of the few large ones, beside the leaves and the
+/// projections that set operations need.
 const MAX_SIZE: usize = 8;
+const MAX_LARGE_SIZE: usize = 16;
 /// Only a loop makes so many rule calls for so small a query.
 const MAX_RULE_CALLS: u64 = 50_000;
 
@@ -98,6 +100,9 @@ impl Experiment for WholeQuery<'_> {
     fn perform(&self, cx: &mut Cx, chooser: &mut Chooser, findings: &mut Findings) {
         let mut generator = self.verifier.generator_on(cx, chooser, self.database);
         let size = generator.part(Part::Surroundings, |generator| {
+            if generator.one_in(8) {
+                return 1 + generator.below(MAX_LARGE_SIZE);
+            }
             if generator.one_in(2) {
                 generator.favour_an_operator();
             }

@@ -105,7 +105,7 @@ fn with_first_results(cx: &Cx, items: &Projection, input: &Plan) -> Option<Proje
     let (id, case) = items
         .iter()
         .find(|(_, item)| *item.kind() == ExprKind::Case)?;
-    let result = case.inputs()[1].clone();
+    let result = case.inputs().get(1)?.clone();
     Some(with_item(
         cx,
         input,
