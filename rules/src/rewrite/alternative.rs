@@ -2,15 +2,15 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
-use super::build::{can_group_by, column_list, column_set, is_repeatable, plain};
+use super::build::{can_group_by, column_list, column_set, is_repeatable, plain, selection};
 use super::calls::skips_null;
 use super::join::supplier;
 use super::phases::Phases;
 use super::unused::ignore_repeats;
 use crate::ColumnSet;
 use crate::algebra::{
-    Aggregate, AggregateCalls, ColumnList, Filter, GroupingSets, Join, JoinKind, Projection, Scan,
-    SortKey, SortOrder,
+    Aggregate, AggregateCalls, ColumnList, GroupingSets, Join, JoinKind, Projection, SortKey,
+    SortOrder,
 };
 use crate::estimate::{DistinctCount, RowCount};
 use crate::physical::JoinKey;
@@ -63,6 +63,12 @@ fn keys_before_join(
         && !has_far_fewer_rows(cx, join.plan(), *side)
         && shrinks(cx, *side, &fine_keys))
     .then_some(fine_keys)
+}
+
+/// `push_semi_join_through_aggregate` moves such a join the other way, and each round trip would
+/// stack one more aggregate.
+fn is_semi_join_on_keys(_: &Cx, join: &Join, keys: &ColumnSet, fine_keys: &ColumnSet) -> bool {
+    !join.kind.outputs_right() && fine_keys == keys
 }
 
 fn skips_padding(cx: &Cx, kind: &JoinKind, calls: &AggregateCalls, right: &Plan) -> bool {
@@ -150,10 +156,7 @@ fn ordered_by_argument(
     let ([arg], None) = (&call.args[..], &call.filter) else {
         return None;
     };
-    let scan = plain::<Scan>(
-        cx,
-        plain::<Filter>(cx, *input).map_or(*input, |filter| filter.input(0)),
-    )?;
+    let (scan, _) = selection(cx, *input)?;
     let column = arg.as_column()?;
     let position = scan.columns.position_of(column)?;
     let orders = scan

@@ -3,7 +3,7 @@
 use planner_runtime::{Cx, Node, Operator, Plan};
 use rustc_hash::FxHashMap;
 
-use crate::algebra::{ColumnList, Filter, Project, Projection};
+use crate::algebra::{ColumnList, Filter, Project, Projection, Scan};
 use crate::properties::{Effects, RowBounds, outputs};
 use crate::scalar::{Conjuncts, DataType, Expr};
 use crate::{ColumnId, ColumnSet, columns};
@@ -20,6 +20,14 @@ const SHORT: usize = 24;
 pub(super) fn plain<T: Operator>(cx: &Cx, plan: Plan) -> Option<Node<'_, T>> {
     let node = cx.original(plan);
     (node.class() == T::class()).then(|| node.get())?
+}
+
+/// The scan that `plan` is, or that it filters by the predicate.
+#[inline]
+pub(super) fn selection(cx: &Cx, plan: Plan) -> Option<(Node<'_, Scan>, Option<&Conjuncts>)> {
+    let filter = plain::<Filter>(cx, plan);
+    let scan = plain::<Scan>(cx, filter.map_or(plan, |filter| filter.input(0)))?;
+    Some((scan, filter.map(|filter| &filter.fields().predicate)))
 }
 
 /// The conditions of both predicates.

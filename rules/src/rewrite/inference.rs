@@ -6,8 +6,8 @@ use super::build::{is_bound_by, plain};
 use super::implication::implies;
 use crate::algebra::{Filter, GroupingSets, Join, Project, Projection, SetOp, Values};
 use crate::properties::{
-    ColumnConditions, KnownPredicates, NotNullColumns, WorthRejecting, column_condition,
-    equated_columns, is_never_null, null_rejected, outputs,
+    ColumnConditions, ConstantColumns, KnownPredicates, NotNullColumns, WorthRejecting,
+    column_condition, equated_columns, is_never_null, null_rejected, outputs,
 };
 use crate::scalar::{CompareOp, Conjuncts, DataType, Expr, ExprKind, IsTest};
 use crate::{ColumnId, ColumnSet, columns};
@@ -71,10 +71,12 @@ fn lacks(cx: &Cx, plan: Plan, condition: &Expr) -> bool {
     let node = cx.original(plan);
     let below = |input, condition: &Expr| cx.descend(|| lacks(cx, input, condition));
     if let Some(project) = node.get::<Project>() {
-        let source = project
-            .items
-            .definition(column)
-            .filter(|source| source.as_column().is_some());
+        // A copy of an outer row's column has no input to be tested in.
+        let is_passed_on = |source: &&Expr| {
+            let own = |column| outputs(cx, project.input(0)).contains(column);
+            source.as_column().is_some_and(own)
+        };
+        let source = project.items.definition(column).filter(is_passed_on);
         source.is_some_and(|source| {
             below(
                 project.input(0),
@@ -159,6 +161,42 @@ fn weakened(condition: &Expr, own: &ColumnSet) -> Option<Expr> {
         ExprKind::And => Some(Expr::and(parts.flatten())).filter(|all| all.as_bool().is_none()),
         _ => None,
     }
+}
+
+/// A condition that may fail stays as it is: it might then fail on every row. So does one that reads
+/// an outer row, which decorrelation makes a join condition.
+fn with_constants(
+    cx: &Cx,
+    predicate: &Conjuncts,
+    filter: &Plan,
+    input: &Plan,
+) -> Option<Conjuncts> {
+    let relates_columns = |condition: &Expr| {
+        condition.columns().len() > 1
+            && !condition.may_fail()
+            && is_bound_by(condition, &outputs(cx, *input))
+    };
+    if predicate.len() < 2 || !predicate.iter().any(relates_columns) {
+        return None;
+    }
+    let constants = cx.ask(*filter, ConstantColumns);
+    let simpler = predicate.map(|condition| match relates_columns(condition) {
+        true => condition.substitute(&mut |column| constants.definition(column).cloned()),
+        false => condition.clone(),
+    });
+    (simpler != *predicate).then_some(simpler)
+}
+
+fn without_implied_not_null(_: &Cx, predicate: &Conjuncts) -> Option<Conjuncts> {
+    let tested = |condition: &Expr| match (condition.kind(), condition.inputs()) {
+        (ExprKind::Is(IsTest::NotNull), [input]) => input.as_column(),
+        _ => None,
+    };
+    predicate.iter().find_map(tested)?;
+    let rejected = null_rejected(&predicate.filter(|condition| tested(condition).is_none()));
+    let needed =
+        predicate.filter(|condition| tested(condition).is_none_or(|id| !rejected.contains(id)));
+    (needed.len() < predicate.len()).then_some(needed)
 }
 
 fn tests_for_null(expr: &Expr) -> bool {

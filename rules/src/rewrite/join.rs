@@ -2,11 +2,9 @@
 
 use planner_runtime::{AnyNode, Cx, Plan};
 
-use super::build::{filtered, kept, plain, restricted, same_columns, with_nulls};
+use super::build::{and, filtered, kept, plain, restricted, same_columns, selection, with_nulls};
 use super::unused::{Unused, replace_unused_join};
-use crate::algebra::{
-    Aggregate, Filter, Join, JoinKind, Projection, Scan, ScanColumn, ScanColumns,
-};
+use crate::algebra::{Aggregate, Filter, Join, JoinKind, Projection, Scan, ScanColumn};
 use crate::catalog::ForeignKey;
 use crate::properties::{
     ColumnOrigins, NotNullColumns, equated_columns, matches_at_most_once, null_rejected, outputs,
@@ -106,13 +104,22 @@ pub(super) fn supplier(cx: &Cx, plan: Plan, wanted: &ColumnSet) -> Option<Plan> 
     inputs.find(|&input| passes && wanted.is_subset(&outputs(cx, input)))
 }
 
-/// The columns of one scan that serves for two, and the items that give the columns of both.
-fn merged_scans(
+/// For two scans, each maybe filtered: the result of [`merged_scans`], and both filters.
+fn merged_selections(
     cx: &Cx,
-    left: &Scan,
-    right: &Scan,
+    left: &Plan,
+    right: &Plan,
     on: &Conjuncts,
-) -> Option<(ScanColumns, Projection)> {
+) -> Option<(Plan, Projection, Conjuncts)> {
+    let selections = [selection(cx, *left)?, selection(cx, *right)?];
+    let (scan, items) = merged_scans(cx, &selections[0].0, &selections[1].0, on)?;
+    let [first, second] = selections.map(|(_, predicate)| predicate.cloned().unwrap_or_default());
+    let filters = first.and(&second);
+    (!filters.is_volatile()).then_some((scan, items, filters))
+}
+
+/// One scan that serves for two, and the items that give the columns of both.
+fn merged_scans(cx: &Cx, left: &Scan, right: &Scan, on: &Conjuncts) -> Option<(Plan, Projection)> {
     let is_equated = |&position: &usize| {
         left.columns
             .id_at(position)
@@ -147,7 +154,10 @@ fn merged_scans(
     let items = kept(cx, &left.columns.outputs())
         .chain(right.columns.iter().map(source))
         .collect();
-    Some((merged.into(), items))
+    Some((
+        cx.add(Scan::new(left.table.clone(), merged.into()), []),
+        items,
+    ))
 }
 
 fn with_semi_join_for_distinct(cx: &Cx, consumer: &AnyNode) -> Option<Plan> {

@@ -48,6 +48,9 @@ fn value(literal: &Expr) -> &Value {
     literal.as_literal().unwrap_or(&Value::Null)
 }
 
+/// An operator and its literals, as in [`Restriction::Compared`].
+type Comparison<'a> = (CompareOp, SmallVec<[&'a Expr; 1]>);
+
 /// The values that pass some restrictions.
 #[derive(Default)]
 struct Range<'a> {
@@ -81,7 +84,7 @@ impl<'a> Range<'a> {
     }
 
     /// The fewest comparisons that allow the same values; `None` if there is no such value.
-    fn comparisons(mut self) -> Option<SmallVec<[(CompareOp, SmallVec<[&'a Expr; 1]>); 3]>> {
+    fn comparisons(mut self) -> Option<SmallVec<[Comparison<'a>; 3]>> {
         if let [Some(lower), Some(upper)] = self.bounds
             && value(lower.1) >= value(upper.1)
         {

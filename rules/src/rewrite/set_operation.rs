@@ -2,8 +2,8 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
-use super::build::plain;
-use crate::algebra::{ColumnList, Filter, Project, Projection, Rows, Scan, Values};
+use super::build::{plain, selection};
+use crate::algebra::{ColumnList, Project, Projection, Rows, Scan, Values};
 use crate::properties::{UniqueKeys, has_exact_equality};
 use crate::scalar::{Conjuncts, Expr, IsTest};
 use crate::{ColumnId, ColumnSet, columns};
@@ -73,21 +73,15 @@ impl Selections {
 }
 
 fn of_one_table(cx: &Cx, a: &Node<'_, Project>, b: &Node<'_, Project>) -> Option<Selections> {
-    let selection = |project: &Node<'_, Project>| {
-        let filter = plain::<Filter>(cx, project.input(0));
-        let scan = plain::<Scan>(
-            cx,
-            filter.map_or(project.input(0), |filter| filter.input(0)),
-        )?;
-        let predicate = filter
-            .map(|filter| filter.predicate.clone())
-            .unwrap_or_default();
+    let safe = |project: &Node<'_, Project>| {
+        let (scan, predicate) = selection(cx, project.input(0))?;
+        let predicate = predicate.cloned().unwrap_or_default();
         let is_safe = !predicate.may_fail()
             && !predicate.is_volatile()
             && has_no_volatile(cx, &project.items);
         (is_safe && !project.items.is_empty()).then_some((scan, predicate))
     };
-    let ((first, first_filter), (second, second_filter)) = (selection(a)?, selection(b)?);
+    let ((first, first_filter), (second, second_filter)) = (safe(a)?, safe(b)?);
     if first.table != second.table {
         return None;
     }
