@@ -23,10 +23,14 @@ use crate::reference::runnable;
 use crate::trial::{Bench, Counterexample, Experiment, Findings, Trial};
 
 /// How many contents of the tables each firing is run on.
-const DATA_PER_FIRING: usize = 6;
+const DATA_PER_FIRING: usize = 12;
 /// How many plans may be generated for each firing that is wanted, and at the least.
-const PLANS_PER_FIRING: usize = 100;
+const PLANS_PER_FIRING: usize = 150;
 const MIN_PLANS: usize = 20_000;
+/// Variations keep much of their ancestor. So after this many firings, up to so many new plans are
+/// tried for another one.
+const FIRINGS_PER_ANCESTOR: usize = 20;
+const PLANS_FOR_ANCESTOR: usize = 1000;
 /// How many of a rule's firings in one run of a program are checked.
 const FIRINGS_PER_RUN: usize = 3;
 const OUTER_ROWS: usize = 3;
@@ -84,12 +88,15 @@ impl<'a> SingleRule<'a> {
         firings: &mut usize,
     ) -> Result<(), Box<Counterexample>> {
         let (mut promising, mut progress) = (Vec::<Choices>::new(), 0);
-        let mut seen = FxHashSet::default();
+        let (mut seen, mut new_plans_due) = (FxHashSet::default(), 0usize);
         for _ in 0..wanted.saturating_mul(PLANS_PER_FIRING).max(MIN_PLANS) {
             if *firings >= wanted {
                 break;
             }
-            let parent = rng.choice(&promising).filter(|_| rng.bool());
+            let parent = rng
+                .choice(&promising)
+                .filter(|_| new_plans_due == 0 && rng.bool());
+            new_plans_due = new_plans_due.saturating_sub(1);
             let given = parent.map(|parent| parent.mutated(rng)).unwrap_or_default();
             let trial = Trial::run(self, given, Some(rng.fork()));
             let Findings { pairs, fault, .. } = &trial.findings;
@@ -104,6 +111,12 @@ impl<'a> SingleRule<'a> {
                     Evidence::Rows => u32::MAX,
                 };
                 *firings += 1;
+                if new_plans_due > 0 {
+                    (progress, new_plans_due) = (0, 0);
+                }
+                if firings.is_multiple_of(FIRINGS_PER_ANCESTOR) {
+                    new_plans_due = PLANS_FOR_ANCESTOR;
+                }
             }
             if reached > progress {
                 (promising, progress) = (Vec::new(), reached);

@@ -34,8 +34,14 @@ fn kinds() -> [(&'static Class, usize, Build); 8] {
                 true => Expr::typed_literal(g.constant(data_type), data_type),
                 false => g.value_of(data_type, scope, depth),
             };
+            let branch = |g: &mut Generator<'_>| {
+                let guarded = g.one_in(4).then(|| g.guarded_branch(data_type, scope));
+                guarded
+                    .flatten()
+                    .unwrap_or_else(|| (g.condition(scope, depth), result(g)))
+            };
             let branches = (0..g.one_of([(15, 1), (5, 2), (1, 0)]))
-                .map(|_| (g.condition(scope, depth), result(g)))
+                .map(|_| branch(g))
                 .collect();
             let otherwise = if g.one_in(4) {
                 Expr::null(data_type)
@@ -233,17 +239,21 @@ impl Generator<'_> {
             self.value_of(data_type, scope, depth),
             self.value_of(other, scope, depth),
         );
-        let computed = check::arithmetic(op, left, right.clone()).ok()?;
-        if op != Divide || self.one_in(2) {
-            return Some(computed);
-        }
-        // Only the CASE keeps this from failing.
-        let is_safe = check::compare(CompareOp::Gt, right, Expr::literal(0)).ok()?;
-        check::case(
-            vec![(is_safe, computed)],
-            Some(self.value_of(data_type, scope, 0)),
-        )
-        .ok()
+        check::arithmetic(op, left, right).ok()
+    }
+
+    /// A branch of a CASE whose result fails on some rows that its condition keeps from it.
+    fn guarded_branch(&mut self, data_type: DataType, scope: &[ColumnId]) -> Option<(Expr, Expr)> {
+        let divisor =
+            columns(self.cx).expr(self.column(&self.columns_of(DataType::Integer, scope))?);
+        let is_positive = |value| check::compare(CompareOp::Gt, value, Expr::literal(0)).ok();
+        let quotient =
+            check::arithmetic(ArithmeticOp::Divide, Expr::literal(2), divisor.clone()).ok()?;
+        let result = match data_type {
+            DataType::Boolean => is_positive(quotient)?,
+            _ => check::cast(quotient, data_type).ok()?,
+        };
+        Some((is_positive(divisor)?, result))
     }
 
     fn call(&mut self, data_type: DataType, scope: &[ColumnId], depth: usize) -> Option<Expr> {
