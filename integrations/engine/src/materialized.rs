@@ -28,6 +28,8 @@ struct Stored {
     definition: Block,
     /// What each column of the table holds, over the leaves of the definition.
     outputs: Vec<Expr>,
+    /// The tables that the definition reads.
+    reads: Vec<Table>,
 }
 
 struct StoredViews(Vec<Stored>);
@@ -51,9 +53,32 @@ pub(crate) fn extend_planner(
         prepare(&rewriter, catalog, view).map_err(fault)
     });
     let stored = StoredViews(stored.collect::<Result<_>>()?);
+    if let Some(at) = in_a_cycle(&stored.0) {
+        return Err(Error::source_fault(format_args!(
+            "materialized view {}: it is defined in terms of itself",
+            views[at].table
+        )));
+    }
     Ok(planner
         .context(stored)
         .program(|program| program.searching(&RULES)))
+}
+
+/// The position of a view that reads its own table, perhaps through others. The search would offer
+/// such views in place of each other for ever.
+fn in_a_cycle(views: &[Stored]) -> Option<usize> {
+    (0..views.len()).find(|&start| {
+        let (mut pending, mut seen) = (vec![start], vec![false; views.len()]);
+        while let Some(reader) = pending.pop() {
+            for (at, view) in views.iter().enumerate() {
+                if !seen[at] && views[reader].reads.contains(&view.table) {
+                    seen[at] = true;
+                    pending.push(at);
+                }
+            }
+        }
+        seen[start]
+    })
 }
 
 fn prepare(
@@ -88,10 +113,13 @@ fn prepare(
         }
         outputs.push(definition.expand(&columns(&cx).expr(*id)));
     }
+    let nodes = cx.post_order(plan);
+    let scans = nodes.iter().filter_map(|node| node.get::<Scan>());
     Ok(Stored {
         table,
         definition,
         outputs,
+        reads: scans.map(|scan| scan.table.clone()).collect(),
     })
 }
 

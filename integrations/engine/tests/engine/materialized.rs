@@ -177,3 +177,17 @@ fn a_wrong_declaration_is_refused() {
         assert_fails(run(&database, "select 1"), message);
     }
 }
+
+#[test]
+fn views_that_are_defined_in_a_circle_are_refused() {
+    let own = Database::new().with_materialized_view("shops", "select * from shops");
+    let mutual = Database::new()
+        .with_materialized_view("shops", "select * from sales")
+        .with_materialized_view("sales", "select * from shops");
+    for database in [own, mutual] {
+        assert_fails(
+            run(&database.with_source("main", sales()), "select 1"),
+            "materialized view shops: it is defined in terms of itself",
+        );
+    }
+}
