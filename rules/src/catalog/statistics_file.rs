@@ -21,11 +21,13 @@ use crate::scalar::{DataType, Value};
 /// # Ok::<(), rules::catalog::CatalogError>(())
 /// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(expecting = "an object with `tables`")]
 pub struct StatisticsFile {
     tables: BTreeMap<String, StoredTable>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "an object with `rows` and `columns`")]
 struct StoredTable {
     #[serde(skip_serializing_if = "Option::is_none")]
     rows: Option<Count>,
@@ -34,6 +36,7 @@ struct StoredTable {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "an object with `distinct`, `nulls`, `min` and `max`")]
 struct StoredColumn {
     #[serde(skip_serializing_if = "Option::is_none")]
     distinct: Option<Count>,

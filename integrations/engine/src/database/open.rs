@@ -12,7 +12,7 @@ use crate::sources::read_text;
 use crate::{FolderSource, SqliteSource, TpchSource};
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `schemas`")]
 struct Model {
     schemas: Vec<ModelSchema>,
     #[serde(default)]
@@ -22,21 +22,21 @@ struct Model {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `name` and `source`")]
 struct ModelSchema {
     name: String,
     source: String,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `name` and `sql`")]
 struct ModelView {
     name: String,
     sql: String,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `table` and `sql`")]
 struct ModelMaterializedView {
     table: String,
     sql: String,
