@@ -307,7 +307,6 @@ fn run_stages(
                 plan = search::run(cx, run, *driver, index, plan.requiring(required))?;
                 *checked = Some(plan);
             }
-            Stage::Pass(pass) if cx.alarm.spent.get() && !pass.required => continue,
             Stage::Pass(pass) => {
                 start(cx, StepKind::Pass(pass.name), &[]);
                 let failed = |source| Error::Pass {

@@ -188,7 +188,8 @@ impl Volcano {
 
 type PassFn = dyn Fn(&Cx, Plan) -> Result<Plan, RuleError> + Send + Sync;
 
-/// A step that is a Rust function over the whole plan.
+/// A step that is a Rust function over the whole plan. It runs even when the budget has ended, so
+/// one that searches should ask [`Cx::should_hurry`].
 #[derive(Clone)]
 pub struct Pass {
     pub(crate) name: &'static str,
@@ -219,7 +220,7 @@ impl Pass {
         self.name
     }
 
-    /// Makes the pass one that cannot be disabled, and runs even when the budget has ended.
+    /// Makes the pass one that cannot be disabled.
     #[must_use]
     pub fn required(self) -> Self {
         Self {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use planner_runtime::{
-    Budget, Cancellation, Cx, Driver, Event, Program, RunOptions, Stop, Traits, Volcano,
+    Budget, Cancellation, Cx, Driver, Event, Pass, Program, RunOptions, Stop, Traits, Volcano,
 };
 
 use crate::harness::*;
@@ -152,6 +152,16 @@ fn rules_that_undo_each_other_are_named_and_later_steps_still_run() {
         ["script_leaf", "script_op"]
     );
     assert!(report.plan().starts_with("Row"));
+}
+
+#[test]
+fn a_pass_runs_after_the_budget_has_ended_and_is_told_to_hurry() {
+    let pass = Pass::new("finish", |cx: &Cx, _| {
+        toy::parse(cx, if cx.should_hurry() { "rough" } else { "fine" }, &[])
+    });
+    let program = Program::new().then(hep("grow")).then(pass);
+    let builder = planner(program).budget(Budget::default().rule_calls(3));
+    assert_eq!(run(builder, Script::default(), "N0(a)").plan(), "rough");
 }
 
 #[test]

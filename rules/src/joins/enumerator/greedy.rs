@@ -13,6 +13,8 @@ const WINDOW: usize = 8;
 const MAX_ROUNDS: usize = 4;
 /// No further round starts once this many pairs have been tried.
 const MAX_PAIRS: u64 = 200_000;
+/// The joins of this many parts are estimated even in a hurry, as that takes next to no time.
+const QUICK_PARTS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pairs {
@@ -74,7 +76,8 @@ fn join_smallest_first<G: JoinGraph<WORDS>, const WORDS: usize>(
             let mut is_hurried = false;
             for (position, old) in parts.iter().enumerate().rev() {
                 if let Some(old) = old.filter(|&old| is_allowed(table, old, new, pairs)) {
-                    is_hurried = is_hurried || table.graph.should_hurry();
+                    is_hurried =
+                        is_hurried || (parts.len() > QUICK_PARTS && table.graph.should_hurry());
                     let estimate = || {
                         table
                             .graph
