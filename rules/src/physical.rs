@@ -21,6 +21,7 @@ pub use spread::Spread;
 use crate::ColumnSet;
 use crate::algebra::{Aggregate, Join, MarkJoin, SortOrder};
 use crate::catalog::Index;
+use crate::estimate::{Remembered, RowCount};
 use crate::scalar::Conjuncts;
 
 rule_macros::include_rules!("physical.rules");
@@ -40,26 +41,24 @@ fn own_cost(cx: &Cx, operator: impl Operator, inputs: &[Plan]) -> Cost {
     cx.ask(cx.add(operator, inputs.iter().copied()), OwnCost)
 }
 
-/// The cost of an operator over the inputs of `logical`, which it implements.
-fn cost_in_place_of(cx: &Cx, operator: impl Operator, logical: Plan) -> Cost {
-    own_cost(cx, operator, cx.original(logical).inputs())
+/// The cost of an operator that implements `logical`. Until it is in the memo, it would get a row
+/// count of its own, which is neither that of `logical` nor quick to find.
+fn join_cost(cx: &Cx, operator: impl Operator, logical: &Node<'_, Join>) -> Cost {
+    let join = cx.add(operator, logical.inputs().iter().copied());
+    let rows = cx.ask(logical.plan(), RowCount);
+    cx.context_or_default::<Remembered>().keep_rows(join, rows);
+    cx.ask(join, OwnCost)
 }
 
 /// The cost of a hash join, if the planner will make one.
 fn hash_join_cost(cx: &Cx, join: &Node<'_, Join>) -> Option<Cost> {
     let is_made =
         cx.is_enabled(HASH_JOIN_RULE) && has_keys(cx, &join.on, &join.input(0), &join.input(1));
-    is_made.then(|| cost_in_place_of(cx, HashJoin::new(join.kind, join.on.clone()), join.plan()))
+    is_made.then(|| join_cost(cx, HashJoin::new(join.kind, join.on.clone()), join))
 }
 
 fn is_better_hashed(cx: &Cx, join: &Node<'_, Join>) -> bool {
-    let looping = || {
-        cost_in_place_of(
-            cx,
-            NestedLoopJoin::new(join.kind, join.on.clone()),
-            join.plan(),
-        )
-    };
+    let looping = || join_cost(cx, NestedLoopJoin::new(join.kind, join.on.clone()), join);
     hash_join_cost(cx, join).is_some_and(|hashing| hashing <= looping())
 }
 
@@ -95,8 +94,8 @@ fn promising_groupings(cx: &Cx, aggregate: &Node<'_, Aggregate>) -> SmallVec<[So
         let sorting = |plan| own_cost(cx, RowSort::new(plain.clone()), &[plan]);
         let streaming = SortedAggregate::new(keys.clone(), aggregate.calls.clone(), plain.clone());
         let hashing = HashAggregate::new(keys.clone(), aggregate.calls.clone());
-        sorting(input) + cost_in_place_of(cx, streaming, aggregate.plan())
-            < cost_in_place_of(cx, hashing, aggregate.plan()) + sorting(aggregate.plan())
+        sorting(input) + own_cost(cx, streaming, &[input])
+            < own_cost(cx, hashing, &[input]) + sorting(aggregate.plan())
     };
     if orders.is_empty()
         && (keys.is_empty() || !cx.is_enabled(HASH_AGGREGATE_RULE) || is_worth_sorting())

@@ -306,7 +306,7 @@ fn with_equal_column(
     rows * (present / new.spread(least.min(new.domain)))
 }
 
-/// What join ordering has already worked out for the plans that it built.
+/// What is already known of the joins that were built in place of others.
 #[derive(Default)]
 pub(crate) struct Remembered {
     rows: RefCell<FxHashMap<Plan, f64>>,

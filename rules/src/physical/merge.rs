@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::order::{distinct_keys, equal_columns, first_equal};
 use super::passing::{asking_order, in_left_columns};
-use super::{Collations, MergeJoin, RowSort, cost_in_place_of, hash_join_cost, own_cost};
+use super::{Collations, MergeJoin, RowSort, hash_join_cost, join_cost, own_cost};
 use crate::algebra::{Direction, Join, OutputColumns, SortKey, SortOrder};
 use crate::properties::equated_columns;
 use crate::{ColumnId, ColumnSet, columns};
@@ -68,8 +68,15 @@ impl MergeKeys {
     ) -> SmallVec<[[SortOrder; 2]; 2]> {
         let plain = (may_sort && !self.0.is_empty()).then(|| self.led_by(&[]).0);
         let mut arrangements: SmallVec<_> = plain.into_iter().collect();
-        for (orders, followed) in available.map(|order| self.led_by(order)) {
-            if followed > 0 && !arrangements.contains(&orders) {
+        let is_key = |key: &SortKey| self.0.iter().any(|pair| pair.contains(&key.column));
+        let mut tried = SmallVec::<[&[SortKey]; 8]>::new();
+        for order in available.filter(|order| order.first().is_some_and(is_key)) {
+            if tried.contains(&order) {
+                continue;
+            }
+            tried.push(order);
+            let (orders, _) = self.led_by(order);
+            if !arrangements.contains(&orders) {
                 arrangements.push(orders);
             }
         }
@@ -140,10 +147,7 @@ pub(super) fn promising_keys(
             SortOrder::empty(),
         );
         let sorting = own_cost(cx, RowSort::new(SortOrder::empty()), &[join.input(1)]);
-        is_worth_sorting(
-            cost_in_place_of(cx, merging, join.plan()) + sorting,
-            hashing,
-        )
+        is_worth_sorting(join_cost(cx, merging, join) + sorting, hashing)
     });
     let mut available = Vec::new();
     for &input in join.inputs() {

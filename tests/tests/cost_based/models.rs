@@ -1,8 +1,11 @@
 //! Cost models.
 
+use std::sync::{Arc, Mutex};
+
 use fastrand::Rng;
 use planner_runtime::{Cost, OwnCost, Providers};
 use rules::cost::{CostModel, Weights};
+use rules::estimate::RowCount;
 use rules::physical::HashJoin;
 
 use crate::fixtures::{plan, shop};
@@ -73,4 +76,34 @@ fn a_provider_of_own_cost_can_rule_out_one_operator() {
         "select * from items join parts on id = part",
     );
     assert_eq!(planned.shape(), "MergeJoin(RowSort(items), RowSort(parts))");
+}
+
+#[test]
+fn a_join_is_only_ever_priced_with_the_rows_of_its_set() {
+    for seed in 0..20 {
+        let mut rng = Rng::with_seed(seed);
+        let (graph, priced) = (Graph::random(&mut rng, 5), Arc::new(Mutex::new(Vec::new())));
+        let seen = Arc::clone(&priced);
+        let spy = move |providers: &mut Providers| {
+            providers.on::<OwnCost, HashJoin>(move |cx, join, ask| {
+                seen.lock().unwrap().push(cx.ask(join.plan(), RowCount));
+                ask.delegate()
+            });
+        };
+        let planned = plan(
+            rules::planner().provider(spy),
+            &graph.schema(),
+            &graph.sql(&mut rng),
+        );
+        let nodes = planned.cx.post_order(planned.outcome.plan());
+        let rows: Vec<_> = nodes
+            .iter()
+            .map(|node| planned.cx.ask(node.plan(), RowCount))
+            .collect();
+        let priced = priced.lock().unwrap();
+        assert!(
+            !priced.is_empty() && priced.iter().all(|priced| rows.contains(priced)),
+            "{priced:?} against {rows:?}"
+        );
+    }
 }
