@@ -39,7 +39,7 @@ impl Default for JoinOrdering {
 
 impl JoinOrdering {
     /// Sets how many pairs of connected sets one tree of joins may have and still be searched
-    /// exhaustively. It is two million by default.
+    /// exhaustively. It is two million by default. Weighing sort orders has a budget of the same size.
     pub fn pair_budget(self, pair_budget: u64) -> Self {
         Self { pair_budget }
     }

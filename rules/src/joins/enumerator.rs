@@ -69,6 +69,16 @@ pub trait JoinGraph<const WORDS: usize> {
         offer: impl FnMut(Way<Self::Trait>),
     );
 
+    /// A cost that no way to join the two sets is below, in either direction and for any trait.
+    /// It only saves time, and is only asked once some way needs traits of its inputs.
+    fn least_cost(
+        &self,
+        _inputs: [Subplan<'_, Self::Estimate, WORDS>; 2],
+        _output: &Self::Estimate,
+    ) -> Cost {
+        Cost::ZERO
+    }
+
     /// What it costs to give a trait to the cheapest plan for a set.
     fn enforcing(&self, _set: Subplan<'_, Self::Estimate, WORDS>, _wanted: Self::Trait) -> Cost {
         Cost::INFINITE

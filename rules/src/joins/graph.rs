@@ -43,14 +43,19 @@ pub(super) struct Graph<'a, const WORDS: usize> {
 }
 
 impl<'a, const WORDS: usize> Graph<'a, WORDS> {
-    pub fn new(cx: &'a Cx, estimate: &'a RegionEstimate, pricing: &'a Pricing) -> Self {
+    pub fn new(
+        cx: &'a Cx,
+        estimate: &'a RegionEstimate,
+        pricing: &'a Pricing,
+        budget: u64,
+    ) -> Self {
         let region = &estimate.region;
         let none = vec![RelationSet::EMPTY; region.relations.len()];
         let mut graph = Self {
             cx,
             estimate,
             pricing,
-            orders: Orders::new(cx, region),
+            orders: Orders::new(cx, region, budget),
             neighbours: none.clone(),
             keyed: none,
             hyperedges: Vec::new(),
@@ -178,7 +183,28 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
                 .any(|&[a, b]| spans(a, b) || spans(b, a))
     }
 
-    /// Describes a join that is not inner, and prices the filter that follows it, if one does.
+    /// Describes the join of a left and a right input, and prices the filter that follows it, if
+    /// one does.
+    #[inline(always)]
+    fn join_of(
+        &self,
+        inputs: [Input<'_, WORDS>; 2],
+        output: &SetEstimate<WORDS>,
+    ) -> Option<(JoinInputs, Cost, Option<&'a Attachment>)> {
+        let [left, right] = inputs;
+        let inner = JoinInputs {
+            kind: JoinKind::Inner,
+            has_keys: self.have_keys(left, right),
+            left: left.1.summary,
+            right: right.1.summary,
+            output: output.summary,
+        };
+        match left.1.head.or(right.1.head) {
+            None => Some((inner, Cost::ZERO, None)),
+            Some(_) => self.outer_join(inputs, inner),
+        }
+    }
+
     fn outer_join(
         &self,
         [left, right]: [Input<'_, WORDS>; 2],
@@ -325,22 +351,13 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
         mut offer: impl FnMut(Way<OrderId>),
     ) {
         let [left, right] = inputs;
-        let inner = JoinInputs {
-            kind: JoinKind::Inner,
-            has_keys: self.have_keys(left, right),
-            left: left.1.summary,
-            right: right.1.summary,
-            output: output.summary,
-        };
-        let (join, filter, attachment) = match left.1.head.or(right.1.head) {
-            None => (inner, Cost::ZERO, None),
-            Some(_) => match self.outer_join(inputs, inner) {
-                Some(outer) => outer,
-                None => return,
-            },
+        let Some((join, filter, attachment)) = self.join_of(inputs, output) else {
+            return;
         };
         if wanted.is_some_and(|order| {
-            !keeps_left_order(join.kind) || !self.orders.applies_to(order, left.0)
+            !keeps_left_order(join.kind)
+                || !self.orders.is_exhaustive()
+                || !self.orders.applies_to(order, left.0)
         }) {
             return;
         }
@@ -364,7 +381,10 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
         {
             let may_sort =
                 hashing.is_none_or(|hashing| is_worth_sorting(merging + right.1.sorting, hashing));
-            if may_sort || self.orders.any_available(left.0 | right.0) {
+            if !may_sort && !self.orders.any_available(left.0 | right.0) {
+                return;
+            }
+            if self.orders.may_weigh() {
                 let keys = self.orders.merge_keys(
                     [left.0, right.0],
                     attachment,
@@ -376,8 +396,24 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
                 {
                     offer(Way::new(merging + filter, needs.map(Some)));
                 }
+            } else if wanted.is_none() {
+                // Past the budget, no input is taken to be in order.
+                let sorting = left.1.sorting + right.1.sorting;
+                offer(Way::new(merging + filter + sorting, [None, None]));
             }
         }
+    }
+
+    fn least_cost(&self, [a, b]: [Input<'_, WORDS>; 2], output: &Self::Estimate) -> Cost {
+        let mut least = Cost::INFINITE;
+        for inputs in [[a, b], [b, a]] {
+            if let Some((join, filter, _)) = self.join_of(inputs, output) {
+                let methods = self.pricing.unsorted.iter().chain(&self.pricing.merge);
+                let costs = methods.filter_map(|method| self.price(method, &join));
+                least = costs.fold(least, |least, cost| least.min(cost + filter));
+            }
+        }
+        least
     }
 
     fn enforcing(&self, set: Input<'_, WORDS>, wanted: OrderId) -> Cost {

@@ -1,7 +1,7 @@
 //! The sort orders within a region. A class of equal columns is named by its first member, so that
 //! one order stands for all its spellings.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use planner_runtime::Cx;
 use rustc_hash::FxHashMap;
@@ -16,6 +16,10 @@ use crate::physical::merge::MergeKeys;
 use crate::physical::{Collations, distinct_keys};
 use crate::properties::equated_columns;
 
+/// Weighing the orders of one join counts as one pair, and as one more for each so many classes,
+/// conditions and available orders that it goes through.
+const ITEMS_A_PAIR: usize = 16;
+
 type Keys = SmallVec<[SortKey; 4]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,10 +33,12 @@ pub(super) struct Orders<'a, const WORDS: usize> {
     ordered: RelationSet<WORDS>,
     ids: RefCell<FxHashMap<Keys, OrderId>>,
     keys: RefCell<Vec<Keys>>,
+    /// What is left of the budget for weighing orders, in pairs. `None` once it has run out.
+    budget: Cell<Option<u64>>,
 }
 
 impl<'a, const WORDS: usize> Orders<'a, WORDS> {
-    pub fn new(cx: &'a Cx, region: &'a Region) -> Self {
+    pub fn new(cx: &'a Cx, region: &'a Region, budget: u64) -> Self {
         let mut orders = Self {
             cx,
             region,
@@ -40,6 +46,7 @@ impl<'a, const WORDS: usize> Orders<'a, WORDS> {
             ordered: RelationSet::EMPTY,
             ids: RefCell::default(),
             keys: RefCell::default(),
+            budget: Cell::new(Some(budget)),
         };
         for (position, relation) in region.relations.iter().enumerate() {
             for available in cx.ask(relation.plan, Collations).iter() {
@@ -52,6 +59,19 @@ impl<'a, const WORDS: usize> Orders<'a, WORDS> {
             }
         }
         orders
+    }
+
+    /// Pays for weighing the orders of one more join, if the budget allows.
+    pub fn may_weigh(&self) -> bool {
+        let items = self.region.classes.len() + self.region.conditions.len() + self.available.len();
+        let price = 1 + (items / ITEMS_A_PAIR) as u64;
+        self.budget.update(|left| left?.checked_sub(price));
+        self.is_exhaustive()
+    }
+
+    /// Whether every order that was asked about has been weighed.
+    pub fn is_exhaustive(&self) -> bool {
+        self.budget.get().is_some()
     }
 
     fn name(&self, column: ColumnId) -> ColumnId {

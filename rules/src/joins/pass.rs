@@ -124,16 +124,13 @@ impl Pass<'_> {
         wanted: &SortOrder,
     ) -> Option<Plan> {
         let cx = self.cx;
-        let graph = Graph::<WORDS>::new(cx, estimate, &self.pricing);
         let budget = cx
             .context::<JoinOrdering>()
             .copied()
             .unwrap_or_default()
             .pair_budget;
+        let graph = Graph::<WORDS>::new(cx, estimate, &self.pricing, budget);
         let mut enumerator = Enumerator::search(&graph, budget);
-        if !enumerator.is_exhaustive() {
-            cx.report_limit(PAIR_LIMIT);
-        }
         cx.context_or_default::<ReachedPairs>()
             .add(2 * enumerator.pairs());
         let best = build(cx, &graph, &enumerator.plan(None))?;
@@ -148,6 +145,9 @@ impl Pass<'_> {
             if let Some(sorted) = sorted.filter(|&sorted| sorted != best) {
                 cx.equate(best, sorted);
             }
+        }
+        if !enumerator.is_exhaustive() || !graph.orders.is_exhaustive() {
+            cx.report_limit(PAIR_LIMIT);
         }
         Some(best)
     }

@@ -48,6 +48,8 @@ pub(super) struct Table<'g, G: JoinGraph<WORDS>, const WORDS: usize> {
     /// A join that needs traits may have a variant, only offered when a trait is wanted, that beats
     /// the set's cheapest plan. That plan is then no lower bound.
     has_lower_bounds: bool,
+    /// The bounds that hold even then, by set, as far as they have been needed.
+    floors: Vec<Option<Cost>>,
 }
 
 impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
@@ -62,6 +64,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             pairs: Vec::with_capacity(2 * capacity),
             with_trait: FxHashMap::default(),
             has_lower_bounds: true,
+            floors: Vec::new(),
         };
         // Every plan reads each relation once, so their own costs are left out.
         for relation in 0..graph.relations() {
@@ -173,7 +176,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             inputs: [a, b],
             earlier,
         });
-        if earlier == NO_PAIR || self.could_beat([a, b], self.cost(id)) {
+        if earlier == NO_PAIR || self.could_beat(id, [a, b], self.cost(id)) {
             let mut best = self.cheapest(id);
             self.improve(&mut best, id, [a, b], None);
             (self.entries[id as usize].cost, self.joins[id as usize]) = (best.cost, best.join);
@@ -182,8 +185,33 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
     }
 
     #[inline]
-    fn could_beat(&self, [a, b]: [EntryId; 2], cost: Cost) -> bool {
-        self.cost(a) + self.cost(b) < cost || !self.has_lower_bounds
+    fn could_beat(&mut self, id: EntryId, [a, b]: [EntryId; 2], cost: Cost) -> bool {
+        match self.has_lower_bounds {
+            true => self.cost(a) + self.cost(b) < cost,
+            false => self.floor_of_pair(id, [a, b]) < cost,
+        }
+    }
+
+    #[inline(never)]
+    fn floor_of_pair(&mut self, id: EntryId, inputs: [EntryId; 2]) -> Cost {
+        let subplans = inputs.map(|input| self.subplan(input));
+        let own = self.graph.least_cost(subplans, self.subplan(id).1);
+        own + (self.floor(inputs[0]) + self.floor(inputs[1]))
+    }
+
+    /// What the set would cost if every trait were free.
+    fn floor(&mut self, id: EntryId) -> Cost {
+        self.floors.resize(self.entries.len(), None);
+        if let Some(known) = self.floors[id as usize] {
+            return known;
+        }
+        let (mut least, mut next) = (self.cost(id), self.entries[id as usize].latest_pair);
+        while let Some(&Pair { inputs, earlier }) = self.pairs.get(next as usize) {
+            least = least.min(deeper(|| self.floor_of_pair(id, inputs)));
+            next = earlier;
+        }
+        self.floors[id as usize] = Some(least);
+        least
     }
 
     fn improve(
@@ -195,7 +223,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
     ) {
         // A plan of infinite cost is better than none.
         let mut is_open = wanted.is_none() && best.join.is_none();
-        let mut consider = |cost: Cost, inputs, needs| {
+        let mut consider = |best: &mut Winner<_>, cost: Cost, inputs, needs| {
             if cost < best.cost || std::mem::take(&mut is_open) {
                 (*best, is_open) = (
                     Winner {
@@ -213,16 +241,19 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             self.graph
                 .ways(subplans, self.subplan(id).1, wanted, |way| {
                     match way.needs {
-                        [None, None] => consider(way.cost + below, inputs, way.needs),
+                        [None, None] => consider(best, way.cost + below, inputs, way.needs),
                         _ => demanding.push((inputs, way)),
                     }
                 });
         }
         for (inputs, way) in demanding {
             self.has_lower_bounds &= way.needs == [wanted, None];
+            if best.join.is_some() && way.cost + (self.floor(a) + self.floor(b)) >= best.cost {
+                continue;
+            }
             let below = self.winner(inputs[0], way.needs[0]).cost
                 + self.winner(inputs[1], way.needs[1]).cost;
-            consider(way.cost + below, inputs, way.needs);
+            consider(best, way.cost + below, inputs, way.needs);
         }
     }
 
@@ -239,10 +270,8 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         };
         let mut next = self.entries[id as usize].latest_pair;
         while let Some(&Pair { inputs, earlier }) = self.pairs.get(next as usize) {
-            if self.could_beat(inputs, best.cost) && !self.graph.should_hurry() {
-                stacker::maybe_grow(64 << 10, 1 << 20, || {
-                    self.improve(&mut best, id, inputs, Some(wanted))
-                });
+            if self.could_beat(id, inputs, best.cost) && !self.graph.should_hurry() {
+                deeper(|| self.improve(&mut best, id, inputs, Some(wanted)));
             }
             next = earlier;
         }
@@ -287,4 +316,9 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         steps.reverse();
         steps
     }
+}
+
+/// Recurses into the inputs of a join, on a stack that grows as needed.
+fn deeper<R>(step: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(64 << 10, 1 << 20, step)
 }
