@@ -1,6 +1,7 @@
 //! Estimates, cost models, traits and join ordering, as a crate outside `rules` sees them.
 
 mod cluster;
+mod deep;
 mod enumerator;
 mod estimates;
 mod fixtures;

@@ -98,7 +98,22 @@ fn explain_reports_the_plan_and_the_search() {
         &explain(&["--disable", "hash_join,merge_join"]),
         "NestedLoopJoin"
     ));
-    assert_eq!(explain(&["--timeout-ms", "0"])["stop"], "time");
+    let hurried = explain(&["--timeout-ms", "0"]);
+    assert!(hurried["stop"] == "time" && has_operator(&hurried, "HashJoin"));
+}
+
+#[test]
+fn dot_shows_the_memo_with_its_logical_and_physical_members() {
+    let graph = output("explain", &["--format", "dot", JOIN]);
+    assert!(graph.starts_with("digraph memo {") && graph.ends_with("}\n"));
+    for part in [
+        "subgraph cluster_0",
+        " Join inner",
+        " HashJoin inner",
+        " -> ",
+    ] {
+        assert!(graph.contains(part), "{part} is not in {graph}");
+    }
 }
 
 #[test]
