@@ -141,6 +141,7 @@ pub(super) fn register(providers: &mut Providers) {
 fn joined(cx: &Cx, join: Pairing<'_>) -> Bounds {
     let left = of(cx, join.left);
     match join.kind {
+        JoinKind::Inner if join.on.is_never_true() => return Bounds::exactly(0),
         JoinKind::Single => return left,
         JoinKind::Semi | JoinKind::Anti => return Bounds::at_most(left.max),
         _ => {}

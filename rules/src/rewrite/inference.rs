@@ -1,12 +1,12 @@
 //! Adds conditions that follow from others, and drops tests whose outcome is known.
 
-use planner_runtime::{AnyNode, Cx, Plan};
+use planner_runtime::{Cx, Plan};
 
 use super::build::{is_bound_by, plain};
 use super::implication::implies;
-use crate::algebra::{Filter, GroupingSets, Join, Project, Projection, SetOp, Values};
+use crate::algebra::{GroupingSets, Join, Project, Projection, SetOp, Values};
 use crate::properties::{
-    ColumnConditions, ConstantColumns, KnownPredicates, NotNullColumns, WorthRejecting,
+    ColumnConditions, ConstantColumns, KnownPredicates, NotNullColumns, RowBounds, WorthRejecting,
     column_condition, equated_columns, is_never_null, null_rejected, outputs,
 };
 use crate::scalar::{CompareOp, Conjuncts, DataType, Expr, ExprKind, IsTest};
@@ -65,7 +65,9 @@ fn lacks(cx: &Cx, plan: Plan, condition: &Expr) -> bool {
     let Some(column) = column_condition(condition) else {
         return false;
     };
-    if implies(&cx.ask(plan, ColumnConditions), condition) {
+    // Conditions that contradict each other become FALSE, and leave no other trace.
+    if implies(&cx.ask(plan, ColumnConditions), condition) || cx.ask(plan, RowBounds).is_at_most(0)
+    {
         return false;
     }
     let node = cx.original(plan);
@@ -85,10 +87,7 @@ fn lacks(cx: &Cx, plan: Plan, condition: &Expr) -> bool {
         })
     } else if node.get::<SetOp>().is_some() {
         node.inputs().iter().any(|&input| below(input, condition))
-    } else if node.get::<Values>().is_some()
-        || node.get::<GroupingSets>().is_some()
-        || is_contradicted(node)
-    {
+    } else if node.get::<Values>().is_some() || node.get::<GroupingSets>().is_some() {
         false
     } else {
         let source = node
@@ -97,16 +96,6 @@ fn lacks(cx: &Cx, plan: Plan, condition: &Expr) -> bool {
             .find(|&&input| outputs(cx, input).contains(column));
         source.is_none_or(|&input| below(input, condition))
     }
-}
-
-/// Simplification drops whatever is added to a predicate that is never true.
-fn is_contradicted(node: AnyNode<'_>) -> bool {
-    let of_filter = node
-        .get::<Filter>()
-        .map(|filter| &filter.fields().predicate);
-    of_filter
-        .or_else(|| node.get::<Join>().map(|join| &join.fields().on))
-        .is_some_and(Conjuncts::is_never_true)
 }
 
 fn worthwhile_not_null(cx: &Cx, on: &Conjuncts, input: &Plan) -> Option<Conjuncts> {
