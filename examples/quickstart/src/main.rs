@@ -10,6 +10,9 @@ use rules::scalar::{CompareOp, DataType, Expr, Value};
 
 rule_macros::include_rules!("quickstart.rules");
 
+const QUERY: &str =
+    "select name, title from jobs, users where job_id = jobs.id and name like 'Ada%'";
+
 /// For the pattern `'abc%'`, the bounds `'abc'` and `'abd'`.
 fn prefix_range(_: &Cx, pattern: &Value) -> Option<(Expr, Expr)> {
     let prefix = pattern
@@ -56,16 +59,12 @@ fn before_and_after(sql: &str) -> Result<(String, String), Box<dyn Error>> {
     let before = PlanText::new(&cx, query.plan).to_string();
 
     let best = rules::optimize(&planner, &mut cx, &query)?.plan();
-    Ok((
-        before,
-        PlanText::new(&cx, best).with_estimates().to_string(),
-    ))
+    Ok((before, PlanText::new(&cx, best).to_string()))
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let sql = "select name, title from jobs, users where job_id = jobs.id and name like 'Ada%' and age > 10 + 20";
-    let (before, after) = before_and_after(sql)?;
-    println!("{sql}\n\nBefore:\n{before}\nAfter:\n{after}");
+    let (before, after) = before_and_after(QUERY)?;
+    println!("{QUERY}\n\nBefore:\n{before}\nAfter:\n{after}");
     Ok(())
 }
 
@@ -78,4 +77,14 @@ fn only_a_plain_prefix_becomes_a_range() {
     };
     assert!(plan("Ada%").contains("users.name < 'Adb'"));
     assert!(plan("A_a%").contains("LIKE"));
+}
+
+#[test]
+fn the_readme_shows_this_rule_and_these_plans() {
+    let readme = include_str!("../../../README.md");
+    let (_, rule) = include_str!("quickstart.rules").split_once("\n\n").unwrap();
+    let (before, after) = before_and_after(QUERY).unwrap();
+    for text in [rule, &before, &after] {
+        assert!(readme.contains(text), "the README lacks:\n{text}");
+    }
 }
