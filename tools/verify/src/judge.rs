@@ -23,6 +23,9 @@ pub(crate) struct Pair {
 
 pub(crate) type Outcome = Result<Vec<Row>, Error>;
 
+/// The rows that a limit chooses from, and its order.
+type Candidates = (Vec<Row>, SortOrder);
+
 /// How a pair differs.
 pub(crate) struct Difference {
     pub cause: &'static str,
@@ -110,7 +113,7 @@ impl Judge {
         cx: &Cx,
         plan: Plan,
         ids: &[ColumnId],
-    ) -> Result<(Vec<Row>, Option<(Vec<Row>, SortOrder)>), Error> {
+    ) -> Result<(Vec<Row>, Option<Candidates>), Error> {
         match (
             reference::rows(&self.reference, cx, plan, ids),
             cx.get::<Limit>(plan),
