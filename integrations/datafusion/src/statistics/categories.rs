@@ -12,6 +12,8 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use rustc_hash::FxHashSet;
 
 const FEW_VALUES: usize = 20;
+/// Codes of one letter, such as `N` and `Y`, use few of the letters between their bounds.
+const FLAG_VALUES: usize = 3;
 
 /// The names of the columns that a plan compares with constants, and does not join on.
 pub(super) struct Categories<'a>(FxHashSet<&'a str>);
@@ -42,8 +44,7 @@ impl<'a> Categories<'a> {
         for (field, column) in schema.fields().iter().zip(&mut table.column_statistics) {
             let is_category = field.data_type().is_string() && self.0.contains(&**field.name());
             if is_category && column.distinct_count == Precision::Absent {
-                let values = values_between_bounds(column)
-                    .map_or(FEW_VALUES, |values| values.min(FEW_VALUES));
+                let values = values_between_bounds(column).unwrap_or(FEW_VALUES);
                 column.distinct_count = Precision::Inexact(values);
             }
         }
@@ -67,5 +68,5 @@ fn values_between_bounds(column: &ColumnStatistics) -> Option<usize> {
         return Some(1);
     }
     let [min, max] = [min?, max?].map(|bound| bound.parse::<char>().ok());
-    Some((min?..=max?).count().max(1))
+    Some((min?..=max?).count().clamp(1, FLAG_VALUES))
 }
