@@ -1,13 +1,16 @@
 //! Hash-consed storage for payloads and nodes. A node's inputs are always older than the node.
+//!
+//! Most payloads and most nodes are used by one node only. So each remembers its first user, and only
+//! later ones go to the hash table, whose probes miss the cache in a large plan.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 
 use elsa::FrozenVec;
-use hashbrown::HashTable;
 use smallvec::SmallVec;
 
 use crate::class::Payload;
+use crate::id_table::IdTable;
 use crate::{Class, Cx, Operator, Plan, Traits, hash_of};
 
 /// The inputs of one node.
@@ -20,6 +23,7 @@ pub(crate) struct PayloadData {
     payload: Box<dyn Payload>,
     pub class: &'static Class,
     pub convention: Traits,
+    first_user: FirstUser,
 }
 
 pub(crate) struct NodeData {
@@ -28,7 +32,13 @@ pub(crate) struct NodeData {
     pub inputs: Inputs,
     /// The node that answers per-set questions for this one: itself, until it joins a set.
     pub owner: Cell<u32>,
+    first_user: FirstUser,
 }
+
+/// The index of a node, or [`NO_USER`].
+type FirstUser = Cell<u32>;
+
+const NO_USER: u32 = u32::MAX;
 
 /// The size of the arena at some moment.
 #[derive(Clone, Copy)]
@@ -40,9 +50,9 @@ pub(crate) struct Watermark {
 #[derive(Default)]
 pub(crate) struct Arena {
     payloads: FrozenVec<Box<PayloadData>>,
-    payload_ids: RefCell<HashTable<(u64, PayloadId)>>,
+    payload_ids: RefCell<IdTable>,
     nodes: FrozenVec<Box<NodeData>>,
-    node_ids: RefCell<HashTable<(u64, u32)>>,
+    node_ids: RefCell<IdTable>,
 }
 
 impl Arena {
@@ -84,8 +94,8 @@ impl Arena {
 
     fn find_payload(&self, hash: u64, same: impl Fn(&dyn Payload) -> bool) -> Option<PayloadId> {
         let ids = self.payload_ids.borrow();
-        ids.find(hash, |&(known, id)| known == hash && same(self.payload(id)))
-            .map(|entry| entry.1)
+        ids.find(hash, |id| same(self.payload(PayloadId(id))))
+            .map(PayloadId)
     }
 
     fn push_payload(&self, hash: u64, convention: Traits, payload: Box<dyn Payload>) -> PayloadId {
@@ -94,35 +104,54 @@ impl Arena {
             class: payload.dyn_class(),
             payload,
             convention,
+            first_user: Cell::new(NO_USER),
         }));
-        self.payload_ids
-            .borrow_mut()
-            .insert_unique(hash, (hash, id), |entry| entry.0);
+        self.payload_ids.borrow_mut().insert(hash, id.0);
         id
     }
 
     pub fn intern_node(&self, payload: PayloadId, inputs: Inputs) -> Plan {
-        let hash = hash_of(&(payload, &inputs[..]));
-        let mut ids = self.node_ids.borrow_mut();
-        let same = |&(known, index): &(u64, u32)| {
-            known == hash && {
-                let node = self.node(index as usize);
-                node.payload == payload && node.inputs == inputs
-            }
-        };
-        if let Some(&(_, index)) = ids.find(hash, same) {
-            return Plan::of_node(index as usize);
+        let index = self.find_or_list_node(payload, &inputs);
+        if index as usize == self.nodes.len() {
+            self.nodes.push(Box::new(NodeData {
+                class: self.payload_data(payload).class,
+                payload,
+                inputs,
+                owner: Cell::new(index),
+                first_user: Cell::new(NO_USER),
+            }));
         }
-        let index = self.nodes.len() as u32;
-        let class = self.payload_data(payload).class;
-        self.nodes.push(Box::new(NodeData {
-            class,
-            payload,
-            inputs,
-            owner: Cell::new(index),
-        }));
-        ids.insert_unique(hash, (hash, index), |entry| entry.0);
         Plan::of_node(index as usize)
+    }
+
+    /// The index of the node, which is the next one if it is new.
+    #[inline]
+    fn find_or_list_node(&self, payload: PayloadId, inputs: &[Plan]) -> u32 {
+        let next = self.nodes.len() as u32;
+        let same = |index: u32| {
+            let node = self.node(index as usize);
+            node.payload == payload && node.inputs[..] == *inputs
+        };
+        let through = |first_user: &FirstUser| match first_user.get() {
+            NO_USER => {
+                first_user.set(next);
+                Some(next)
+            }
+            user => same(user).then_some(user),
+        };
+        let through_input = || {
+            let input = inputs.first().filter(|input| !input.is_set())?;
+            through(&self.nodes.get(input.index())?.first_user)
+        };
+        through(&self.payload_data(payload).first_user)
+            .or_else(through_input)
+            .unwrap_or_else(|| {
+                let (hash, mut ids) = (hash_of(&(payload, inputs)), self.node_ids.borrow_mut());
+                ids.find(hash, same).unwrap_or_else(|| {
+                    ids.insert(hash, next);
+                    next
+                })
+            })
     }
 
     /// Frees what was added since `mark` and is not part of `root`, and returns the new handle of
@@ -131,12 +160,14 @@ impl Arena {
         let nodes = self.nodes.as_mut().split_off(mark.nodes);
         let payloads = self.payloads.as_mut().split_off(mark.payloads);
         let mut payloads: Vec<_> = payloads.into_iter().map(Some).collect();
-        self.node_ids
-            .get_mut()
-            .retain(|entry| (entry.1 as usize) < mark.nodes);
-        self.payload_ids
-            .get_mut()
-            .retain(|entry| (entry.1.0 as usize) < mark.payloads);
+        self.node_ids.get_mut().retain_below(mark.nodes);
+        self.payload_ids.get_mut().retain_below(mark.payloads);
+        let of_nodes = self.nodes.iter().map(|node| &node.first_user);
+        for user in of_nodes.chain(self.payloads.iter().map(|data| &data.first_user)) {
+            if user.get() as usize >= mark.nodes {
+                user.set(NO_USER);
+            }
+        }
 
         let young = |plan: Plan| {
             plan.index()

@@ -53,6 +53,7 @@ mod events;
 #[doc(hidden)]
 mod helper;
 mod hep;
+mod id_table;
 mod index;
 mod listeners;
 mod matcher;

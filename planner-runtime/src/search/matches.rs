@@ -3,11 +3,11 @@
 
 use std::hash::Hasher;
 
-use hashbrown::HashTable;
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 use super::Task;
+use crate::id_table::IdTable;
 use crate::index::{Entry, RuleIndex, RuleRef};
 use crate::matcher::{Bound, Flow, for_each_match};
 use crate::memo::{MemberId, SetId};
@@ -33,7 +33,7 @@ impl Match {
 pub(super) struct Matches {
     all: Vec<Match>,
     bound: Vec<Bound>,
-    known: HashTable<(u32, MatchId)>,
+    known: IdTable,
 }
 
 /// A subset operand is named by its position and traits, because a merge may rename its set.
@@ -44,12 +44,6 @@ fn key(bound: &Bound) -> (u32, u32, Traits) {
         bound.position,
         bound.plan.request(),
     )
-}
-
-/// Spreads a stored half of a hash over the bits that the table looks at.
-#[inline]
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Matches {
@@ -128,19 +122,17 @@ impl Matches {
         bound
             .iter()
             .for_each(|bound| std::hash::Hash::hash(&key(bound), &mut hasher));
-        let hash = hasher.finish() as u32;
-        let same = |&(known, id): &(u32, MatchId)| {
-            known == hash && {
-                let other = &self.all[id.0 as usize];
-                other.rule.number == rule.number
-                    && other
-                        .operands(&self.bound)
-                        .iter()
-                        .map(key)
-                        .eq(bound.iter().map(key))
-            }
+        let hash = hasher.finish();
+        let same = |id: u32| {
+            let other = &self.all[id as usize];
+            other.rule.number == rule.number
+                && other
+                    .operands(&self.bound)
+                    .iter()
+                    .map(key)
+                    .eq(bound.iter().map(key))
         };
-        if self.known.find(widen(hash), same).is_some() {
+        if self.known.find(hash, same).is_some() {
             return None;
         }
         let id = MatchId(self.all.len() as u32);
@@ -150,8 +142,7 @@ impl Matches {
             taken: false,
         });
         self.bound.extend_from_slice(bound);
-        self.known
-            .insert_unique(widen(hash), (hash, id), |entry| widen(entry.0));
+        self.known.insert(hash, id.0);
         Some(id)
     }
 

@@ -1,6 +1,9 @@
 //! The conditions that hold in every row, and the constant and equal columns that follow.
 
+use std::cmp::Reverse;
+
 use planner_runtime::{Cx, Metadata, Plan, Providers};
+use rustc_hash::FxHashMap;
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -61,22 +64,26 @@ impl Metadata for EqualColumns {
     type Answer = List<ColumnSet>;
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> Self::Answer {
+        let known = cx.ask(plan, KnownPredicates);
         let mut classes: Vec<ColumnSet> = Vec::new();
-        for equality in cx
-            .ask(plan, KnownPredicates)
-            .iter()
-            .filter(|item| equated_columns(item).is_some())
-        {
-            let mut class = equality.columns().clone();
-            classes.retain(|other| {
-                let is_apart = other.is_disjoint(equality.columns());
-                if !is_apart {
-                    class.union_with(other);
-                }
-                is_apart
+        let mut class_of = FxHashMap::default();
+        for (a, b) in known.iter().filter_map(equated_columns) {
+            let mut both = [a, b].map(|column| {
+                *class_of.entry(column).or_insert_with(|| {
+                    classes.push(ColumnSet::single(column));
+                    classes.len() - 1
+                })
             });
-            classes.push(class);
+            if both[0] != both[1] {
+                // The smaller class moves, so that no column moves often.
+                both.sort_by_key(|&class| Reverse(classes[class].len()));
+                let [kept, gone] = both;
+                let moved = std::mem::take(&mut classes[gone]);
+                class_of.extend(moved.iter().map(|column| (column, kept)));
+                classes[kept].union_with(&moved);
+            }
         }
+        classes.retain(|class| !class.is_empty());
         classes.into()
     }
 }

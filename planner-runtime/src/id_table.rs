@@ -1,0 +1,36 @@
+//! A hash table of ids, for values that are stored elsewhere.
+
+use hashbrown::HashTable;
+
+/// Keeps half of each hash, which spares most comparisons and every rehash.
+#[derive(Default)]
+pub(crate) struct IdTable(HashTable<(u32, u32)>);
+
+/// Spreads a stored half of a hash over the bits that the table looks at.
+#[inline]
+fn widen(half: u32) -> u64 {
+    u64::from(half) << 32 | u64::from(half)
+}
+
+impl IdTable {
+    #[inline]
+    pub fn find(&self, hash: u64, same: impl Fn(u32) -> bool) -> Option<u32> {
+        let half = hash as u32;
+        let found = self
+            .0
+            .find(widen(half), |&(known, id)| known == half && same(id));
+        found.map(|entry| entry.1)
+    }
+
+    /// Adds an id whose value is not yet in the table.
+    #[inline]
+    pub fn insert(&mut self, hash: u64, id: u32) {
+        let half = hash as u32;
+        self.0
+            .insert_unique(widen(half), (half, id), |entry| widen(entry.0));
+    }
+
+    pub fn retain_below(&mut self, end: usize) {
+        self.0.retain(|entry| (entry.1 as usize) < end);
+    }
+}
