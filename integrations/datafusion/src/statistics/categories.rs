@@ -15,29 +15,27 @@ const FEW_VALUES: usize = 20;
 /// Codes of one letter, such as `N` and `Y`, use few of the letters between their bounds.
 const FLAG_VALUES: usize = 3;
 
-/// The names of the columns that a plan compares with constants, and does not join on.
+/// The names of the columns that a plan compares with constants. Those that it also joins on count
+/// too: a join on two flags must not look like one on keys.
 pub(super) struct Categories<'a>(FxHashSet<&'a str>);
 
 impl<'a> Categories<'a> {
     pub(super) fn of(plan: &'a LogicalPlan) -> Result<Self> {
-        let (mut compared, mut keys) = (FxHashSet::default(), FxHashSet::default());
-        plan.apply(|node| match node {
-            LogicalPlan::Filter(filter) => filter.predicate.apply(|part| {
-                compared.extend(compared_column(part));
-                Ok(TreeNodeRecursion::Continue)
-            }),
-            LogicalPlan::Join(join) => {
-                let sides = join.on.iter().flat_map(|(left, right)| [left, right]);
-                keys.extend(
-                    sides
-                        .flat_map(Expr::column_refs)
-                        .map(|column| column.name()),
-                );
-                Ok(TreeNodeRecursion::Continue)
-            }
-            _ => Ok(TreeNodeRecursion::Continue),
+        let mut compared = FxHashSet::default();
+        plan.apply(|node| {
+            let condition = match node {
+                LogicalPlan::Filter(filter) => Some(&filter.predicate),
+                LogicalPlan::Join(join) => join.filter.as_ref(),
+                _ => None,
+            };
+            condition.map_or(Ok(TreeNodeRecursion::Continue), |condition| {
+                condition.apply(|part| {
+                    compared.extend(compared_column(part));
+                    Ok(TreeNodeRecursion::Continue)
+                })
+            })
         })?;
-        Ok(Self(&compared - &keys))
+        Ok(Self(compared))
     }
 
     pub(super) fn estimate(&self, schema: &Schema, table: &mut Statistics) {

@@ -144,3 +144,12 @@ async fn collected_statistics_are_saved() {
         json!({"rows": 4, "columns": {"A.b": {"nulls": 0}}})
     );
 }
+
+#[tokio::test]
+async fn a_category_that_is_joined_on_is_not_taken_for_a_key() {
+    let seen = Seen::default();
+    let pair = Pair::shop(seen.of("maker")).await;
+    let sql = "SELECT b.id FROM maker a JOIN maker b ON a.land = b.land WHERE a.land = 'uk'";
+    pair.planned(sql).await;
+    assert_eq!(seen.get().column(2).distinct, Some(20.0));
+}
