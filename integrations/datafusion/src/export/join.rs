@@ -55,7 +55,9 @@ impl Exporter<'_> {
             true => (left, right, join_type, (left_rows, right_rows)),
             false => (right, left, join_type.swap(), (right_rows, left_rows)),
         };
-        let is_shared = cost::shares_one_table(rows, &self.config.options());
+        // One thread would output all unmatched rows of a shared table, so DataFusion decides those.
+        let keeps_build_rows = matches!(join_type, JoinType::Left | JoinType::Full);
+        let is_shared = !keeps_build_rows && cost::shares_one_table(rows, &self.config.options());
         let build = self.mark_keys(self.plan(build)?, on, is_shared)?;
         let build = self.keep_apart(build, join_type)?;
         let probe = self.keep_apart(self.plan(probe)?, join_type)?;
