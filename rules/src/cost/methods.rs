@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use planner_runtime::{Class, Cx, Metadata, Node, Operator, Plan, Provider, Providers};
+use planner_runtime::{Class, Cost, Cx, Metadata, Node, Operator, Plan, Provider, Providers};
 use smallvec::SmallVec;
 
 use super::model::CurrentModel;
@@ -147,6 +147,8 @@ pub(crate) struct Pricing {
     /// Those that need no order of their inputs.
     pub unsorted: Vec<JoinMethod>,
     pub merge: Option<JoinMethod>,
+    /// The prices of a row and of a step. They are zero if a user's formula leaves no bound.
+    least_prices: (f64, f64),
 }
 
 impl Pricing {
@@ -159,11 +161,26 @@ impl Pricing {
             .iter()
             .position(|method| method.class == MergeJoin::class());
         let merge = merge.map(|at| methods.remove(at)).filter(|_| !is_logical);
+        let model = cx.ask(plan, CurrentModel);
+        let is_standard = |method: &JoinMethod| !matches!(method.formula, Formula::Custom(_));
+        let least_prices = model
+            .weights()
+            .filter(|_| methods.iter().chain(&merge).all(is_standard))
+            .map_or((0.0, 0.0), |weights| (weights.rows, weights.cpu));
         Self {
-            model: cx.ask(plan, CurrentModel),
+            model,
             unsorted: methods,
             merge,
+            least_prices,
         }
+    }
+
+    /// What every method costs at least: the standard ones take a step for each row in and out.
+    #[inline]
+    pub fn least_cost(&self, [left, right]: [f64; 2], output: f64) -> Cost {
+        const BELOW_ROUNDING: f64 = 1.0 - 16.0 * f64::EPSILON;
+        let (row, step) = self.least_prices;
+        Cost::new((row * output + step * (left + right + output)) * BELOW_ROUNDING)
     }
 }
 

@@ -90,6 +90,26 @@ impl CostModel {
         }
     }
 
+    /// The weights, if this model is a sum that no kind of work can lower.
+    pub(super) fn weights(&self) -> Option<Weights> {
+        match self.0 {
+            Prices::Weighted(weights) => {
+                let Weights {
+                    rows,
+                    cpu,
+                    io,
+                    memory,
+                    network,
+                } = weights;
+                [rows, cpu, io, memory, network]
+                    .iter()
+                    .all(|&weight| weight >= 0.0)
+                    .then_some(weights)
+            }
+            Prices::Custom(_) => None,
+        }
+    }
+
     /// What it costs when an operator of `class` does `work`.
     #[inline(always)]
     pub fn cost(&self, class: &'static Class, work: &Work) -> Cost {

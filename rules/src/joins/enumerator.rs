@@ -79,6 +79,12 @@ pub trait JoinGraph<const WORDS: usize> {
         Cost::ZERO
     }
 
+    /// A cost that no way to join inputs of so many rows into so many is below. It is asked of
+    /// every pair, and spares the [`ways`](Self::ways) of those that cannot win.
+    fn least_cost_of_rows(&self, _inputs: [f64; 2], _output: f64) -> Cost {
+        Cost::ZERO
+    }
+
     /// What it costs to give a trait to the cheapest plan for a set.
     fn enforcing(&self, _set: Subplan<'_, Self::Estimate, WORDS>, _wanted: Self::Trait) -> Cost {
         Cost::INFINITE

@@ -25,6 +25,16 @@ pub(super) struct SetEstimate<const WORDS: usize> {
 
 type Input<'a, const WORDS: usize> = Subplan<'a, SetEstimate<WORDS>, WORDS>;
 
+/// How a join with an attached relation differs from an inner one.
+struct OuterJoin<'a> {
+    kind: JoinKind,
+    has_keys: bool,
+    /// Its rows before the conditions that must wait for it, and what those cost.
+    rows: f64,
+    filter: Cost,
+    attachment: Option<&'a Attachment>,
+}
+
 pub(super) struct Graph<'a, const WORDS: usize> {
     cx: &'a Cx,
     estimate: &'a RegionEstimate,
@@ -192,24 +202,30 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
         output: &SetEstimate<WORDS>,
     ) -> Option<(JoinInputs, Cost, Option<&'a Attachment>)> {
         let [left, right] = inputs;
-        let inner = JoinInputs {
+        let mut join = JoinInputs {
             kind: JoinKind::Inner,
             has_keys: self.have_keys(left, right),
             left: left.1.summary,
             right: right.1.summary,
             output: output.summary,
         };
-        match left.1.head.or(right.1.head) {
-            None => Some((inner, Cost::ZERO, None)),
-            Some(_) => self.outer_join(inputs, inner),
+        let (mut filter, mut attachment) = (Cost::ZERO, None);
+        if left.1.head.or(right.1.head).is_some() {
+            // Field by field, so that an inner join stays in registers: a copy of the whole
+            // through the stack stalls the hottest loop of the search.
+            let outer = self.outer_join(inputs, output)?;
+            (join.kind, join.has_keys, join.output.rows) = (outer.kind, outer.has_keys, outer.rows);
+            (filter, attachment) = (outer.filter, outer.attachment);
         }
+        Some((join, filter, attachment))
     }
 
+    #[inline(never)]
     fn outer_join(
         &self,
         [left, right]: [Input<'_, WORDS>; 2],
-        mut join: JoinInputs,
-    ) -> Option<(JoinInputs, Cost, Option<&'a Attachment>)> {
+        output: &SetEstimate<WORDS>,
+    ) -> Option<OuterJoin<'a>> {
         let attachment = self.attaches(left, right);
         let (kind, head) = match attachment {
             Some(attachment) => (attachment.kind, right.1.head?),
@@ -218,19 +234,24 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
             }
             None => return None,
         };
-        (join.kind, join.has_keys) = (kind, self.attached[head as usize].1);
-        let (filtered, mut count) = (join.output, 0);
+        let (mut unfiltered, mut count) = (output.summary, 0);
         for condition in self.conditions_between(left.0, right.0) {
-            join.output.rows = self.estimate.before_condition(join.output.rows, condition);
+            unfiltered.rows = self.estimate.before_condition(unfiltered.rows, condition);
             count += 1;
         }
         let filter = (count > 0).then(|| {
             self.pricing.model.cost(
                 RowFilter::class(),
-                &cost::filter_work(join.output, filtered, count),
+                &cost::filter_work(unfiltered, output.summary, count),
             )
         });
-        Some((join, filter.unwrap_or_default(), attachment))
+        Some(OuterJoin {
+            kind,
+            has_keys: self.attached[head as usize].1,
+            rows: unfiltered.rows,
+            filter: filter.unwrap_or_default(),
+            attachment,
+        })
     }
 
     #[inline]
@@ -414,6 +435,13 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
             }
         }
         least
+    }
+
+    #[inline]
+    fn least_cost_of_rows(&self, inputs: [f64; 2], output: f64) -> Cost {
+        // An outer join does not itself output the rows of its set: a filter may follow it.
+        let output = if self.has_attachments { 0.0 } else { output };
+        self.pricing.least_cost(inputs, output)
     }
 
     fn enforcing(&self, set: Input<'_, WORDS>, wanted: OrderId) -> Cost {

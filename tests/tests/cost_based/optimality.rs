@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use fastrand::Rng;
 use planner_runtime::{Cost, Driver, Plan, Planner, PlannerBuilder, Stop, Traits, Volcano};
 use rules::algebra::{Collation, Enumerable, Join, JoinKind, Scan, ScanColumn, SortKey, SortOrder};
-use rules::cost::{CostModel, JoinInputs, JoinMethod, Work};
+use rules::cost::{CostModel, JoinInputs, JoinMethod, Weights, Work};
 use rules::joins::JOIN_TRANSFORMATIONS;
 use rules::physical::ENUMERABLE;
 use rules::scalar::{DataType, Expr};
@@ -242,6 +242,33 @@ fn it_is_optimal_with_nested_loops_alone() {
 fn it_is_optimal_under_the_other_cost_models() {
     assert_optimal(|planner| planner.provider(CostModel::calcite()), false);
     assert_optimal(|planner| planner.provider(CostModel::hive()), true);
+}
+
+#[test]
+fn it_is_optimal_with_other_weights() {
+    fn weighted(planner: PlannerBuilder, rows: f64, cpu: f64) -> PlannerBuilder {
+        let mut weights = Weights::default();
+        (weights.rows, weights.cpu, weights.memory) = (rows, cpu, 0.0);
+        planner.provider(CostModel::weighted(weights))
+    }
+    assert_optimal(|planner| weighted(planner, 0.0, 7.0), true);
+    assert_optimal(|planner| weighted(planner, 5.0, 0.01), false);
+}
+
+#[test]
+fn it_is_optimal_with_a_join_that_is_cheaper_than_reading_its_inputs() {
+    fn look_up(join: &JoinInputs) -> Option<Work> {
+        let steps = 0.01 * join.left.rows + join.right.rows.sqrt();
+        (join.kind == JoinKind::Inner && join.has_keys).then(|| Work::new(join.output.rows, steps))
+    }
+    assert_optimal(
+        |planner| {
+            planner
+                .program(|program| program.searching(&own::TREE_JOIN))
+                .provider(JoinMethod::new::<own::TreeJoin>("tree_join", look_up))
+        },
+        false,
+    );
 }
 
 #[test]

@@ -28,6 +28,7 @@ struct Entry<const WORDS: usize> {
     set: RelationSet<WORDS>,
     neighbours: RelationSet<WORDS>,
     latest_pair: u32,
+    rows: f64,
     cost: Cost,
 }
 
@@ -90,6 +91,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             set,
             neighbours,
             latest_pair: NO_PAIR,
+            rows: self.graph.rows(&estimate),
             cost,
         });
         self.estimates.push(estimate);
@@ -184,12 +186,14 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         Some(id)
     }
 
-    #[inline]
+    #[inline(always)]
     fn could_beat(&mut self, id: EntryId, [a, b]: [EntryId; 2], cost: Cost) -> bool {
-        match self.has_lower_bounds {
-            true => self.cost(a) + self.cost(b) < cost,
-            false => self.floor_of_pair(id, [a, b]) < cost,
+        if !self.has_lower_bounds {
+            return self.floor_of_pair(id, [a, b]) < cost;
         }
+        let rows = |id: EntryId| self.entries[id as usize].rows;
+        let own = self.graph.least_cost_of_rows([rows(a), rows(b)], rows(id));
+        own + (self.cost(a) + self.cost(b)) < cost
     }
 
     #[inline(never)]
