@@ -4,11 +4,10 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use comfy_table::{CellAlignment, Table, presets};
-use planner_runtime::{Cx, Event, Listener, Rule, RuleStatistics};
+use planner_runtime::{Cx, Event, Listener, RuleStatistics};
 use ruleplan_trace::{Trace, WhyNot};
 
 use crate::Failure;
-use crate::list_rules::suggestion;
 use crate::planning::Session;
 
 #[derive(clap::Args)]
@@ -47,7 +46,7 @@ impl<'a> Watchers<'a> {
         let rule = args
             .why_not
             .as_ref()
-            .map(|name| find_rule(session, name))
+            .map(|name| session.rules.find(name))
             .transpose()?;
         Ok(Self {
             args,
@@ -100,28 +99,6 @@ impl Listener for Watchers<'_> {
             *graph = memo.to_dot(cx);
         }
     }
-}
-
-fn find_rule(session: &Session, name: &str) -> Result<&'static Rule, Failure> {
-    let found = session
-        .planner
-        .rules()
-        .get(name)
-        .or_else(|| rules::library().get(name));
-    found.ok_or_else(|| {
-        Failure::Usage(
-            match rules::standard()
-                .passes()
-                .iter()
-                .any(|pass| pass.name() == name)
-            {
-                true => {
-                    format!("`{name}` is a pass, which has no pattern; --steps shows what it did")
-                }
-                false => format!("there is no rule named `{name}`{}", suggestion(name)),
-            },
-        )
-    })
 }
 
 /// The slowest rule comes first.

@@ -10,9 +10,9 @@ use rules::PlanText;
 use rules::estimate::RowCount;
 use serde_json::json;
 
-use crate::Failure;
 use crate::debug::{self, Watchers};
 use crate::planning::{Options, Planned, Session};
+use crate::{CommandLine, Failure};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
@@ -38,11 +38,11 @@ pub(crate) struct Args {
     debug: debug::Args,
 }
 
-pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
+pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
     let mut session = match args.debug.why_not {
         // Bounds would leave a losing plan without a cost.
-        Some(_) => args.options.bind_for(Driver::TopDownUnbounded)?,
-        None => args.options.bind()?,
+        Some(_) => args.options.bind_for(setup, Driver::TopDownUnbounded)?,
+        None => args.options.bind(setup)?,
     };
     let mut watchers = Watchers::new(&args.debug, &session, args.format == Format::Dot)?;
     let planned = session.plan(match watchers.are_needed() {
@@ -67,8 +67,7 @@ fn write_plan(
     watchers: &Watchers<'_>,
     out: &mut impl Write,
 ) -> Result<(), Failure> {
-    let executor = session.database.executor();
-    let execution = args.analyze.then(|| executor.start(&session.cx));
+    let execution = args.analyze.then(|| session.executor.start(&session.cx));
     if let Some(execution) = &execution {
         execution
             .query(&planned.query)?

@@ -9,6 +9,8 @@ pub(crate) enum Failure {
     Input(String),
     /// A wrong call: exit status 2.
     Usage(String),
+    /// A wrong call that clap has described: exit status 2.
+    Arguments(clap::Error),
     /// Standard output could not be written.
     Output(io::Error),
 }
@@ -23,6 +25,10 @@ impl Failure {
             // Whoever closed the pipe has all that they want.
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                 return ExitCode::SUCCESS;
+            }
+            Self::Arguments(error) => {
+                let _ = error.print();
+                return ExitCode::from(2);
             }
             Self::Output(error) => (1, format!("cannot write the output: {error}")),
             Self::Input(message) => (1, message),

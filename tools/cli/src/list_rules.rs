@@ -4,10 +4,11 @@ use std::io::Write;
 
 use clap::ValueEnum;
 use comfy_table::{Table, presets};
-use planner_runtime::{Rule, RuleSet};
+use planner_runtime::Rule;
 use serde_json::json;
 
-use crate::Failure;
+use crate::known_rules::KnownRules;
+use crate::{CommandLine, Failure};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -24,25 +25,20 @@ pub(crate) struct Args {
     format: Format,
 }
 
-/// The rules of the library that the standard program leaves out.
-pub(crate) fn extra_rules() -> RuleSet {
-    rules::library().without(rules::standard().rules())
-}
-
-pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
+pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
     let kind = |rule: &Rule| format!("{:?}", rule.kind()).to_lowercase();
-    let (rules, extra) = (rules::library(), extra_rules());
-    let is_standard = |rule: &Rule| extra.get(rule.name()).is_none();
+    let known = KnownRules::of(setup);
     match args.format {
         Format::Text => {
             let mut table = Table::new();
             table
                 .load_preset(presets::NOTHING)
                 .set_header(["rule", "kind", "defined at", ""]);
-            for rule in rules.iter() {
+            for rule in known.all.iter() {
                 let place = format!("{}:{}", rule.file(), rule.line());
-                let note = match (is_standard(rule), rule.is_required()) {
+                let note = match (known.runs(rule), rule.is_required()) {
                     (false, _) => "not in the standard program",
+                    (true, _) if known.is_own(rule) => "your own",
                     (true, true) => "required",
                     (true, false) => "",
                 };
@@ -59,33 +55,20 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
                     "line": rule.line(),
                     "declarative": rule.is_declarative(),
                     "required": rule.is_required(),
-                    "standard": is_standard(rule),
+                    "standard": known.runs(rule),
+                    "own": known.is_own(rule),
                 })
             };
             writeln!(
                 out,
                 "{:#}",
-                rules.iter().map(describe).collect::<serde_json::Value>()
+                known
+                    .all
+                    .iter()
+                    .map(describe)
+                    .collect::<serde_json::Value>()
             )?;
         }
     }
     Ok(())
-}
-
-/// What to add to the message about an unknown rule.
-pub(crate) fn suggestion(unknown: &str) -> String {
-    let rules = rules::library();
-    let nearest = rules
-        .iter()
-        .map(|rule| {
-            (
-                strsim::damerau_levenshtein(unknown, rule.name()),
-                rule.name(),
-            )
-        })
-        .min();
-    match nearest.filter(|(distance, _)| 3 * distance <= unknown.len()) {
-        Some((_, name)) => format!("; did you mean `{name}`?"),
-        None => "; `ruleplan rules` lists the rules".to_owned(),
-    }
 }

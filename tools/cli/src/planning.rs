@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
-use planner_runtime::{Budget, Cx, Driver, Error, Outcome, Planner, RunOptions};
-use ruleplan_engine::Database;
+use planner_runtime::{Budget, Cx, Driver, Error, Outcome, Planner, PlannerBuilder, RunOptions};
+use ruleplan_engine::{Database, Executor};
 use rules::Query;
 use rules::cost::CostModel;
 
-use crate::Failure;
+use crate::known_rules::KnownRules;
+use crate::{CommandLine, Failure};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum DriverName {
@@ -32,9 +33,9 @@ pub(crate) struct Options {
     /// How the cost-based search proceeds
     #[arg(long, value_enum, default_value = "top-down")]
     driver: DriverName,
-    /// What makes a plan cheap
-    #[arg(long, value_name = "NAME", default_value = "default", value_parser = PossibleValuesParser::new(CostModel::NAMES))]
-    cost_model: String,
+    /// What makes a plan cheap [default: default]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(CostModel::NAMES))]
+    cost_model: Option<String>,
     /// Leave out these rules
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     disable: Vec<String>,
@@ -56,7 +57,8 @@ fn sql_argument(text: &str) -> Result<String, &'static str> {
 
 /// A bound query, ready to be planned.
 pub(crate) struct Session {
-    pub database: Database,
+    pub executor: Executor,
+    pub rules: KnownRules,
     pub planner: Planner,
     pub cx: Cx,
     pub sql: String,
@@ -71,20 +73,26 @@ pub(crate) struct Planned {
 }
 
 impl Options {
-    pub(crate) fn bind(&self) -> Result<Session, Failure> {
-        self.bind_for(Driver::TopDown)
+    pub(crate) fn bind(&self, setup: &CommandLine) -> Result<Session, Failure> {
+        self.bind_for(setup, Driver::TopDown)
     }
 
     /// `top_down` is the driver that `--driver top-down` stands for.
-    pub(crate) fn bind_for(&self, top_down: Driver) -> Result<Session, Failure> {
-        let database = Database::open(&self.catalog)?;
-        let planner = self.planner(&database, top_down)?;
+    pub(crate) fn bind_for(
+        &self,
+        setup: &CommandLine,
+        top_down: Driver,
+    ) -> Result<Session, Failure> {
+        let database = setup.extend_database(Database::open(&self.catalog)?);
+        let (rules, planner) = KnownRules::with(setup, setup.extend_planner(database.planner()?));
+        let planner = self.configure(planner, &rules, top_down)?;
         let (origin, sql) = self.read_sql()?;
         let (cx, sql) = (planner.context(), sql.trim_start_matches('\u{feff}'));
         let query = ruleplan_sql::bind(&cx, &database, sql)
             .map_err(|error| Failure::input(error.render(&origin, sql)))?;
         Ok(Session {
-            database,
+            executor: setup.extend_executor(database.executor()),
+            rules,
             planner,
             cx,
             sql: sql.to_owned(),
@@ -105,12 +113,17 @@ impl Options {
         Ok((origin, sql))
     }
 
-    fn planner(&self, database: &Database, top_down: Driver) -> Result<Planner, Failure> {
-        let mut builder = database.planner()?.driver(match self.driver {
+    fn configure(
+        &self,
+        builder: PlannerBuilder,
+        rules: &KnownRules,
+        top_down: Driver,
+    ) -> Result<Planner, Failure> {
+        let mut builder = builder.driver(match self.driver {
             DriverName::TopDown => top_down,
             DriverName::Iterative => Driver::Iterative,
         });
-        if let Some(model) = CostModel::named(&self.cost_model) {
+        if let Some(model) = self.cost_model.as_deref().and_then(CostModel::named) {
             builder = builder.provider(model);
         }
         if let Some(limit) = self.timeout_ms {
@@ -121,11 +134,11 @@ impl Options {
         }
         let names = self.disable.iter().map(|name| name.trim());
         let builder = names
-            .filter(|name| crate::list_rules::extra_rules().get(name).is_none())
+            .filter(|name| rules.is_in_program(name) || rules.all.get(name).is_none())
             .fold(builder, |builder, name| builder.disable(name));
         builder.build().map_err(|error| match &error {
             Error::UnknownRule { name, .. } => {
-                Failure::Usage(format!("{error}{}", crate::list_rules::suggestion(name)))
+                Failure::Usage(format!("{error}{}", rules.suggestion(name)))
             }
             _ => Failure::Usage(error.to_string()),
         })

@@ -9,8 +9,8 @@ use ruleplan_engine::Stream;
 use rules::scalar::Value;
 use serde_json::json;
 
-use crate::Failure;
 use crate::planning::Options;
+use crate::{CommandLine, Failure};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -31,11 +31,10 @@ pub(crate) struct Args {
     format: Format,
 }
 
-pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
-    let mut session = args.options.bind()?;
+pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
+    let mut session = args.options.bind(setup)?;
     let query = session.plan(RunOptions::new())?.query;
-    let executor = session.database.executor();
-    let rows = executor.start(&session.cx).query(&query)?;
+    let rows = session.executor.start(&session.cx).query(&query)?;
     let names: Vec<&str> = query.columns.iter().map(|(_, name)| &**name).collect();
     match args.format {
         Format::Table => write_table(&names, rows, out),

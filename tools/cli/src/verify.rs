@@ -3,10 +3,11 @@
 use std::io::Write;
 
 use clap::builder::RangedU64ValueParser;
-use ruleplan_verify::{Report, Verifier};
+use planner_runtime::RuleSet;
+use ruleplan_verify::Report;
 
-use crate::failure::Failure;
-use crate::list_rules::suggestion;
+use crate::known_rules::KnownRules;
+use crate::{CommandLine, Failure};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -24,15 +25,17 @@ pub(crate) struct Args {
     cases: usize,
 }
 
-pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
-    let rules = rules::library();
-    if let Some(name) = args.rule.iter().find(|name| rules.get(name).is_none()) {
-        return Err(Failure::Usage(format!(
-            "there is no rule named `{name}`{}",
-            suggestion(name)
-        )));
-    }
-    let verifier = Verifier::new().seed(args.seed).cases(args.cases);
+pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
+    let known = KnownRules::of(setup);
+    let has_own_rules = known.own.iter().next().is_some();
+    let named = args.rule.iter().map(|name| known.find(name.trim()));
+    let chosen = match args.rule.is_empty() {
+        false => named.collect::<Result<_, _>>()?,
+        true if args.queries => RuleSet::new(),
+        true if has_own_rules => known.own.clone(),
+        true => known.all.clone(),
+    };
+    let verifier = setup.verifier().seed(args.seed).cases(args.cases);
     let on_cluster = verifier.clone().on_cluster();
     let (mut checks, mut failed) = (0, 0);
     let mut show = |report: Report| {
@@ -40,17 +43,20 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
         failed += usize::from(!report.passed());
         writeln!(out, "{report}").and_then(|()| out.flush())
     };
-    for rule in rules.iter().filter(|_| !args.queries) {
-        if args.rule.is_empty() || args.rule.iter().any(|name| name == rule.name()) {
-            show(match rules::cluster::RULES.get(rule.name()) {
-                Some(_) => on_cluster.check_rule(rule),
-                None => verifier.check_rule(rule),
-            })?;
-        }
+    for rule in chosen.iter() {
+        show(
+            match rules::cluster::RULES.iter().any(|other| other == rule) {
+                true => on_cluster.check_rule(rule),
+                false => verifier.check_rule(rule),
+            },
+        )?;
     }
     if args.rule.is_empty() {
         show(verifier.check_queries())?;
-        show(on_cluster.check_queries())?;
+        // The cluster's program has none of an author's rules.
+        if !has_own_rules {
+            show(on_cluster.check_queries())?;
+        }
     }
     match failed {
         0 => Ok(()),

@@ -1,6 +1,7 @@
 //! Runs the `ruleplan` program.
 
 mod debug;
+mod own_rules;
 mod planning;
 mod rule_files;
 

@@ -1,0 +1,42 @@
+//! The commands, and the module that runs each.
+
+use std::io::Write;
+
+use crate::{CommandLine, Failure, analyze, explain, list_rules, query, rule_files, verify};
+
+/// Plans and runs SQL with Ruleplan's optimizer, and works with its rules.
+#[derive(clap::Parser)]
+#[command(name = "ruleplan", version)]
+pub(crate) enum Command {
+    /// Print the plan for a query
+    Explain(explain::Args),
+    /// Run a query and print its rows
+    Query(query::Args),
+    /// Measure a catalog's data and write its stats.json
+    Analyze(analyze::Args),
+    /// List the rules
+    Rules(list_rules::Args),
+    /// Check .rules files without compiling their crates
+    Check(rule_files::CheckArgs),
+    /// Format .rules files
+    Fmt(rule_files::FormatArgs),
+    /// Run the language server for .rules files on standard input and output
+    Lsp,
+    /// Check that rules keep the results of generated plans
+    Verify(verify::Args),
+}
+
+impl Command {
+    pub(crate) fn run(&self, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
+        match self {
+            Self::Explain(args) => explain::run(args, setup, out),
+            Self::Query(args) => query::run(args, setup, out),
+            Self::Analyze(args) => analyze::run(args, out),
+            Self::Rules(args) => list_rules::run(args, setup, out),
+            Self::Check(args) => rule_files::check(args, out),
+            Self::Fmt(args) => rule_files::format(args),
+            Self::Lsp => rule_files::serve(out),
+            Self::Verify(args) => verify::run(args, setup, out),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+#![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
+
+mod analyze;
+mod command;
+mod command_line;
+mod debug;
+mod explain;
+mod failure;
+mod known_rules;
+mod list_rules;
+mod planning;
+mod query;
+mod rule_files;
+mod verify;
+
+pub use command_line::CommandLine;
+use failure::Failure;

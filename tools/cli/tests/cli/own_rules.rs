@@ -1,0 +1,102 @@
+//! The command line as a library, with an author's rules.
+
+use std::process::ExitCode;
+
+use planner_runtime::{Hep, Program};
+use ruleplan::CommandLine;
+
+rule_macros::rules! {
+    use rules::algebra
+
+    /// Wrong on purpose.
+    rewrite forget_limit: Limit(x) => x
+
+    explore swap_filters: a @ Filter(b @ Filter(x)) => b(a(x))
+}
+
+const LIMITED: &str = "select r_name from region limit 2";
+
+fn run(command_line: &CommandLine, args: &[&str]) -> (ExitCode, String) {
+    let mut out = Vec::new();
+    let status = command_line.run_with(args, &mut out);
+    (status, String::from_utf8(out).unwrap())
+}
+
+fn with_sql(command_line: &CommandLine, args: &[&str], sql: &str) -> String {
+    let (status, out) = run(
+        command_line,
+        &[args, &["--catalog", "tpch:0.01", sql]].concat(),
+    );
+    assert_eq!(status, ExitCode::SUCCESS);
+    out
+}
+
+fn own() -> CommandLine {
+    CommandLine::new().with_rules(&RULES)
+}
+
+#[test]
+fn own_rules_plan_queries_unless_disabled() {
+    assert!(with_sql(&own(), &["query"], LIMITED).ends_with("5 rows\n"));
+    let disabled = with_sql(&own(), &["query", "--disable", "forget_limit"], LIMITED);
+    assert!(disabled.ends_with("2 rows\n"));
+}
+
+#[test]
+fn why_not_and_the_trace_know_own_rules() {
+    let why_not = ["explain", "--why-not", "forget_limit"];
+    let answer = with_sql(&own(), &why_not, "select r_name from region");
+    assert!(answer.contains("`forget_limit` ("), "{answer}");
+    assert!(answer.contains("did not fire"), "{answer}");
+
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("out.html");
+    with_sql(
+        &own(),
+        &["explain", "--trace", page.to_str().unwrap()],
+        LIMITED,
+    );
+    assert!(
+        std::fs::read_to_string(page)
+            .unwrap()
+            .contains("forget_limit")
+    );
+}
+
+#[test]
+fn own_rules_are_listed_however_they_were_added() {
+    let placed = CommandLine::new()
+        .with_rules(&SWAP_FILTERS)
+        .with_planner(|planner| {
+            planner.program(|rest| Program::from(Hep::new(&FORGET_LIMIT)).then(rest))
+        });
+    for command_line in [own(), placed] {
+        let (_, out) = run(&command_line, &["rules", "--format", "json"]);
+        let listed: Vec<serde_json::Value> = serde_json::from_str(&out).unwrap();
+        let own = listed
+            .iter()
+            .filter(|rule| rule["own"] == true && rule["standard"] == true);
+        let mut names: Vec<_> = own.map(|rule| rule["name"].as_str().unwrap()).collect();
+        names.sort_unstable();
+        assert_eq!(names, ["forget_limit", "swap_filters"]);
+    }
+}
+
+#[test]
+fn verify_checks_own_rules_by_default() {
+    let (status, out) = run(&own(), &["verify", "--cases", "5"]);
+    assert_eq!(status, ExitCode::FAILURE);
+    assert!(out.contains("FAILED  forget_limit"), "{out}");
+    assert!(out.contains("ok      swap_filters"), "{out}");
+    assert!(!out.contains("ok      merge_filters"), "{out}");
+}
+
+#[test]
+fn a_wrong_call_returns_its_status() {
+    assert_eq!(
+        run(&own(), &["explian"]),
+        (ExitCode::from(2), String::new())
+    );
+    let (status, help) = run(&own(), &["--help"]);
+    assert!(status == ExitCode::SUCCESS && help.contains("explain"));
+}
