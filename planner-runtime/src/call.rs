@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::matcher::Bound;
+use crate::mutant::Edit;
 use crate::{AnyNode, Cx, Node, Operator, Plan, RuleError, Traits};
 
 pub(crate) type Results = SmallVec<[Plan; 2]>;
@@ -14,18 +15,26 @@ pub struct Call<'a> {
     bound: &'a [Bound],
     needed: Traits,
     watched: bool,
+    edit: Edit,
     pub(crate) results: Results,
     /// The last clause that refused, with its arguments.
     pub(crate) refusal: Option<(usize, String)>,
 }
 
 impl<'a> Call<'a> {
-    pub(crate) fn new(cx: &'a Cx, bound: &'a [Bound], needed: Traits, watched: bool) -> Self {
+    pub(crate) fn new(
+        cx: &'a Cx,
+        bound: &'a [Bound],
+        needed: Traits,
+        watched: bool,
+        edit: Edit,
+    ) -> Self {
         Self {
             cx,
             bound,
             needed,
             watched,
+            edit,
             results: Results::new(),
             refusal: None,
         }
@@ -64,10 +73,24 @@ impl<'a> Call<'a> {
             .filter(|_| node.class().is_bound_by(T::class(), rebuilt))
     }
 
-    /// Whether an earlier alternative of the pattern has given a result.
+    /// How many results the earlier alternatives of the pattern have given.
     #[inline]
-    pub fn has_results(&self) -> bool {
-        !self.results.is_empty()
+    pub fn result_count(&self) -> usize {
+        self.results.len()
+    }
+
+    /// Whether some result is not the matched node itself.
+    #[inline]
+    pub fn has_changed(&self) -> bool {
+        self.results
+            .iter()
+            .any(|result| result.bare() != self.plan(0))
+    }
+
+    /// The check that is changed, if the rule is a mutant.
+    #[inline]
+    pub fn edit(&self) -> Edit {
+        self.edit
     }
 
     /// Which input of its parent an operand is bound to.

@@ -55,10 +55,14 @@ mod helper;
 mod hep;
 mod id_table;
 mod index;
+#[doc(hidden)]
+mod infix;
+mod list;
 mod listeners;
 mod matcher;
 mod memo;
 mod metadata;
+mod mutant;
 mod outcome;
 mod physical;
 mod plan;
@@ -77,11 +81,13 @@ pub use context::Cx;
 pub use cost::Cost;
 pub use error::{Error, RuleError};
 pub use events::{Event, Listener, StepKind};
+pub use list::AsList;
 pub use listeners::{Derivation, Provenance, RuleCounts, RuleStatistics};
 pub use memo::{MemberView, Memo, SetView, SubsetView};
 pub use metadata::{
     Ask, CumulativeCost, Describe, Legible, Metadata, Mismatch, OwnCost, Provider, Providers, Scope,
 };
+pub use mutant::{Mutant, Mutation};
 pub use outcome::Outcome;
 pub use physical::{Delivers, Derive, DeriveMode, DeriveTogether, Derives, PassThrough};
 pub use plan::{AnyNode, Node, Plan};
@@ -101,6 +107,9 @@ pub mod __private {
     pub use crate::call::Call;
     pub use crate::class::Payload;
     pub use crate::helper::*;
+    pub use crate::infix::*;
+    pub use crate::list::Others;
+    pub use crate::mutant::{Check, Edit};
     pub use crate::plan::Draft;
     pub use crate::rule::{Arity, Body, Clause, Operand, Place, PlanFn, ScalarFn};
     pub use crate::scalar::{FieldProbe, HasNoScalars, HasScalars};

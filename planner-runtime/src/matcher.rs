@@ -66,7 +66,7 @@ impl Operand {
                         Arity::AtLeast(count) => node.inputs().len() >= count,
                     }
             });
-        fits && self.test.is_none_or(|test| test(cx, plan))
+        fits && self.test.is_none_or(|test| test(cx, plan, self.edit))
     }
 
     /// The positions that the operand may take among this many inputs.

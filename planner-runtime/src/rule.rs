@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 
+use crate::mutant::{Check, Edit};
 use crate::{Call, Class, Cx, Plan, RuleError, TraitClass};
 
 /// What a rule does for a search.
@@ -55,7 +56,7 @@ pub enum Arity {
 
 /// One operator in a pattern. Operands are numbered in pre-order, the root being 0.
 #[doc(hidden)]
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Operand {
     /// The alternatives. None make a subset operand: a leaf that binds an input once for each set
     /// of traits that it can deliver, as a plan that requests them.
@@ -66,7 +67,9 @@ pub struct Operand {
     /// The result keeps the bound node's class and fields, so transparent subclasses match.
     pub rebuilt: bool,
     /// The patterns on fields and traits. Traits come from [`Cx::delivered`].
-    pub test: Option<fn(&Cx, Plan) -> bool>,
+    pub test: Option<fn(&Cx, Plan, Edit) -> bool>,
+    /// For `test`, if the rule is a mutant.
+    pub edit: Edit,
     /// The operands in the order to bind them when this one is bound first.
     pub solve_order: &'static [u8],
     /// The operand as written, without its inputs.
@@ -89,7 +92,7 @@ pub type PlanFn = fn(&mut Call<'_>) -> Result<(), RuleError>;
 pub type ScalarFn = fn(&mut Call<'_>, &dyn Any) -> Result<Option<Box<dyn Any>>, RuleError>;
 
 #[doc(hidden)]
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Body {
     Pattern {
         operands: &'static [Operand],
@@ -119,6 +122,8 @@ pub struct Rule {
     doc: &'static str,
     source: &'static str,
     clauses: &'static [Clause],
+    checks: &'static [Check],
+    edit: Edit,
     declarative: bool,
     required: bool,
     prunes: bool,
@@ -137,6 +142,8 @@ impl Rule {
             doc: "",
             source: "",
             clauses: &[],
+            checks: &[],
+            edit: Edit::NONE,
             declarative: false,
             required: false,
             prunes: false,
@@ -155,6 +162,11 @@ impl Rule {
         clauses: &'static [Clause],
     ) -> Self {
         (self.doc, self.source, self.clauses) = (doc, source, clauses);
+        self
+    }
+
+    pub const fn checking(mut self, checks: &'static [Check]) -> Self {
+        self.checks = checks;
         self
     }
 
@@ -235,6 +247,31 @@ impl Rule {
     /// Whether the rule rewrites expressions rather than plans.
     pub fn is_scalar(&self) -> bool {
         matches!(self.body, Body::Scalar { .. })
+    }
+
+    pub(crate) fn checks(&self) -> &'static [Check] {
+        self.checks
+    }
+
+    #[inline]
+    pub(crate) fn edit(&self) -> Edit {
+        self.edit
+    }
+
+    /// A mutant, which has none of its own.
+    pub(crate) fn edited(&self, edit: Edit, source: &'static str) -> Rule {
+        let mut body = self.body;
+        if let Body::Pattern { operands, .. } = &mut body {
+            let edited = operands.iter().map(|&operand| Operand { edit, ..operand });
+            *operands = edited.collect::<Vec<_>>().leak();
+        }
+        Rule {
+            body,
+            source,
+            edit,
+            checks: &[],
+            ..*self
+        }
     }
 
     pub(crate) fn prunes(&self) -> bool {

@@ -265,7 +265,7 @@ impl<'a> Run<'a> {
     ) -> Call<'c> {
         self.calls += 1;
         self.emit(cx, || Event::MatchTried { rule, bound: shown });
-        Call::new(cx, bound, needed, self.is_watched())
+        Call::new(cx, bound, needed, self.is_watched(), rule.edit())
     }
 
     #[inline]

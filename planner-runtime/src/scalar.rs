@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::index::RuleIndex;
 use crate::run::Run;
-use crate::{Class, Error};
+use crate::{Class, Cx, Error, RuleError};
 
 /// An expression type that `scalar` rules can rewrite. It should be cheap to clone and to hash.
 pub trait Scalar: Any + Clone + Eq + Hash + Debug {
@@ -20,6 +20,12 @@ pub trait Scalar: Any + Clone + Eq + Hash + Debug {
 
     /// The same operation on other operands, of which there are as many.
     fn with_inputs(&self, inputs: Vec<Self>) -> Self;
+
+    /// Whether an operand that is NULL may become FALSE, or the reverse, without changing when this
+    /// expression is true, as in an `OR`. Rules `in condition of` reach such operands.
+    fn passes_condition(&self) -> bool {
+        false
+    }
 }
 
 /// Ties a declared `scalar` class to the expression type `E`.
@@ -69,23 +75,89 @@ impl ScalarCache {
     }
 }
 
-/// Applies the `scalar` rules of a Hep step, bottom-up and to a fixpoint.
+/// Applies the `scalar` rules of a Hep step, bottom-up and to a fixpoint, or one rule with a context.
 pub struct ScalarRewriter<'a, 'run> {
-    pub(crate) run: &'a mut Run<'run>,
-    pub(crate) cx: &'a crate::Cx,
-    pub(crate) index: &'a RuleIndex,
-    pub(crate) cache: &'a mut ScalarCache,
-    pub(crate) error: Option<Error>,
+    cx: &'a Cx,
+    mode: Mode<'a, 'run>,
 }
 
-impl ScalarRewriter<'_, '_> {
+enum Mode<'a, 'run> {
+    Step(Step<'a, 'run>),
+    /// One pass suffices, since Hep applies the rule again while it changes the operator.
+    Rule {
+        body: &'a mut RuleBody<'a>,
+        is_condition: bool,
+        error: Option<RuleError>,
+    },
+}
+
+struct Step<'a, 'run> {
+    run: &'a mut Run<'run>,
+    index: &'a RuleIndex,
+    cache: &'a mut ScalarCache,
+    error: Option<Error>,
+}
+
+/// Gets an expression, and returns its replacement, of the same type.
+type RuleBody<'a> = dyn FnMut(&dyn Any) -> Result<Option<Box<dyn Any>>, RuleError> + 'a;
+
+impl<'a, 'run> ScalarRewriter<'a, 'run> {
+    /// Lets `rewrite` apply the rules of `index`.
+    pub(crate) fn with_step<T>(
+        cx: &'a Cx,
+        run: &'a mut Run<'run>,
+        index: &'a RuleIndex,
+        cache: &'a mut ScalarCache,
+        rewrite: impl FnOnce(&mut Self) -> T,
+    ) -> Result<T, Error> {
+        let mode = Mode::Step(Step {
+            run,
+            index,
+            cache,
+            error: None,
+        });
+        let mut rewriter = Self { cx, mode };
+        let result = rewrite(&mut rewriter);
+        match rewriter.mode {
+            Mode::Step(Step {
+                error: Some(error), ..
+            }) => Err(error),
+            _ => Ok(result),
+        }
+    }
+
+    /// Lets `rewrite` apply the body of a rule with a context.
+    #[doc(hidden)]
+    pub fn with_rule<T>(
+        cx: &'a Cx,
+        is_condition: bool,
+        body: &'a mut RuleBody<'a>,
+        rewrite: impl FnOnce(&mut Self) -> T,
+    ) -> Result<T, RuleError> {
+        let mode = Mode::Rule {
+            body,
+            is_condition,
+            error: None,
+        };
+        let mut rewriter = Self { cx, mode };
+        let result = rewrite(&mut rewriter);
+        match rewriter.mode {
+            Mode::Rule {
+                error: Some(error), ..
+            } => Err(error),
+            _ => Ok(result),
+        }
+    }
+
     /// What `expression` becomes, if any rule changes it.
     pub fn rewrite<E: Scalar>(&mut self, expression: &E) -> Option<E> {
-        if expression.inputs().is_empty() {
+        let is_leaf = expression.inputs().is_empty()
+            || matches!(self.mode, Mode::Rule { is_condition: true, .. } if !expression.passes_condition());
+        if is_leaf {
             let next = self.apply_rules(expression)?;
             return Some(self.settle(next));
         }
-        if let Some(known) = self.cache.of::<E>().get(expression) {
+        if let Some(known) = self.cache::<E>().and_then(|cache| cache.get(expression)) {
             return known.clone();
         }
         let cx = self.cx;
@@ -96,9 +168,10 @@ impl ScalarRewriter<'_, '_> {
             .map(|next| self.settle(next))
             .or(rebuilt)
             .filter(|result| result != expression);
-        let cache = self.cache.of::<E>();
-        cache.extend(result.clone().map(|settled| (settled, None)));
-        cache.insert(expression.clone(), result.clone());
+        if let Some(cache) = self.cache::<E>() {
+            cache.extend(result.clone().map(|settled| (settled, None)));
+            cache.insert(expression.clone(), result.clone());
+        }
         result
     }
 
@@ -113,16 +186,43 @@ impl ScalarRewriter<'_, '_> {
         changed
     }
 
+    /// What a rule with a context makes of an expression depends on the operator, so it is not kept.
+    fn cache<E: Scalar>(&mut self) -> Option<&mut FxHashMap<E, Option<E>>> {
+        match &mut self.mode {
+            Mode::Step(step) => Some(step.cache.of()),
+            Mode::Rule { .. } => None,
+        }
+    }
+
     fn settle<E: Scalar>(&mut self, expression: E) -> E {
         let cx = self.cx;
-        cx.descend(|| self.rewrite(&expression))
-            .unwrap_or(expression)
+        match self.mode {
+            Mode::Step(_) => cx
+                .descend(|| self.rewrite(&expression))
+                .unwrap_or(expression),
+            Mode::Rule { .. } => expression,
+        }
     }
 
     fn apply_rules<E: Scalar>(&mut self, expression: &E) -> Option<E> {
+        match &mut self.mode {
+            Mode::Step(step) => step.apply(self.cx, expression),
+            Mode::Rule { error: Some(_), .. } => None,
+            Mode::Rule { body, error, .. } => {
+                let result = body(expression)
+                    .map_err(|failure| *error = Some(failure))
+                    .ok()??;
+                Some(*result.downcast().ok()?).filter(|result| result != expression)
+            }
+        }
+    }
+}
+
+impl Step<'_, '_> {
+    fn apply<E: Scalar>(&mut self, cx: &Cx, expression: &E) -> Option<E> {
         let class = expression.class().filter(|_| self.error.is_none())?;
         for &rule in self.index.scalar_rules(class) {
-            match self.run.apply_scalar(self.cx, rule, expression) {
+            match self.run.apply_scalar(cx, rule, expression) {
                 Ok(None) => {}
                 Ok(found) => return found,
                 Err(error) => {

@@ -254,6 +254,15 @@ impl<'a> IntoIterator for &'a ColumnSet {
     }
 }
 
+/// Lets a rule match `keys: [key]`.
+impl planner_runtime::AsList for ColumnSet {
+    type Element = ColumnId;
+
+    fn as_list(&self) -> impl std::ops::Deref<Target = [ColumnId]> {
+        self.iter().collect::<smallvec::SmallVec<[ColumnId; 8]>>()
+    }
+}
+
 impl Extend<ColumnId> for ColumnSet {
     fn extend<I: IntoIterator<Item = ColumnId>>(&mut self, ids: I) {
         for id in ids {

@@ -102,17 +102,9 @@ impl Rewriter {
         if let Some(&known) = self.payloads.get(&before) {
             return Ok(known);
         }
-        let mut rewriter = ScalarRewriter {
-            run,
-            cx,
-            index,
-            cache: &mut self.scalars,
-            error: None,
-        };
-        let changed = cx.arena.payload(before).dyn_rewrite_scalars(&mut rewriter);
-        if let Some(error) = rewriter.error {
-            return Err(error);
-        }
+        let changed = ScalarRewriter::with_step(cx, run, index, &mut self.scalars, |rewriter| {
+            cx.arena.payload(before).dyn_rewrite_scalars(rewriter)
+        })?;
         let after = changed.map_or(before, |payload| cx.arena.intern_boxed(cx, payload));
         self.payloads.insert(before, after);
         Ok(after)

@@ -3,18 +3,18 @@
 
 use super::Checker;
 use crate::Span;
-use crate::ast::{List, Name, Pattern, PatternKind as Kind};
+use crate::ast::{Name, Pattern, PatternKind as Kind};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Arity, Case, Operand, Position};
 
 /// Each case is compiled by itself, and nested alternatives multiply.
-const MAX_CASES: usize = 64;
+pub(super) const MAX_CASES: usize = 64;
 
 impl Pattern {
     pub(super) fn children(&self) -> Vec<&Pattern> {
         match &self.kind {
-            Kind::At(_, inner) => vec![inner],
-            Kind::Or(all) | Kind::Tuple(all) => all.iter().collect(),
+            Kind::At(_, inner) | Kind::Anywhere(inner) => vec![inner],
+            Kind::Or(all) | Kind::Tuple(all) | Kind::List(all) => all.iter().collect(),
             Kind::Has(inner, tests) => std::iter::once(&**inner)
                 .chain(tests.iter().flat_map(|test| &test.value))
                 .collect(),
@@ -22,6 +22,23 @@ impl Pattern {
                 let inputs = inputs.iter().flat_map(|inputs| &inputs.items);
                 inputs
                     .chain(fields.iter().map(|(_, pattern)| pattern))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn children_mut(&mut self) -> Vec<&mut Pattern> {
+        match &mut self.kind {
+            Kind::At(_, inner) | Kind::Anywhere(inner) => vec![inner],
+            Kind::Or(all) | Kind::Tuple(all) | Kind::List(all) => all.iter_mut().collect(),
+            Kind::Has(inner, tests) => std::iter::once(&mut **inner)
+                .chain(tests.iter_mut().flat_map(|test| &mut test.value))
+                .collect(),
+            Kind::Named { inputs, fields, .. } => {
+                let inputs = inputs.iter_mut().flat_map(|inputs| &mut inputs.items);
+                inputs
+                    .chain(fields.iter_mut().map(|(_, pattern)| pattern))
                     .collect()
             }
             _ => Vec::new(),
@@ -82,16 +99,15 @@ impl Checker<'_> {
 
     pub(super) fn cases(&mut self, pattern: &Pattern) -> Vec<Pattern> {
         self.expand(pattern, false).unwrap_or_else(|| {
-            let message =
-                format!("the alternatives of this pattern make more than {MAX_CASES} cases");
-            self.error_with_help(
-                Code::TooLarge,
-                pattern.span,
-                message,
-                "split the rule, or match a common parent class",
-            );
+            self.too_many_cases(pattern.span);
             Vec::new()
         })
+    }
+
+    pub(super) fn too_many_cases(&mut self, span: Span) {
+        let message = format!("the alternatives of this pattern make more than {MAX_CASES} cases");
+        let help = "split the rule, or match a common parent class";
+        self.error_with_help(Code::TooLarge, span, message, help);
     }
 
     /// Whether a pattern in a field takes an expression apart.
@@ -111,69 +127,55 @@ impl Checker<'_> {
         }
     }
 
-    fn expand(&self, pattern: &Pattern, in_field: bool) -> Option<Vec<Pattern>> {
-        if in_field && !self.is_scalar_pattern(pattern) {
+    /// Whether a pattern of a value has a list or an expression in it.
+    pub(super) fn is_deep(&self, pattern: &Pattern) -> bool {
+        matches!(pattern.kind, Kind::List(_))
+            || self.is_scalar_pattern(pattern)
+            || pattern
+                .children()
+                .into_iter()
+                .any(|child| self.is_deep(child))
+    }
+
+    /// Alternatives of plain values stay, since one Rust pattern can say them.
+    fn expand(&self, pattern: &Pattern, is_value: bool) -> Option<Vec<Pattern>> {
+        if is_value && !self.is_deep(pattern) {
             return Some(vec![pattern.clone()]);
         }
-        let wrap = |inner: &Pattern, outer: &dyn Fn(Box<Pattern>) -> Kind| {
-            let cases = self.expand(inner, false)?.into_iter();
-            Some(
-                cases
-                    .map(|case| Pattern {
-                        kind: outer(Box::new(case)),
-                        span: pattern.span,
-                    })
-                    .collect(),
-            )
-        };
-        match &pattern.kind {
-            Kind::At(name, inner) => wrap(inner, &|case| Kind::At(name.clone(), case)),
-            Kind::Has(inner, tests) => wrap(inner, &|case| Kind::Has(case, tests.clone())),
-            Kind::Or(all) => all.iter().try_fold(Vec::new(), |mut cases, one| {
-                cases.extend(self.expand(one, false)?);
-                (cases.len() <= MAX_CASES).then_some(cases)
-            }),
-            Kind::Named {
-                path,
-                inputs,
-                fields,
-            } => {
-                let count = inputs.as_ref().map_or(0, |inputs| inputs.items.len());
-                let children = pattern.children().into_iter().enumerate();
-                let choices: Vec<_> = children
-                    .map(|(at, child)| self.expand(child, at >= count))
-                    .collect::<Option<_>>()?;
-                let total = choices.iter().try_fold(1, |total, choice| {
-                    Some(total * choice.len()).filter(|&n| n <= MAX_CASES)
-                })?;
-                let case = |number: usize| {
-                    let mut stride = total;
-                    let mut children = choices.iter().map(|choice| {
-                        stride /= choice.len();
-                        choice[number / stride % choice.len()].clone()
-                    });
-                    let inputs = inputs.as_ref().map(|list| List {
-                        items: children.by_ref().take(count).collect(),
-                        span: list.span,
-                    });
-                    let fields = fields
-                        .iter()
-                        .map(|(name, _)| name.clone())
-                        .zip(children)
-                        .collect();
-                    Pattern {
-                        kind: Kind::Named {
-                            path: path.clone(),
-                            inputs,
-                            fields,
-                        },
-                        span: pattern.span,
-                    }
-                };
-                Some((0..total).map(case).collect())
+        // The children before `count` are values if `leading` says so, and all later ones are.
+        let (count, leading) = match &pattern.kind {
+            Kind::Or(all) => {
+                return all.iter().try_fold(Vec::new(), |mut cases, one| {
+                    cases.extend(self.expand(one, is_value)?);
+                    (cases.len() <= MAX_CASES).then_some(cases)
+                });
             }
-            _ => Some(vec![pattern.clone()]),
-        }
+            Kind::Named {
+                inputs: Some(inputs),
+                ..
+            } => (
+                inputs.items.len(),
+                is_value && !self.is_scalar_pattern(pattern),
+            ),
+            Kind::At(..) | Kind::Has(..) | Kind::Anywhere(_) => (1, is_value),
+            _ => (0, true),
+        };
+        let children = pattern.children().into_iter().enumerate();
+        let choices: Vec<_> = children
+            .map(|(at, child)| self.expand(child, leading || at >= count))
+            .collect::<Option<_>>()?;
+        let total = choices.iter().try_fold(1, |total, choice| {
+            Some(total * choice.len()).filter(|&n| n <= MAX_CASES)
+        })?;
+        let case = |number: usize| {
+            let (mut case, mut stride) = (pattern.clone(), total);
+            for (child, choice) in case.children_mut().into_iter().zip(&choices) {
+                stride /= choice.len();
+                *child = choice[number / stride % choice.len()].clone();
+            }
+            case
+        };
+        Some((0..total).map(case).collect())
     }
 
     /// An operand tree that accepts whatever any case does.

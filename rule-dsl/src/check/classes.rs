@@ -116,6 +116,7 @@ impl Checker<'_> {
             Some(class) if self.define(&operator.name, Symbol::Class(id)) => {
                 let declared = self.declared(item, &operator.name, class);
                 self.model.classes.push(declared);
+                self.declare_defaults(id, operator);
             }
             _ => drop(self.scope.broken.insert(operator.name.text.clone())),
         }
@@ -342,6 +343,11 @@ impl Checker<'_> {
                 doc: field.doc.clone(),
                 ty: field.ty.clone(),
                 enumeration,
+                is_condition: field
+                    .attribute
+                    .as_ref()
+                    .is_some_and(|mark| self.is_mark(mark, "condition")),
+                default: None,
             }
         });
         Some(fields.collect()).filter(|_| errors == self.errors)

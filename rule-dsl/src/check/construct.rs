@@ -2,7 +2,7 @@
 
 use super::rule::Lowering;
 use crate::Span;
-use crate::ast::{Expr, ExprKind as Kind, FieldValues, List, Name, Path, Suffix};
+use crate::ast::{Expr, ExprKind as Kind, FieldValues, List, Name, Path};
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::model::*;
 
@@ -45,6 +45,7 @@ impl Lowering<'_, '_> {
         let model = &*self.checker.model;
         let missing = all
             .iter()
+            .filter(|&&field| model[field].default.is_none())
             .filter(|&field| fields.iter().all(|(other, _)| other != field));
         let missing: Vec<&str> = missing.map(|&field| &*model[field].name.text).collect();
         if !missing.is_empty() {
@@ -59,7 +60,13 @@ impl Lowering<'_, '_> {
                 .error_with_help(Code::MissingField, path.span, message, help);
             return None;
         }
-        fields.sort_by_key(|(field, _)| all.iter().position(|other| other == field));
+        // In the order in which they are evaluated: those of `new`, then those with defaults.
+        fields.sort_by_key(|(field, _)| {
+            (
+                model[*field].default.is_some(),
+                all.iter().position(|other| other == field),
+            )
+        });
         Some(ValueKind::Construct {
             class,
             inputs: inputs?,
@@ -97,6 +104,84 @@ impl Lowering<'_, '_> {
             inputs,
             fields,
         })
+    }
+
+    /// Whether `path { ... }` makes or copies a Rust struct, and not an operator.
+    pub(super) fn is_rust_struct(&self, path: &Path, wanted: Wanted) -> bool {
+        let is_value = match path.single() {
+            Some(name) if !name.is_capitalised() => {
+                self.names.get(&name.text).is_some_and(|&(var, _)| {
+                    matches!(self.role(var), Role::Field(_) | Role::Part | Role::Local)
+                })
+            }
+            Some(name) => {
+                self.checker.find_class(name).is_none() && !self.checker.may_be_declared(name)
+            }
+            None => true,
+        };
+        is_value
+            && matches!(
+                wanted,
+                Wanted::Anything | Wanted::Field(_) | Wanted::Trait(_)
+            )
+    }
+
+    pub(super) fn rust_struct(&mut self, path: &Path, given: &FieldValues) -> Option<ValueKind> {
+        let names = given.values.iter().map(|(name, _)| name);
+        self.checker
+            .distinct(Code::RepeatedField, "field", names.clone());
+        let values = self.values(
+            given.values.iter().map(|(_, value)| value),
+            Wanted::Anything,
+        )?;
+        let fields = names.cloned().zip(values).collect();
+        let copied = path.single().filter(|name| !name.is_capitalised());
+        let mut bases = copied.into_iter().chain(&given.bases);
+        let Some(base) = bases.next() else {
+            return Some(ValueKind::Struct(path.clone(), fields));
+        };
+        if let Some(extra) = bases.next() {
+            self.checker.error(
+                Code::MisplacedRest,
+                extra.span,
+                "a struct takes its other fields from one value",
+            );
+        }
+        let base = Value {
+            kind: ValueKind::Var(self.var(base)?),
+            span: base.span,
+        };
+        Some(ValueKind::Update(Box::new(base), fields))
+    }
+
+    /// `[a, rest.., Not(others)..]`.
+    pub(super) fn list(&mut self, items: &[Expr]) -> Option<ValueKind> {
+        let lower = |item: &Expr| match &item.kind {
+            Kind::Splice(inner) => {
+                let wrapper = inner.as_ref().and_then(|inner| self.scalar_at_top(inner));
+                self.splice(inner.as_deref(), wrapper, Wanted::Anything, item.span)
+            }
+            _ => self.value(item, Wanted::Anything).map(Argument::One),
+        };
+        let lowered: Vec<_> = items.iter().map(lower).collect();
+        lowered
+            .into_iter()
+            .collect::<Option<_>>()
+            .map(ValueKind::List)
+    }
+
+    /// The scalar class that an expression constructs or rebuilds.
+    fn scalar_at_top(&self, expr: &Expr) -> Option<ClassId> {
+        let Kind::Named { path, .. } = &expr.kind else {
+            return None;
+        };
+        match self.names.get(&path.single()?.text) {
+            Some(&(var, _)) => self.scalar_class(var),
+            None => self
+                .checker
+                .find_class(path.last())
+                .filter(|&class| self.checker.model[class].is_scalar()),
+        }
     }
 
     /// The class of a bound operator, and the variable that holds its fields.
@@ -156,7 +241,12 @@ impl Lowering<'_, '_> {
     fn arguments(&mut self, class: ClassId, arguments: &List<Expr>) -> Option<Vec<Argument>> {
         let scalar = self.checker.model[class].is_scalar().then_some(class);
         let lower = |argument: &Expr| match &argument.kind {
-            Kind::Splice(inner) => self.splice(inner.as_deref(), scalar, argument.span),
+            Kind::Splice(inner) => self.splice(
+                inner.as_deref(),
+                scalar,
+                Wanted::Inputs(scalar),
+                argument.span,
+            ),
             _ => self
                 .value(argument, scalar.map_or(Wanted::Plan, Wanted::Scalar))
                 .map(Argument::One),
@@ -182,6 +272,7 @@ impl Lowering<'_, '_> {
         &mut self,
         inner: Option<&Expr>,
         scalar: Option<ClassId>,
+        list: Wanted,
         span: Span,
     ) -> Option<Argument> {
         let Some(inner) = inner else {
@@ -196,7 +287,7 @@ impl Lowering<'_, '_> {
         };
         let mut wrapped = Vec::new();
         if !self.find_wrapped(inner, &mut wrapped) {
-            let value = self.value(inner, Wanted::Inputs(scalar))?;
+            let value = self.value(inner, list)?;
             if let ValueKind::Var(var) = value.kind
                 && matches!(
                     self.role(var),
@@ -216,13 +307,15 @@ impl Lowering<'_, '_> {
             .into_iter()
             .map(|name| Some((name, self.var(name)?)))
             .collect::<Option<Vec<_>>>()?;
-        let has_rest = vars
-            .iter()
-            .any(|&(_, var)| matches!(self.role(var), Role::Rest | Role::ScalarRest(_)));
-        vars.retain(|&(_, var)| match self.role(var) {
-            Role::Rest | Role::ScalarRest(_) => true,
-            role => role == Role::Local && !has_rest,
-        });
+        // Of the names inside, the list is the one that is surest to be a list.
+        let certainty = |&(_, var): &(&Name, VarId)| match self.role(var) {
+            Role::Rest | Role::ScalarRest(_) | Role::Elements => 3,
+            Role::Local => 2,
+            Role::Field(_) => 1,
+            _ => 0,
+        };
+        let surest = vars.iter().map(certainty).fold(1, i32::max);
+        vars.retain(|named| certainty(named) == surest);
         vars.dedup_by_key(|(_, var)| *var);
         let [(name, list)] = vars[..] else {
             let help = "`Limit(branches) { .. }..` wraps each input of the rest `branches..`";

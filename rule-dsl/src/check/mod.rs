@@ -1,23 +1,31 @@
 //! Syntax trees to a [`Model`]: resolves names, checks, and lowers. One file a stage, in order:
-//! `scope`, `classes`, `rule` (with `alternatives`, `pattern`, `test`, `value`, `construct` and
-//! `kind`), `programs`, and `lints` (with `outline`).
+//! `scope`, `classes`, `rule`, `programs`, and `lints` (with `outline`). A rule passes `mirror` and
+//! `alternatives`; its pattern `pattern`, `context`, `test` and `list`; its expressions `value`,
+//! `infix` and `construct`; and the whole `typed_match`, `defaults`, `checks` and `kind`.
 
 mod alternatives;
+mod checks;
 mod classes;
 mod construct;
+mod context;
+mod defaults;
+mod infix;
 mod kind;
 mod lints;
+mod list;
+mod mirror;
 mod outline;
 mod pattern;
 mod programs;
 mod rule;
 mod scope;
 mod test;
+mod typed_match;
 mod value;
 
 pub(crate) use outline::Outline;
 
-use crate::ast::{Item, ItemKind, Name};
+use crate::ast::{Attribute, Item, ItemKind, Name};
 use crate::diagnostic::{Code, Diagnostic, closest, quoted};
 use crate::model::{Declared, Model, Symbol};
 use crate::{Module, Span};
@@ -145,6 +153,18 @@ impl<'a> Checker<'a> {
             allowed,
             item,
         }
+    }
+
+    /// Checks the attribute of a field or a guard, which can only be `#[word]`.
+    fn is_mark(&mut self, attribute: &Attribute, word: &str) -> bool {
+        if !attribute.arguments.is_empty() {
+            self.error(
+                Code::BadOption,
+                attribute.span,
+                "this attribute takes no arguments",
+            );
+        }
+        self.is_option(&attribute.name, "attribute", &[word])
     }
 
     /// Reports a word that is not one of a fixed few.

@@ -54,7 +54,7 @@ impl Known {
                     .collect::<Option<_>>()?;
                 Some(Known(each.concat()))
             }
-            Test::Any | Test::Tuple(..) => None,
+            Test::Any | Test::Tuple(..) | Test::Struct(..) => None,
         }
     }
 }
@@ -137,7 +137,7 @@ impl Lowering<'_, '_> {
                 kept
             };
             self.case.operands[operand].preserved =
-                !results.is_empty() && results.iter().all(keeps);
+                rule.context.is_some() || (!results.is_empty() && results.iter().all(keeps));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::list::arity;
 use super::outline::{Operation, Shape};
 use super::rule::Lowering;
 use crate::Span;
@@ -42,7 +43,7 @@ fn peel(pattern: &Pattern) -> Peeled<'_> {
 
 /// Where the thing that a pattern is matched against comes from.
 #[derive(Clone, Copy)]
-enum Origin {
+pub(super) enum Origin {
     Root,
     /// An input of a variable. `operand` is that of the variable, unless it is an expression.
     Input {
@@ -50,11 +51,25 @@ enum Origin {
         operand: Option<usize>,
         position: Position,
     },
+    /// An input of an expression, or an element of a list, whose position an earlier step has found.
+    Known {
+        of: VarId,
+        at: Offset,
+    },
     Field(VarId),
 }
 
+impl Origin {
+    fn parent(self) -> Option<VarId> {
+        match self {
+            Origin::Input { of, .. } | Origin::Known { of, .. } => Some(of),
+            Origin::Root | Origin::Field(_) => None,
+        }
+    }
+}
+
 /// What matching an input's pattern left behind.
-struct Matched {
+pub(super) struct Matched {
     shape: Shape,
     /// The variable that holds where it matched, if that is not fixed.
     position: Option<VarId>,
@@ -86,10 +101,8 @@ impl Lowering<'_, '_> {
         let var = self.bind(name, Role::Input);
         let (property, test) = self.trait_test(needs)?;
         self.case.needs = Some(property);
-        self.case
-            .steps
-            .extend([Step::Subject(var), Step::Needs { property, test }]);
-        Some(())
+        self.case.steps.push(Step::Subject(var));
+        self.push_with_parts(Step::Needs { property, test })
     }
 
     /// Matches a scalar pattern against the field that `var` refers to.
@@ -98,12 +111,20 @@ impl Lowering<'_, '_> {
         self.input(pattern, Origin::Field(var)).map(drop)
     }
 
-    fn input(&mut self, pattern: &Pattern, origin: Origin) -> Option<Matched> {
+    pub(super) fn input(&mut self, pattern: &Pattern, origin: Origin) -> Option<Matched> {
+        if origin
+            .parent()
+            .is_some_and(|of| self.role(of) == Role::Elements)
+        {
+            let var = self.temporary(Role::Part);
+            let position = self.read(var, origin);
+            return self.element(var, pattern).map(|()| Matched {
+                shape: Shape::Any,
+                position,
+            });
+        }
         let peeled = peel(pattern);
-        let scalar = match origin {
-            Origin::Input { of, .. } => self.scalar_class(of),
-            _ => None,
-        };
+        let scalar = origin.parent().and_then(|of| self.scalar_class(of));
         match &peeled.core.kind {
             Kind::Named {
                 path,
@@ -149,6 +170,9 @@ impl Lowering<'_, '_> {
 
     /// Binds `var` without the matcher's help.
     fn read(&mut self, var: VarId, origin: Origin) -> Option<VarId> {
+        if let Origin::Known { of, at } = origin {
+            self.case.steps.push(Step::Input { var, of, at });
+        }
         let Origin::Input { of, position, .. } = origin else {
             self.case
                 .steps
@@ -198,7 +222,7 @@ impl Lowering<'_, '_> {
                 |(_, arity)| arity,
             ),
             parent,
-            text,
+            text: text.lines().map(str::trim).collect::<Vec<_>>().join(" "),
             preserved: false,
         });
         self.case.steps.push(Step::Operand { var, operand });
@@ -239,14 +263,7 @@ impl Lowering<'_, '_> {
             span: path.span,
         }];
         let patterns = inputs.map_or(&anything[..], |inputs| &inputs.items);
-        let least = patterns
-            .iter()
-            .filter(|input| !matches!(input.kind, Kind::Rest(_)))
-            .count();
-        let arity = Arity {
-            least,
-            open: least < patterns.len(),
-        };
+        let arity = arity(patterns);
         let fits = self.check_arity(class, arity, inputs.map_or(path.span, |inputs| inputs.span));
 
         let (var, holder, operand, position);
@@ -318,12 +335,18 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn inputs(
+    pub(super) fn inputs(
         &mut self,
         patterns: &[Pattern],
         of: VarId,
         operand: Option<usize>,
     ) -> Option<Vec<Shape>> {
+        if patterns
+            .iter()
+            .any(|pattern| matches!(pattern.kind, Kind::Anywhere(_)))
+        {
+            return self.in_any_order(patterns, of).map(|()| vec![Shape::Rest]);
+        }
         let rests: Vec<usize> = (0..patterns.len())
             .filter(|&at| matches!(patterns[at].kind, Kind::Rest(_)))
             .collect();
@@ -339,12 +362,15 @@ impl Lowering<'_, '_> {
         }
         let before = rests.first().copied().unwrap_or(patterns.len());
         let after = rests.last().map_or(0, |last| patterns.len() - last - 1);
-        let (mut shapes, mut middle) = (Vec::new(), None);
-        for (at, pattern) in patterns.iter().enumerate() {
-            if rests.contains(&at) {
-                shapes.push(Some(Shape::Rest));
-                continue;
-            }
+        let (mut shapes, mut middle) = (vec![Some(Shape::Rest); patterns.len()], None);
+        // In the order of the text, so that both orders of an `either` number their operands alike.
+        let mut written: Vec<_> = patterns
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !rests.contains(at))
+            .collect();
+        written.sort_by_key(|(_, pattern)| pattern.span.start);
+        for (at, pattern) in written {
             let position = match patterns.len() - at - 1 {
                 _ if at < before => Position::At(at),
                 back if back < after => Position::FromEnd(back),
@@ -359,7 +385,7 @@ impl Lowering<'_, '_> {
                 },
             );
             middle = middle.or(matched.as_ref().and_then(|matched| matched.position));
-            shapes.push(matched.map(|matched| matched.shape));
+            shapes[at] = matched.map(|matched| matched.shape);
         }
         for &at in &rests {
             let Kind::Rest(Some(name)) = &patterns[at].kind else {
@@ -370,10 +396,12 @@ impl Lowering<'_, '_> {
                 Some(middle) if at == before => (Offset::Start(before), Offset::After(middle, 0)),
                 Some(middle) => (Offset::After(middle, 1), Offset::End(after)),
             };
-            let var = self.bind(
-                name,
-                self.scalar_class(of).map_or(Role::Rest, Role::ScalarRest),
-            );
+            let role = match self.role(of) {
+                Role::Scalar(class, _) => Role::ScalarRest(class),
+                Role::Elements => Role::Elements,
+                _ => Role::Rest,
+            };
+            let var = self.bind(name, role);
             self.case.steps.push(Step::Slice { var, of, from, to });
         }
         shapes.into_iter().collect()
@@ -388,11 +416,11 @@ impl Lowering<'_, '_> {
             let (property, value) = self.trait_test(test)?;
             self.check_can_have(var, property, test.name.span)?;
             self.case.outline.conditional = true;
-            self.case.steps.push(Step::Has {
+            self.push_with_parts(Step::Has {
                 of: var,
                 property,
                 test: value,
-            });
+            })?;
         }
         self.check_distinct_traits(
             peeled.tests.iter().map(|test| &test.name),
@@ -437,7 +465,7 @@ impl Lowering<'_, '_> {
     fn check_algebra(&mut self, class: ClassId, origin: Origin, span: Span) -> Option<()> {
         let wants_scalar = match origin {
             Origin::Root => return Some(()),
-            Origin::Input { of, .. } => self.scalar_class(of).is_some(),
+            Origin::Input { of, .. } | Origin::Known { of, .. } => self.scalar_class(of).is_some(),
             Origin::Field(_) => true,
         };
         let class = &self.checker.model[class];

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::alternatives::MAX_CASES;
+use super::checks::checks;
 use super::outline::{Known, Shape};
 use super::{Checker, suggest};
 use crate::ast::{self, ClauseKind, ExprKind, Item, ItemKind, Name, Pattern, RuleKind};
@@ -19,6 +21,11 @@ pub(super) struct Lowering<'c, 'a> {
     pub constants: HashMap<VarId, Known>,
     /// Names that the alternative being lowered shares with the first.
     pub rebindable: Vec<String>,
+    /// How many alternatives of values the pattern being lowered is inside.
+    pub open_alternatives: usize,
+    /// Parts of a value that the test being lowered binds, and that later steps must match.
+    pub put_off: Vec<(VarId, Pattern)>,
+    pub field_spans: Vec<Span>,
     pub names: BTreeMap<String, (VarId, Span)>,
     /// Names bound by a pattern that has errors.
     broken: BTreeSet<String>,
@@ -53,33 +60,101 @@ impl Checker<'_> {
                 .iter()
                 .any(|given| given.name.text == attribute)
         };
-        let mut rule = Rule {
-            kind: source.kind,
-            required: has("required"),
-            prune: has("prune"),
-            span: source.span,
-            cases: Vec::new(),
-            operands: Vec::new(),
-            clauses: source.clauses.iter().map(|clause| clause.span).collect(),
-            typed_match: None,
-        };
+        if let Some(function) =
+            function.filter(|_| source.second_name.is_some() || source.context.is_some())
+        {
+            let message = "a rule with two names or a context gets no typed match";
+            let help = format!(
+                "pass what the function needs, as in `{}(x)`",
+                function.text()
+            );
+            self.error_with_help(Code::Misplaced, function.span, message, help);
+        }
+        let marks = source
+            .marks
+            .iter()
+            .filter(|(mark, _)| self.is_mark(mark, "profit"));
+        let for_profit: Vec<Span> = marks.map(|&(_, span)| span).collect();
+        let orders = self.orders(source);
+        let names: Vec<&Name> = std::iter::once(name).chain(&source.second_name).collect();
         let mut used = BTreeSet::new();
-        self.lower_cases(source, &mut rule, &mut used);
-        if self.errors > errors {
-            rule.cases.clear();
+        let mut is_checked_for_use = true;
+        for (name, orders) in names.iter().zip(orders.chunks(orders.len() / names.len())) {
+            let mut rule = Rule {
+                kind: source.kind,
+                required: has("required"),
+                prune: has("prune"),
+                span: source.span,
+                cases: Vec::new(),
+                operands: Vec::new(),
+                clauses: source.clauses.iter().map(|clause| clause.span).collect(),
+                checks: Vec::new(),
+                typed_match: None,
+            };
+            if self.errors == errors {
+                self.lower_cases(orders, &mut rule, &mut used);
+            }
+            if self.errors > errors {
+                rule.cases.clear();
+            }
+            rule.checks = checks(&rule, &for_profit);
+            let rule = self.declared(item, name, rule);
+            is_checked_for_use &= self.errors == errors && !rule.allows(Code::UnusedBinding);
+            if self.define(name, Symbol::Rule(RuleId(self.model.rules.len()))) {
+                self.model.rules.push(rule);
+            }
         }
-        let rule = self.declared(item, name, rule);
-        if self.errors == errors && !rule.allows(Code::UnusedBinding) {
+        if is_checked_for_use {
             self.warn_of_unused(source, used);
-        }
-        if self.define(name, Symbol::Rule(RuleId(self.model.rules.len()))) {
-            self.model.rules.push(rule);
         }
     }
 
-    fn lower_cases(&mut self, source: &ast::Rule, rule: &mut Rule, used: &mut BTreeSet<String>) {
-        let errors = self.errors;
-        patterns(source).for_each(|pattern| self.check_alternatives(pattern));
+    /// The rule once for each way through its alternatives, and whether that way is mirrored.
+    fn ways(&mut self, orders: &[ast::Rule]) -> Vec<(ast::Rule, bool)> {
+        let mut ways = Vec::new();
+        for (number, source) in orders.iter().enumerate() {
+            let contexts = match &source.context {
+                None => vec![None],
+                Some(context) => {
+                    let cases = self.cases(&context.pattern).into_iter();
+                    cases
+                        .map(|pattern| {
+                            Some(ast::Context {
+                                pattern,
+                                ..*context
+                            })
+                        })
+                        .collect()
+                }
+            };
+            let patterns = self.cases(&source.pattern);
+            if contexts.len() * patterns.len() > MAX_CASES {
+                self.too_many_cases(source.pattern.span);
+                return Vec::new();
+            }
+            for context in contexts {
+                ways.extend(patterns.iter().map(|pattern| {
+                    let (pattern, context) = (pattern.clone(), context.clone());
+                    (
+                        ast::Rule {
+                            pattern,
+                            context,
+                            ..source.clone()
+                        },
+                        number > 0,
+                    )
+                }));
+            }
+        }
+        ways
+    }
+
+    fn lower_cases(&mut self, orders: &[ast::Rule], rule: &mut Rule, used: &mut BTreeSet<String>) {
+        let (errors, source) = (self.errors, &orders[0]);
+        orders
+            .iter()
+            .flat_map(patterns)
+            .for_each(|pattern| self.check_alternatives(pattern));
         if let Some(extra) = source.clauses.get(MAX_NESTING) {
             self.error(
                 Code::TooLarge,
@@ -91,19 +166,10 @@ impl Checker<'_> {
             return;
         }
         let mut offers = Vec::new();
-        for pattern in self.cases(&source.pattern) {
-            let mut lowering = Lowering {
-                checker: self,
-                case: Case::default(),
-                operators: Vec::new(),
-                shapes: HashMap::new(),
-                constants: HashMap::new(),
-                rebindable: Vec::new(),
-                names: BTreeMap::new(),
-                broken: BTreeSet::new(),
-                used,
-            };
-            lowering.lower(source, &pattern);
+        for (way, is_mirrored) in self.ways(orders) {
+            let mut lowering = Lowering::new(self, used);
+            lowering.case.is_mirrored = is_mirrored;
+            lowering.lower(&way);
             offers.extend(rule_function(source).map(|_| lowering.offer()));
             rule.cases.push(lowering.case);
         }
@@ -114,10 +180,7 @@ impl Checker<'_> {
             .cases
             .iter()
             .flat_map(|case| &case.steps)
-            .filter_map(|step| match step {
-                Step::View { span, .. } => Some(*span),
-                _ => None,
-            });
+            .filter_map(Step::checked_span);
         rule.clauses.extend(views.collect::<BTreeSet<_>>());
         rule.operands = self.merge_operands(&rule.cases, source.pattern.span);
         if let Some(function) = rule_function(source) {
@@ -129,73 +192,6 @@ impl Checker<'_> {
                     .flatten()
                     .map(|(name, _)| name.clone()),
             );
-        }
-    }
-
-    /// Makes the typed match from what all cases offer, and the call that receives it.
-    fn end_in_function(
-        &mut self,
-        rule: &mut Rule,
-        name: &Name,
-        function: &ast::Path,
-        offers: &[Vec<(String, VarId)>],
-    ) {
-        let offered = |case: usize, name: &str| {
-            offers[case]
-                .iter()
-                .find(|(other, _)| other == name)
-                .map(|&(_, var)| var)
-        };
-        let mut fields = Vec::new();
-        for (name, _) in &offers[0] {
-            let roles = rule
-                .cases
-                .iter()
-                .enumerate()
-                .map(|(at, case)| Some(case.vars[offered(at, name)?.0].role));
-            let role = roles.reduce(|a, b| self.common_role(a?, b?)).flatten();
-            fields.extend(role.map(|role| (name.clone(), role)));
-        }
-        self.refer(function.span, Symbol::Helper(function.text()));
-        for (at, case) in rule.cases.iter_mut().enumerate() {
-            let vars = fields
-                .iter()
-                .filter_map(|(name, _)| offered(at, name))
-                .collect();
-            let returns = Wanted::Results(case.scalar_root);
-            let call = Call {
-                signature: self.signature(function, &[match_type(&name.text)], returns, false),
-                function: function.clone(),
-                arguments: vec![Value {
-                    kind: ValueKind::Match(vars),
-                    span: function.span,
-                }],
-                returns,
-                fallible: false,
-            };
-            case.results = vec![Value {
-                kind: ValueKind::Call(call),
-                span: function.span,
-            }];
-        }
-        rule.typed_match = Some(fields);
-    }
-
-    fn common_role(&self, a: Role, b: Role) -> Option<Role> {
-        let model = &*self.model;
-        match (a, b) {
-            (Role::Node(a), Role::Node(b)) => {
-                let shared = model
-                    .lineage(a)
-                    .find(|&class| model.lineage(b).any(|other| other == class));
-                Some(shared.map_or(Role::Input, Role::Node))
-            }
-            (Role::Node(_) | Role::Input, Role::Node(_) | Role::Input) => Some(Role::Input),
-            (Role::Field(x), Role::Field(y)) => (model[x].ty.text == model[y].ty.text).then_some(a),
-            (Role::Scalar(..), Role::Scalar(..)) | (Role::ScalarRest(_), Role::ScalarRest(_)) => {
-                Some(a)
-            }
-            _ => (a == b).then_some(a),
         }
     }
 
@@ -214,14 +210,18 @@ impl Checker<'_> {
     }
 }
 
-/// The pattern of a rule, and those of its `needs`, `let` and `for`.
-fn patterns(rule: &ast::Rule) -> impl Iterator<Item = &Pattern> {
+/// The pattern of a rule, and those of its context, `needs`, `let` and `for`.
+pub(super) fn patterns(rule: &ast::Rule) -> impl Iterator<Item = &Pattern> {
     let clauses = rule.clauses.iter().filter_map(|clause| match &clause.kind {
         ClauseKind::Let(pattern, _) | ClauseKind::For(pattern, _) => Some(pattern),
         _ => None,
     });
     let needed = rule.needs.iter().flat_map(|needs| &needs.value);
-    std::iter::once(&rule.pattern).chain(needed).chain(clauses)
+    let context = rule.context.iter().map(|context| &context.pattern);
+    std::iter::once(&rule.pattern)
+        .chain(context)
+        .chain(needed)
+        .chain(clauses)
 }
 
 /// The function that a rule ends in: its only result, a path in lower case that is no binding.
@@ -248,10 +248,32 @@ fn rule_function(rule: &ast::Rule) -> Option<&ast::Path> {
     (!path.last().is_capitalised() && !path.single().is_some_and(is_bound)).then_some(path)
 }
 
-impl<'a> Lowering<'_, 'a> {
-    fn lower(&mut self, source: &ast::Rule, pattern: &Pattern) {
+impl<'c, 'a> Lowering<'c, 'a> {
+    pub(super) fn new(checker: &'c mut Checker<'a>, used: &'c mut BTreeSet<String>) -> Self {
+        Lowering {
+            checker,
+            case: Case::default(),
+            operators: Vec::new(),
+            shapes: HashMap::new(),
+            constants: HashMap::new(),
+            rebindable: Vec::new(),
+            open_alternatives: 0,
+            put_off: Vec::new(),
+            field_spans: Vec::new(),
+            names: BTreeMap::new(),
+            broken: BTreeSet::new(),
+            used,
+        }
+    }
+
+    fn lower(&mut self, source: &ast::Rule) {
+        let pattern = &source.pattern;
+        self.field_spans.clone_from(&source.field_spans);
         let matched = match (&source.needs, source.kind) {
-            (Some(needs), RuleKind::Enforce) => self.enforced(pattern, needs),
+            (None, _) if let Some(context) = &source.context => self.in_context(pattern, context),
+            (Some(needs), RuleKind::Enforce) if source.context.is_none() => {
+                self.enforced(pattern, needs)
+            }
             (None, RuleKind::Enforce) => {
                 let help = "write `x needs Trait(value) => ...`";
                 self.checker.error_with_help(
@@ -275,7 +297,12 @@ impl<'a> Lowering<'_, 'a> {
                 .map(|shape| self.case.outline.pattern = shape),
         };
         if matched.is_none() {
+            self.put_off.clear();
             self.break_bindings(pattern);
+            source
+                .context
+                .iter()
+                .for_each(|context| self.break_bindings(&context.pattern));
             source
                 .needs
                 .iter()
@@ -283,8 +310,15 @@ impl<'a> Lowering<'_, 'a> {
                 .for_each(|value| self.break_bindings(value));
         }
         for (index, clause) in source.clauses.iter().enumerate() {
-            let step = self.clause(clause, index);
-            self.case.steps.extend(step);
+            let lowered = self
+                .clause(clause, index)
+                .and_then(|step| self.push_with_parts(step));
+            if let (None, ClauseKind::Let(pattern, _) | ClauseKind::For(pattern, _)) =
+                (lowered, &clause.kind)
+            {
+                self.put_off.clear();
+                self.break_bindings(pattern);
+            }
         }
         self.check_guards(&source.clauses);
         if rule_function(source).is_none() && (matched.is_some() || !self.operators.is_empty()) {
@@ -298,6 +332,7 @@ impl<'a> Lowering<'_, 'a> {
         if matched.is_some() {
             self.check_kind(source);
             self.finish_outline(source);
+            self.guard_lost_fields();
         }
     }
 
@@ -309,12 +344,6 @@ impl<'a> Lowering<'_, 'a> {
                     clause: index,
                 });
             }
-            ClauseKind::Compare { left, right, equal } => {
-                return Some(Step::Guard {
-                    condition: self.comparison(left, right, *equal)?,
-                    clause: index,
-                });
-            }
             ClauseKind::Let(pattern, value) => (pattern, value, false),
             ClauseKind::For(pattern, items) => (pattern, items, true),
         };
@@ -323,14 +352,11 @@ impl<'a> Lowering<'_, 'a> {
             if is_loop {
                 Wanted::Items
             } else {
-                Wanted::Option
+                Wanted::Anything
             },
         );
         let test = self.test(pattern, Role::Local, None);
-        let (Some(value), Some(test)) = (value, test) else {
-            self.break_bindings(pattern);
-            return None;
-        };
+        let (value, test) = (value?, test?);
         let fallible = matches!(
             value.kind,
             ValueKind::Call(_) | ValueKind::Suffixed(..) | ValueKind::Var(_)
@@ -348,36 +374,6 @@ impl<'a> Lowering<'_, 'a> {
                 clause: index,
             },
         })
-    }
-
-    /// What this case can put in a typed match: its operators, and its bindings of known type.
-    fn offer(&mut self) -> Vec<(String, VarId)> {
-        let mut offer: Vec<(String, VarId)> = Vec::new();
-        for (var, class, span) in self.operators.clone() {
-            let name = snake_case(&self.checker.model[class].name.text);
-            if self.case.vars[var.0].name.is_some() {
-                continue;
-            } else if self.names.contains_key(&name)
-                || offer.iter().any(|(other, _)| *other == name)
-            {
-                let message =
-                    format!("the match for the Rust function would have two fields named `{name}`");
-                let help = format!(
-                    "name this operator, as in `other @ {}(..)`",
-                    self.text(span)
-                );
-                self.checker
-                    .error_with_help(Code::BoundTwice, span, message, help);
-            }
-            offer.push((name, var));
-        }
-        let typed = self
-            .names
-            .iter()
-            .filter(|(_, (var, _))| !matches!(self.role(*var), Role::Local | Role::Part));
-        offer.extend(typed.map(|(name, (var, _))| (name.clone(), *var)));
-        offer.sort_by_key(|(_, var)| var.0);
-        offer
     }
 
     pub(super) fn text(&self, span: Span) -> &'a str {
@@ -466,20 +462,4 @@ impl<'a> Lowering<'_, 'a> {
         ));
         None
     }
-}
-
-fn snake_case(name: &str) -> String {
-    let mut snake = String::new();
-    let letters: Vec<char> = name.chars().collect();
-    for (at, letter) in letters.iter().enumerate() {
-        let starts_word = || {
-            !letters[at - 1].is_uppercase()
-                || letters.get(at + 1).is_some_and(|next| next.is_lowercase())
-        };
-        if at > 0 && letter.is_uppercase() && starts_word() {
-            snake.push('_');
-        }
-        snake.push(letter.to_ascii_lowercase());
-    }
-    snake
 }

@@ -26,6 +26,7 @@ impl Lowering<'_, '_> {
                 let Some(field) = self.checker.field(class, name) else {
                     continue;
                 };
+                self.note_literal(name, pattern);
                 known.extend(
                     self.field_test(of, field, pattern)
                         .map(|constants| (field, constants)),
@@ -42,6 +43,7 @@ impl Lowering<'_, '_> {
                 of,
                 field,
                 test: Test::Bind(var, Box::new(Test::Any)),
+                span: pattern.span,
             });
             return self.scalar_field(pattern, var).and(None);
         }
@@ -55,7 +57,12 @@ impl Lowering<'_, '_> {
         if let (Test::Bind(var, _), Some(known)) = (&test, &known) {
             self.constants.insert(*var, known.clone());
         }
-        self.case.steps.push(Step::Field { of, field, test });
+        self.push_with_parts(Step::Field {
+            of,
+            field,
+            test,
+            span: pattern.span,
+        });
         known
     }
 
@@ -78,8 +85,19 @@ impl Lowering<'_, '_> {
                 .collect();
             tests.into_iter().collect::<Option<Vec<Test>>>()
         };
+        let is_part = role == part && self.open_alternatives == 0;
         Some(match &pattern.kind {
             Kind::Wildcard => Test::Any,
+            Kind::At(name, inner)
+                if matches!(inner.kind, Kind::List(_)) && enumeration.is_none() =>
+            {
+                let var = self.bind(name, role);
+                self.put_off(var, inner)?
+            }
+            _ if enumeration.is_none() && self.needs_steps(pattern, is_part) => {
+                let var = self.temporary(role);
+                self.put_off(var, pattern)?
+            }
             Kind::Binding(name) => Test::Bind(self.bind(name, role), Box::new(Test::Any)),
             Kind::At(name, inner) => Test::Bind(
                 self.bind(name, role),
@@ -89,6 +107,7 @@ impl Lowering<'_, '_> {
                 // Later alternatives bind the variables of the first again.
                 let outer = self.rebindable.len();
                 let mut tests = Vec::new();
+                self.open_alternatives += 1;
                 for alternative in alternatives {
                     tests.push(self.test(alternative, role, enumeration));
                     self.rebindable.truncate(outer);
@@ -99,6 +118,7 @@ impl Lowering<'_, '_> {
                             .map(|name| name.text.clone()),
                     );
                 }
+                self.open_alternatives -= 1;
                 self.rebindable.truncate(outer);
                 Test::Or(tests.into_iter().collect::<Option<_>>()?)
             }
@@ -107,7 +127,7 @@ impl Lowering<'_, '_> {
                 inputs: None,
                 fields,
             } if fields.is_empty() => Test::Constant(self.constant(path, enumeration)?),
-            Kind::Literal(_) | Kind::Empty | Kind::Tuple(_)
+            Kind::Literal(_) | Kind::Empty | Kind::List(_) | Kind::Tuple(_)
                 if let Some(enumeration) = enumeration =>
             {
                 let why = format!(
@@ -132,16 +152,44 @@ impl Lowering<'_, '_> {
             {
                 Test::Tuple(Some(path.clone()), parts(self, &inputs.items)?)
             }
+            Kind::Named {
+                path,
+                inputs: None,
+                fields,
+            } if path.last().is_capitalised() && enumeration.is_none() => {
+                self.checker.distinct(
+                    Code::RepeatedField,
+                    "field",
+                    fields.iter().map(|(name, _)| name),
+                );
+                let lower = |(name, pattern): &(Name, Pattern)| {
+                    // A step of its own lets a mutant drop it.
+                    let test = match (self.note_literal(name, pattern), &pattern.kind) {
+                        (false, _) => self.test(pattern, part, None),
+                        (true, Kind::At(whole, inner)) => {
+                            let var = self.bind(whole, part);
+                            self.put_off(var, inner)
+                        }
+                        (true, _) => {
+                            let var = self.temporary(part);
+                            self.put_off(var, pattern)
+                        }
+                    };
+                    Some((name.clone(), test?))
+                };
+                let tests: Vec<_> = fields.iter().map(lower).collect();
+                Test::Struct(path.clone(), tests.into_iter().collect::<Option<_>>()?)
+            }
             Kind::Rest(_) => {
                 self.checker.error(
                     Code::MisplacedRest,
                     pattern.span,
-                    "`..` stands only among an operator's inputs",
+                    "`..` stands only among an operator's inputs, or in a list",
                 );
                 return None;
             }
-            Kind::Named { .. } | Kind::Has(..) => {
-                let help = "a value is matched by a name, a literal, `[]`, a variant, a tuple or alternatives of these";
+            Kind::Named { .. } | Kind::Has(..) | Kind::List(_) | Kind::Anywhere(_) => {
+                let help = "a value is matched by a name, a literal, a list, a variant, a struct, a tuple or alternatives of these";
                 self.checker.error_with_help(
                     Code::Misplaced,
                     pattern.span,
@@ -151,6 +199,29 @@ impl Lowering<'_, '_> {
                 return None;
             }
         })
+    }
+
+    /// Whether no Rust pattern can say this. `is_part` if it would stand inside one.
+    fn needs_steps(&self, pattern: &Pattern, is_part: bool) -> bool {
+        match &pattern.kind {
+            Kind::List(_) => true,
+            Kind::Empty => is_part,
+            Kind::Literal(text) => is_part && text.starts_with('"'),
+            Kind::Or(_) => false,
+            _ => self.checker.is_scalar_pattern(pattern),
+        }
+    }
+
+    /// Binds the value to `var` now, and matches it in later steps.
+    fn put_off(&mut self, var: VarId, pattern: &Pattern) -> Option<Test> {
+        if self.open_alternatives > 0 {
+            let message =
+                "only a rule's own pattern can have lists or expressions among alternatives";
+            self.checker.error(Code::Misplaced, pattern.span, message);
+            return None;
+        }
+        self.put_off.push((var, pattern.clone()));
+        Some(Test::Bind(var, Box::new(Test::Any)))
     }
 
     /// A variant of a declared enum, or else a path for Rust to resolve.

@@ -5,7 +5,7 @@ use super::rule::Lowering;
 use crate::Span;
 use crate::ast::{Expr, ExprKind as Kind, List, Name, Path, Suffix, TraitUse};
 use crate::diagnostic::Code;
-use crate::model::*;
+use crate::model::{self, *};
 
 /// The runtime can call a helper with this many arguments after `cx`.
 const MAX_ARGUMENTS: usize = 12;
@@ -24,6 +24,9 @@ impl Lowering<'_, '_> {
                 fields,
             } => match (path.single(), arguments, fields) {
                 (Some(name), None, None) if !name.is_capitalised() => self.binding(name, wanted)?,
+                (_, None, Some(fields)) if self.is_rust_struct(path, wanted) => {
+                    self.rust_struct(path, fields)?
+                }
                 (Some(name), ..) if self.is_bound(name) => {
                     self.rebuild(name, arguments.as_ref(), fields.as_ref(), wanted)?
                 }
@@ -36,9 +39,10 @@ impl Lowering<'_, '_> {
                 {
                     self.construct(path, arguments.as_ref(), fields.as_ref(), wanted)?
                 }
-                (_, Some(arguments), _) => {
-                    ValueKind::Tuple(Some(path.clone()), self.values(&arguments.items)?)
-                }
+                (_, Some(arguments), _) => ValueKind::Tuple(
+                    Some(path.clone()),
+                    self.values(&arguments.items, Wanted::Anything)?,
+                ),
                 (_, None, _) => ValueKind::Constant(self.constant(path, self.enum_wanted(wanted))?),
             },
             Kind::Suffixed(base, suffixes) => return self.suffixed(base, suffixes, wanted, span),
@@ -60,7 +64,7 @@ impl Lowering<'_, '_> {
                 self.checker.error(
                     Code::MisplacedRest,
                     span,
-                    "`..` splices only among an operator's inputs",
+                    "`..` splices only among an operator's inputs, or in a list",
                 );
                 return None;
             }
@@ -79,18 +83,24 @@ impl Lowering<'_, '_> {
                 span,
             })),
             Kind::List(items) if items.is_empty() => ValueKind::Constant(Constant::Empty),
-            Kind::List(items) => ValueKind::List(self.values(items)?),
-            Kind::Tuple(items) => ValueKind::Tuple(None, self.values(items)?),
+            Kind::List(items) => self.list(items)?,
+            Kind::Tuple(items) => ValueKind::Tuple(None, self.values(items, Wanted::Anything)?),
             Kind::Not(inner) => ValueKind::Not(Box::new(self.value(inner, Wanted::Bool)?)),
+            Kind::Negate(inner) => ValueKind::Negate(Box::new(self.number(inner)?)),
+            Kind::Infix(first, others) => self.infix(first, others)?,
         };
         Some(Value { kind, span })
     }
 
     /// Lowers all, so that each one's mistakes are reported.
-    fn values(&mut self, exprs: &[Expr]) -> Option<Vec<Value>> {
+    pub(super) fn values<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        wanted: Wanted,
+    ) -> Option<Vec<Value>> {
         let values: Vec<_> = exprs
-            .iter()
-            .map(|expr| self.value(expr, Wanted::Anything))
+            .into_iter()
+            .map(|expr| self.value(expr, wanted))
             .collect();
         values.into_iter().collect()
     }
@@ -113,30 +123,6 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub(super) fn comparison(&mut self, left: &Expr, right: &Expr, equal: bool) -> Option<Value> {
-        let span = left.span.to(right.span);
-        let left = self.value(left, Wanted::Anything);
-        let wanted = match left.as_ref().map(|left| &left.kind) {
-            Some(&ValueKind::Var(var)) if let Role::Field(field) = self.role(var) => {
-                Wanted::Field(field)
-            }
-            _ => Wanted::Anything,
-        };
-        let right = self.value(right, wanted)?;
-        let same = Value {
-            kind: ValueKind::Equal(Box::new(left?), Box::new(right)),
-            span,
-        };
-        Some(if equal {
-            same
-        } else {
-            Value {
-                kind: ValueKind::Not(Box::new(same)),
-                span,
-            }
-        })
-    }
-
     fn binding(&mut self, name: &Name, wanted: Wanted) -> Option<ValueKind> {
         let var = self.var(name)?;
         let model = &*self.checker.model;
@@ -147,7 +133,7 @@ impl Lowering<'_, '_> {
         let text = &name.text;
         let (code, message) = match (self.role(var), wanted) {
             (Role::Node(_), _) if wants_plan => return Some(ValueKind::PlanOf(var)),
-            (Role::Rest | Role::ScalarRest(_), _) if wants_input => (
+            (Role::Rest | Role::ScalarRest(_) | Role::Elements, _) if wants_input => (
                 Code::MisplacedRest,
                 format!("`{text}` is any number of inputs; splice it with `{text}..`"),
             ),
@@ -238,8 +224,18 @@ impl Lowering<'_, '_> {
             (_, []) => return Some(base),
             _ => (base, suffixes),
         };
+        let lower = |suffix: &Suffix| {
+            Some(match suffix {
+                Suffix::Try => model::Suffix::Try,
+                Suffix::Field(name) => model::Suffix::Field(name.clone()),
+                Suffix::Method(name, arguments) => {
+                    model::Suffix::Method(name.clone(), self.values(arguments, Wanted::Anything)?)
+                }
+            })
+        };
+        let suffixes = suffixes.iter().map(lower).collect::<Option<_>>()?;
         Some(Value {
-            kind: ValueKind::Suffixed(Box::new(base), suffixes.to_vec()),
+            kind: ValueKind::Suffixed(Box::new(base), suffixes),
             span,
         })
     }
@@ -261,7 +257,7 @@ impl Lowering<'_, '_> {
         }
         self.checker
             .refer(function.span, Symbol::Helper(function.text()));
-        let arguments = self.values(&arguments.items)?;
+        let arguments = self.values(&arguments.items, Wanted::Anything)?;
         let types: Vec<String> = arguments
             .iter()
             .map(|argument| self.type_of(argument))
@@ -300,7 +296,9 @@ impl Lowering<'_, '_> {
                 .scalar_class(*node)
                 .map_or(Wanted::Plan, Wanted::Scalar),
             ValueKind::Construct { .. } | ValueKind::Request(..) => Wanted::Plan,
-            ValueKind::Not(_) => Wanted::Bool,
+            ValueKind::Not(_) | ValueKind::Compare(..) | ValueKind::All(_) | ValueKind::Any(_) => {
+                Wanted::Bool
+            }
             _ => Wanted::Anything,
         };
         self.checker.type_name(wanted)
@@ -377,7 +375,6 @@ impl Checker<'_> {
             |class: Option<ClassId>| self.type_name(class.map_or(Wanted::Plan, Wanted::Scalar));
         match wanted {
             Wanted::Bool => "bool".to_owned(),
-            Wanted::Option => "Option<_>".to_owned(),
             Wanted::Items => "impl IntoIterator".to_owned(),
             Wanted::Plan => "Plan".to_owned(),
             Wanted::Inputs(class) => format!("Vec<{}>", input(class)),

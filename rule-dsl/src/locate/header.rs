@@ -82,10 +82,9 @@ pub(crate) fn misfit(header: &str, signature: &str) -> Option<String> {
     }
     match (header.output, wanted.output) {
         (Type::Unit, _) => Some("it returns nothing".to_owned()),
-        // A scalar rule's function has more choices than its message names.
-        (_, Type::Known("Option")) if !signature.ends_with("<_>") => None,
-        // Any collection serves for a list of inputs.
-        (_, Type::Known("Vec")) => None,
+        // A scalar rule's function has more choices than its message names, and any collection
+        // serves for a list of inputs.
+        (_, Type::Known("Option" | "Vec")) => None,
         (Type::Known(found), Type::Known(needed)) if found != needed => {
             Some(format!("it returns `{found}`, not `{needed}`"))
         }

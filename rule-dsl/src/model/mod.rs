@@ -4,12 +4,14 @@
 mod operand;
 mod program;
 mod rule;
+mod value;
 
 use std::ops::{Index, IndexMut};
 
 pub use operand::*;
 pub use program::*;
 pub use rule::*;
+pub use value::*;
 
 use crate::ast::{self, Name, RustType};
 use crate::{Code, Diagnostic, Module, Span};
@@ -147,6 +149,9 @@ pub struct Field {
     pub doc: String,
     pub ty: RustType,
     pub enumeration: Option<EnumId>,
+    /// Only whether its expressions are true matters.
+    pub is_condition: bool,
+    pub default: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

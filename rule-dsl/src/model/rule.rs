@@ -1,8 +1,8 @@
 //! Rules, lowered to steps that run in order. A step that fails ends the match.
 
-use super::{ClassId, EnumId, FieldId, Operand, TraitId};
+use super::{Arity, Call, ClassId, Constant, FieldId, Operand, TraitId, Value, ValueKind};
 use crate::Span;
-use crate::ast::{Name, Path, RuleKind, Suffix};
+use crate::ast::{Name, Path, RuleKind};
 use crate::check::Outline;
 
 #[derive(Debug)]
@@ -16,16 +16,41 @@ pub struct Rule {
     pub cases: Vec<Case>,
     /// The operands of all cases together, as the matcher sees them.
     pub operands: Vec<Operand>,
-    /// Where each guard, `let` and `for` is, then each scalar operator: all that can refuse a match.
+    /// Where each guard, `let` and `for` is, then each part of the pattern that the matcher does
+    /// not check: all that can refuse a match.
     pub clauses: Vec<Span>,
+    /// What a mutant may drop, in the order of the text.
+    pub checks: Vec<Check>,
     /// The fields of the typed match, if the result is a rule function.
     pub typed_match: Option<Vec<(String, Role)>>,
 }
 
+/// A guard, one side of its `&&`, or a field that a pattern confines to constants.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Check {
+    pub span: Span,
+    pub is_guard: bool,
+    /// What stands at `span` once it is dropped.
+    pub dropped: String,
+    pub is_for_profit: bool,
+}
+
 impl Rule {
-    /// For a scalar rule, the class at the root of its pattern.
+    /// The number of the check that includes `span`.
+    pub fn check_at(&self, span: Span, is_guard: bool) -> Option<usize> {
+        self.checks.iter().position(|check| {
+            check.is_guard == is_guard
+                && check.span.start <= span.start
+                && span.end <= check.span.end
+        })
+    }
+
+    /// For a scalar rule without a context, the class at the root of its pattern.
     pub fn scalar_root(&self) -> Option<ClassId> {
-        self.cases.first()?.scalar_root
+        self.cases
+            .first()
+            .filter(|case| case.operands.is_empty())?
+            .scalar_root
     }
 
     /// Whether the results are spelt out, so that tools can analyse them.
@@ -55,11 +80,14 @@ pub fn camel_case(name: &str) -> String {
 pub struct Case {
     pub operands: Vec<Operand>,
     pub scalar_root: Option<ClassId>,
+    /// The inputs of each `either` are swapped.
+    pub is_mirrored: bool,
     /// For an `enforce` rule, the trait that it supplies.
     pub needs: Option<TraitId>,
     pub vars: Vec<Var>,
     pub steps: Vec<Step>,
     pub results: Vec<Value>,
+    pub(crate) checks: Vec<Check>,
     pub(crate) outline: Outline,
 }
 
@@ -91,6 +119,8 @@ pub enum Role {
     Trait(TraitId),
     /// A reference to a part of a field or of a trait's value.
     Part,
+    /// A reference to a slice, or to what derefs to one: a list that a pattern takes apart, or a rest of it.
+    Elements,
     /// Whatever `let` or `for` gave.
     Local,
 }
@@ -140,13 +170,56 @@ pub enum Step {
     View {
         var: VarId,
         of: VarId,
-        arity: super::Arity,
+        arity: Arity,
         span: Span,
+    },
+    /// Sees a value as a slice, if it has so many elements.
+    Elements {
+        var: VarId,
+        of: VarId,
+        arity: Arity,
+        span: Span,
+    },
+    /// Runs the later steps for each position that is not one of `taken`.
+    EachOther {
+        var: VarId,
+        of: VarId,
+        taken: Vec<VarId>,
+    },
+    /// Binds the elements or inputs at all positions but `taken`.
+    Others {
+        var: VarId,
+        of: VarId,
+        taken: Vec<VarId>,
+    },
+    /// Binds a reference to the expression that `of` holds or refers to.
+    Borrow {
+        var: VarId,
+        of: VarId,
+    },
+    /// Matches an element of a list, or another part of a value.
+    Part {
+        of: VarId,
+        test: Test,
+        span: Span,
+    },
+    /// Refuses an operator whose field, which the rule would lose, is not the default.
+    IsDefault {
+        of: VarId,
+        field: FieldId,
+        span: Span,
+    },
+    /// Runs the later steps for each expression in these fields, and rebuilds the node with their results.
+    Within {
+        node: VarId,
+        fields: Vec<FieldId>,
+        is_condition: bool,
     },
     Field {
         of: VarId,
         field: FieldId,
         test: Test,
+        span: Span,
     },
     Has {
         of: VarId,
@@ -162,7 +235,7 @@ pub enum Step {
         condition: Value,
         clause: usize,
     },
-    /// `fallible` if the value is an `Option`.
+    /// `fallible` if the value may be an `Option`, which is then unwrapped.
     Let {
         test: Test,
         value: Value,
@@ -185,90 +258,21 @@ pub enum Test {
     Or(Vec<Test>),
     /// A tuple, or with a path a tuple variant.
     Tuple(Option<Path>, Vec<Test>),
+    /// Some fields of a Rust struct or variant.
+    Struct(Path, Vec<(Name, Test)>),
 }
 
-#[derive(Clone, Debug)]
-pub enum Constant {
-    Literal(Name),
-    Empty,
-    Variant(EnumId, Name),
-    Path(Path),
-}
-
-#[derive(Debug)]
-pub struct Value {
-    pub kind: ValueKind,
-    pub span: Span,
-}
-
-#[derive(Debug)]
-pub enum ValueKind {
-    Var(VarId),
-    /// The plan of a bound operator.
-    PlanOf(VarId),
-    Constant(Constant),
-    List(Vec<Value>),
-    /// A tuple, or with a path a tuple variant or an associated function.
-    Tuple(Option<Path>, Vec<Value>),
-    Not(Box<Value>),
-    Equal(Box<Value>, Box<Value>),
-    Suffixed(Box<Value>, Vec<Suffix>),
-    Call(Call),
-    /// The typed match, as the argument of a rule function.
-    Match(Vec<VarId>),
-    Construct {
-        class: ClassId,
-        inputs: Vec<Argument>,
-        fields: Vec<(FieldId, Value)>,
-    },
-    /// `inputs` is `None` if they stay.
-    Rebuild {
-        node: VarId,
-        inputs: Option<Vec<Argument>>,
-        fields: Vec<(FieldId, Value)>,
-    },
-    /// Asks a plan for traits. A convention without a value means any value.
-    Request(Box<Value>, Vec<(TraitId, Option<Value>)>),
-}
-
-#[derive(Debug)]
-pub struct Call {
-    pub function: Path,
-    pub arguments: Vec<Value>,
-    pub returns: Wanted,
-    /// Followed by `?`.
-    pub fallible: bool,
-    /// The signature that the rule needs, for the message when the function has another.
-    pub signature: String,
-}
-
-/// What the place of a value asks of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wanted {
-    Anything,
-    Bool,
-    Option,
-    Items,
-    Plan,
-    /// Plans or expressions to splice among inputs.
-    Inputs(Option<ClassId>),
-    /// Any number of plans or expressions, as a rule's results.
-    Results(Option<ClassId>),
-    Scalar(ClassId),
-    Field(FieldId),
-    Trait(TraitId),
-}
-
-#[derive(Debug)]
-pub enum Argument {
-    One(Value),
-    Splice(Value),
-    /// `value` for each `item` of `list`.
-    Map {
-        list: VarId,
-        item: VarId,
-        value: Value,
-    },
+impl Step {
+    /// The part of the pattern that this step checks, if the matcher knows nothing of it.
+    pub fn checked_span(&self) -> Option<Span> {
+        match *self {
+            Step::Part { ref test, span, .. } => test.is_refutable().then_some(span),
+            Step::View { span, .. }
+            | Step::Elements { span, .. }
+            | Step::IsDefault { span, .. } => Some(span),
+            _ => None,
+        }
+    }
 }
 
 impl Case {
@@ -304,6 +308,10 @@ impl Test {
             Test::Or(tests) | Test::Tuple(_, tests) => {
                 tests.iter().flat_map(Test::bindings).collect()
             }
+            Test::Struct(_, fields) => fields
+                .iter()
+                .flat_map(|(_, test)| test.bindings())
+                .collect(),
         }
     }
 
@@ -314,69 +322,7 @@ impl Test {
             Test::Bind(_, test) => test.is_refutable(),
             Test::Tuple(None, tests) => tests.iter().any(Test::is_refutable),
             Test::Or(tests) => tests.iter().all(Test::is_refutable),
-            Test::Constant(_) | Test::Tuple(Some(_), _) => true,
-        }
-    }
-}
-
-impl Value {
-    /// Whether this is a call that returns any number of results.
-    pub fn gives_many(&self) -> bool {
-        matches!(
-            self.kind,
-            ValueKind::Call(Call {
-                returns: Wanted::Results(_),
-                ..
-            })
-        )
-    }
-
-    /// The inputs that this value gives to a new node.
-    pub fn inputs(&self) -> &[Argument] {
-        match &self.kind {
-            ValueKind::Construct { inputs, .. }
-            | ValueKind::Rebuild {
-                inputs: Some(inputs),
-                ..
-            } => inputs,
-            _ => &[],
-        }
-    }
-
-    /// Visits this value and all inside it, in the order in which generated code evaluates them.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Value)) {
-        visit(self);
-        for Argument::One(value) | Argument::Splice(value) | Argument::Map { value, .. } in
-            self.inputs()
-        {
-            value.walk(visit);
-        }
-        match &self.kind {
-            ValueKind::Construct { fields, .. } | ValueKind::Rebuild { fields, .. } => {
-                fields.iter().for_each(|(_, value)| value.walk(visit));
-            }
-            ValueKind::Var(_)
-            | ValueKind::PlanOf(_)
-            | ValueKind::Constant(_)
-            | ValueKind::Match(_) => {}
-            ValueKind::List(values)
-            | ValueKind::Tuple(_, values)
-            | ValueKind::Call(Call {
-                arguments: values, ..
-            }) => {
-                values.iter().for_each(|value| value.walk(visit));
-            }
-            ValueKind::Not(value) | ValueKind::Suffixed(value, _) => value.walk(visit),
-            ValueKind::Equal(left, right) => {
-                [left, right].iter().for_each(|value| value.walk(visit))
-            }
-            ValueKind::Request(plan, requests) => {
-                plan.walk(visit);
-                requests
-                    .iter()
-                    .flat_map(|(_, value)| value)
-                    .for_each(|value| value.walk(visit));
-            }
+            Test::Constant(_) | Test::Tuple(Some(_), _) | Test::Struct(..) => true,
         }
     }
 }

@@ -68,7 +68,7 @@ pub struct Item {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Attribute {
     pub name: Name,
     pub arguments: Vec<Name>,
@@ -151,6 +151,8 @@ pub struct Field {
     pub doc: String,
     pub name: Name,
     pub ty: RustType,
+    pub attribute: Option<Attribute>,
+    pub default: Option<Expr>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,31 +174,41 @@ impl RuleKind {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rule {
     pub kind: RuleKind,
     pub name: Option<Name>,
+    /// The name of the rule with the inputs of each `either` swapped.
+    pub second_name: Option<Name>,
     pub pattern: Pattern,
+    pub context: Option<Context>,
+    /// The attributes on guards and field patterns, each with the span of what it stands on.
+    pub marks: Vec<(Attribute, Span)>,
+    /// Each `field: pattern`, without its attribute.
+    pub field_spans: Vec<Span>,
     pub needs: Option<TraitUse<Pattern>>,
     pub clauses: Vec<Clause>,
     pub results: Vec<Expr>,
     pub span: Span,
 }
 
-#[derive(Debug)]
+/// The operator in whose fields a scalar rule applies.
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub pattern: Pattern,
+    /// `in condition of`.
+    pub is_condition: bool,
+}
+
+#[derive(Clone, Debug)]
 pub struct Clause {
     pub kind: ClauseKind,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum ClauseKind {
     If(Expr),
-    Compare {
-        left: Expr,
-        right: Expr,
-        equal: bool,
-    },
     Let(Pattern, Expr),
     For(Pattern, Expr),
 }
@@ -219,6 +231,9 @@ pub enum PatternKind {
     Wildcard,
     Literal(String),
     Empty,
+    List(Vec<Pattern>),
+    /// `any p`, among the elements of a list or the inputs of an expression.
+    Anywhere(Box<Pattern>),
     Binding(Name),
     At(Name, Box<Pattern>),
     Rest(Option<Name>),
@@ -233,19 +248,22 @@ pub enum PatternKind {
     },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum ExprKind {
     Wildcard,
     Literal(String),
     List(Vec<Expr>),
     Tuple(Vec<Expr>),
     Not(Box<Expr>),
+    Negate(Box<Expr>),
+    /// Operators of one precedence. The list is flat, so that a long sum needs no stack.
+    Infix(Box<Expr>, Vec<(Name, Expr)>),
     /// `inputs..`, or a bare `..`, among arguments.
     Splice(Option<Box<Expr>>),
     Suffixed(Box<Expr>, Vec<Suffix>),
@@ -258,7 +276,7 @@ pub enum ExprKind {
     },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FieldValues {
     pub values: Vec<(Name, Expr)>,
     /// `..j`, which supplies the fields that are not listed.
@@ -269,7 +287,7 @@ pub struct FieldValues {
 pub enum Suffix {
     Try,
     Field(Name),
-    Method(Name),
+    Method(Name, Vec<Expr>),
 }
 
 #[derive(Debug)]

@@ -1,8 +1,13 @@
 //! pest's pairs to the syntax tree.
 
+mod expr;
+mod pattern;
+
 use super::Rule as R;
 use super::ast::*;
 use crate::Span;
+use expr::expr;
+use pattern::{pattern, trait_test};
 
 type Pair<'a> = pest::iterators::Pair<'a, R>;
 
@@ -177,6 +182,10 @@ fn operator(mut parts: Parts) -> Operator {
             doc: parts.doc(),
             name: parts.name(),
             ty: rust_type(parts.expect(R::rust_type)),
+            attribute: parts.take(R::attribute).map(attribute),
+            default: parts
+                .take(R::field_default)
+                .map(|pair| expr(Parts::of(pair).expect(R::expr))),
         }
     };
     Operator {
@@ -206,7 +215,33 @@ fn operator(mut parts: Parts) -> Operator {
 }
 
 fn rule(mut parts: Parts) -> Rule {
+    let inner = parts
+        .pairs
+        .iter()
+        .flat_map(|part| std::iter::once(part.clone()).chain(part.clone().into_inner().flatten()));
+    let fields = inner
+        .clone()
+        .filter(|part| part.as_rule() == R::field_pattern);
+    let field_spans = fields
+        .map(Parts::of)
+        .filter_map(|mut field| Some(span(&field.take(R::name)?).to(field.span)));
+    let marks = inner.filter_map(|owner| {
+        let first = owner.clone().into_inner().next()?;
+        (first.as_rule() == R::attribute).then(|| (attribute(first), span(&owner)))
+    });
     Rule {
+        marks: marks.collect(),
+        field_spans: field_spans.collect(),
+        second_name: parts
+            .take(R::second_name)
+            .map(|pair| Parts::of(pair).name()),
+        context: parts
+            .take(R::context)
+            .map(Parts::of)
+            .map(|mut parts| Context {
+                pattern: pattern(parts.expect(R::pattern)),
+                is_condition: parts.take(R::kw_condition).is_some(),
+            }),
         kind: match parts.take(R::rule_kind).map(|pair| pair.as_str()) {
             Some("explore") => RuleKind::Explore,
             Some("implement") => RuleKind::Implement,
@@ -228,225 +263,15 @@ fn clause(pair: Pair) -> Option<Clause> {
     let rule = pair.as_rule();
     let mut parts = Parts::of(pair);
     let value = expr(parts.take(R::expr)?);
-    let kind = match (rule, parts.take(R::comparison)) {
-        (R::let_clause, _) => ClauseKind::Let(pattern(parts.expect(R::pattern)), value),
-        (R::for_clause, _) => ClauseKind::For(pattern(parts.expect(R::pattern)), value),
-        (_, None) => ClauseKind::If(value),
-        (_, Some(sign)) => ClauseKind::Compare {
-            left: value,
-            right: expr(parts.expect(R::expr)),
-            equal: sign.as_str() == "==",
-        },
+    let kind = match rule {
+        R::let_clause => ClauseKind::Let(pattern(parts.expect(R::pattern)), value),
+        R::for_clause => ClauseKind::For(pattern(parts.expect(R::pattern)), value),
+        _ => ClauseKind::If(value),
     };
     Some(Clause {
         kind,
         span: parts.span,
     })
-}
-
-fn trait_test(pair: Pair) -> TraitUse<Pattern> {
-    let mut parts = Parts::of(pair);
-    TraitUse {
-        name: parts.name(),
-        value: parts.take(R::pattern).map(pattern),
-    }
-}
-
-fn pattern(pair: Pair) -> Pattern {
-    let List { mut items, span } = list(pair, R::alternative, alternative);
-    match items.len() {
-        1 => items.remove(0),
-        _ => Pattern {
-            kind: PatternKind::Or(items),
-            span,
-        },
-    }
-}
-
-fn alternative(pair: Pair) -> Pattern {
-    let mut parts = Parts::of(pair);
-    let binding = parts.take(R::at).map(|_| parts.name());
-    let tests = parts.all(R::trait_test, trait_test);
-    let mut pattern = simple_pattern(parts.pairs.remove(0));
-    if let Some(name) = binding {
-        let span = name.span.to(pattern.span);
-        pattern = Pattern {
-            kind: PatternKind::At(name, Box::new(pattern)),
-            span,
-        };
-    }
-    if !tests.is_empty() {
-        pattern = Pattern {
-            kind: PatternKind::Has(Box::new(pattern), tests),
-            span: parts.span,
-        };
-    }
-    pattern
-}
-
-fn simple_pattern(pair: Pair) -> Pattern {
-    let (rule, text) = (pair.as_rule(), pair.as_str());
-    let mut parts = Parts::of(pair);
-    let kind = match rule {
-        R::wildcard => PatternKind::Wildcard,
-        R::literal => PatternKind::Literal(text.to_owned()),
-        R::empty_list => PatternKind::Empty,
-        R::rest => PatternKind::Rest(parts.take(R::name).map(name)),
-        R::pattern_list => match parts.all(R::pattern, pattern) {
-            mut items if items.len() == 1 => return items.remove(0),
-            items => PatternKind::Tuple(items),
-        },
-        _ => {
-            let path = path(parts.expect(R::path));
-            let inputs = parts
-                .take(R::pattern_list)
-                .map(|pair| list(pair, R::pattern, pattern));
-            let fields = parts
-                .take(R::field_patterns)
-                .map(|pair| list(pair, R::field_pattern, field_pattern));
-            match (path.single(), inputs, fields) {
-                (Some(name), None, None) if !name.is_capitalised() => {
-                    PatternKind::Binding(name.clone())
-                }
-                (_, inputs, fields) => {
-                    let fields = fields
-                        .into_iter()
-                        .flat_map(|list| list.items)
-                        .flatten()
-                        .collect();
-                    PatternKind::Named {
-                        path,
-                        inputs,
-                        fields,
-                    }
-                }
-            }
-        }
-    };
-    Pattern {
-        kind,
-        span: parts.span,
-    }
-}
-
-/// `None` for `..`, which says nothing: fields may always be left out of a pattern.
-fn field_pattern(pair: Pair) -> Option<(Name, Pattern)> {
-    let mut parts = Parts::of(pair);
-    let field = name(parts.take(R::name)?);
-    let shorthand = || Pattern {
-        kind: PatternKind::Binding(field.clone()),
-        span: field.span,
-    };
-    let pattern = parts.take(R::pattern).map_or_else(shorthand, pattern);
-    Some((field, pattern))
-}
-
-fn expr(pair: Pair) -> Expr {
-    let mut parts = Parts::of(pair);
-    let negated = parts.take(R::bang).is_some();
-    let mut value = simple_expr(parts.pairs.remove(0));
-    let mut span = value.span;
-    let suffixes = parts.all(R::suffix, |pair| {
-        let mut parts = Parts::of(pair);
-        span = span.to(parts.span);
-        match (parts.take(R::name).map(name), parts.take(R::open_paren)) {
-            (None, _) => Suffix::Try,
-            (Some(field), None) => Suffix::Field(field),
-            (Some(method), Some(_)) => Suffix::Method(method),
-        }
-    });
-    if !suffixes.is_empty() {
-        value = Expr {
-            kind: ExprKind::Suffixed(Box::new(value), suffixes),
-            span,
-        };
-    }
-    let requests = parts.all(R::request, |pair| {
-        let mut parts = Parts::of(pair);
-        TraitUse {
-            name: parts.name(),
-            value: parts.take(R::expr).map(expr),
-        }
-    });
-    if !requests.is_empty() {
-        value = Expr {
-            kind: ExprKind::As(Box::new(value), requests),
-            span: parts.span,
-        };
-    }
-    if negated {
-        value = Expr {
-            kind: ExprKind::Not(Box::new(value)),
-            span: parts.span,
-        };
-    }
-    value
-}
-
-fn simple_expr(pair: Pair) -> Expr {
-    let (rule, text) = (pair.as_rule(), pair.as_str());
-    let mut parts = Parts::of(pair);
-    let kind = match rule {
-        R::wildcard => ExprKind::Wildcard,
-        R::literal => ExprKind::Literal(text.to_owned()),
-        R::list => ExprKind::List(parts.all(R::expr, expr)),
-        R::arguments => match parts.all(R::argument, argument) {
-            mut items if items.len() == 1 => return items.remove(0),
-            items => ExprKind::Tuple(items),
-        },
-        _ => ExprKind::Named {
-            path: path(parts.expect(R::path)),
-            arguments: parts
-                .take(R::arguments)
-                .map(|pair| list(pair, R::argument, argument)),
-            fields: parts.take(R::field_values).map(field_values),
-        },
-    };
-    Expr {
-        kind,
-        span: parts.span,
-    }
-}
-
-fn argument(pair: Pair) -> Expr {
-    let mut parts = Parts::of(pair);
-    match (parts.take(R::expr).map(expr), parts.take(R::dots)) {
-        (Some(value), None) => value,
-        (value, _) => Expr {
-            kind: ExprKind::Splice(value.map(Box::new)),
-            span: parts.span,
-        },
-    }
-}
-
-fn field_values(pair: Pair) -> FieldValues {
-    let mut fields = FieldValues {
-        values: Vec::new(),
-        bases: Vec::new(),
-    };
-    for mut parts in list(pair, R::field_value, Parts::of).items {
-        let field = parts.name();
-        if parts.take(R::dots).is_some() {
-            fields.bases.push(field);
-            continue;
-        }
-        let value = parts.take(R::expr).map(expr).unwrap_or_else(|| {
-            let path = Path {
-                segments: vec![field.clone()],
-                span: field.span,
-            };
-            Expr {
-                kind: ExprKind::Named {
-                    path,
-                    arguments: None,
-                    fields: None,
-                },
-                span: field.span,
-            }
-        });
-        fields.values.push((field, value));
-    }
-    fields
 }
 
 fn set(mut parts: Parts) -> Set {

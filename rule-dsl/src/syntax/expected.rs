@@ -86,7 +86,7 @@ pub(super) fn explain(chunk: &str, base: usize) -> Diagnostic {
     let message = format!("expected {}, found {found}", one_of(&expectations(&rules)));
     let error = Diagnostic::new(Code::Syntax, span, message);
     match token {
-        "&" => error.help("write one `if` for each condition"),
+        "&" => error.help("`&&` joins conditions, and arguments need no `&`"),
         "-" | "=" if rules.contains(&Rule::arrow) => error.help("a rule's result follows `=>`"),
         _ if token.starts_with("///") => {
             error.help("`///` documents an item, a field or a variant; use `//` elsewhere")
@@ -132,7 +132,10 @@ fn expectations(rules: &[Rule]) -> Vec<String> {
             rule,
             at | bar
                 | colons
-                | comparison
+                | context
+                | field_default
+                | infix
+                | second_name
                 | doc
                 | dots
                 | field_patterns
@@ -167,7 +170,7 @@ fn describe(rule: Rule) -> String {
     let words = match rule {
         arrow => "`=>`",
         at => "`@`",
-        bar => "`|`",
+        bar | second_name => "`|`",
         close_angle => "`>`",
         close_brace => "`}`",
         close_bracket => "`]`",
@@ -175,10 +178,10 @@ fn describe(rule: Rule) -> String {
         colon | parent => "`:`",
         colons | root_colons => "`::`",
         comma => "`,`",
-        comparison => "`==`",
+        infix => "an operator",
         dot | suffix => "`.`",
         dots => "`..`",
-        equals => "`=`",
+        equals | field_default => "`=`",
         open_angle => "`<`",
         open_brace | members | steps | field_decls | field_patterns | field_values => "`{`",
         open_bracket => "`[`",
@@ -188,7 +191,7 @@ fn describe(rule: Rule) -> String {
         guard => "`if`",
         let_clause => "`let`",
         for_clause => "`for`",
-        home => "`in`",
+        home | context => "`in`",
         class_kind => "`logical`",
         hep_scope => "`shared`, `converters`",
         block | block_kind => "`group`, `repeat`",
@@ -201,10 +204,9 @@ fn describe(rule: Rule) -> String {
         field_decl | field_pattern | field_value => "a field",
         trait_test | request => "a trait or convention",
         rust_type | ampersand | returns | lifetime | kw_fn | kw_dyn => "a Rust type",
-        pattern | alternative | rest | empty_list | named_pattern | wildcard | literal => {
-            "a pattern"
-        }
-        expr | argument | bang | list | named_expr => "an expression",
+        pattern | alternative | rest | list_pattern | any_word | any_element | named_pattern
+        | wildcard | literal => "a pattern",
+        expr | term | minus | argument | bang | list | named_expr => "an expression",
         _ => match format!("{rule:?}").strip_prefix("kw_") {
             Some(keyword) => return format!("`{keyword}`"),
             None => "a declaration or a rule",

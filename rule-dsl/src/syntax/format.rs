@@ -136,6 +136,7 @@ impl<'a> Formatter<'a> {
             _ if parts.is_empty() => self.arena.text(text.trim_end()),
             R::rule_decl => self.rule(parts),
             R::pattern => self.alternatives(parts),
+            R::expr => self.infix(parts),
             _ => self.sequence(rule, parts),
         }
     }
@@ -148,22 +149,18 @@ impl<'a> Formatter<'a> {
         while let Some(part) = parts.next() {
             let rule = part.as_rule();
             doc += match previous {
-                Some(R::doc | R::attribute) if owner != R::pass => {
+                Some(previous @ (R::doc | R::attribute))
+                    if previous == R::doc || owner == R::item =>
+                {
                     self.gap(&part, self.arena.hardline(), Blank::Drop)
                 }
-                Some(previous) if is_spaced(owner, previous, rule) => self.arena.space(),
+                Some(previous) if is_spaced(previous, rule) => self.arena.space(),
                 _ => self.arena.nil(),
             };
             // A tuple type's trailing comma means something, and short arguments need no breaks.
             let is_list = !matches!(
                 owner,
-                R::rust_type
-                    | R::attribute
-                    | R::convention
-                    | R::home
-                    | R::trait_test
-                    | R::request
-                    | R::suffix
+                R::rust_type | R::attribute | R::convention | R::home | R::trait_test | R::request
             );
             doc += match rule {
                 R::open_brace | R::open_paren | R::open_bracket if is_list => {
@@ -233,6 +230,23 @@ impl<'a> Formatter<'a> {
         doc.group()
     }
 
+    /// A long condition breaks before `&&` and `||`.
+    fn infix(&mut self, mut parts: Vec<Pair<'a>>) -> Doc<'a> {
+        let first = self.node(parts.remove(0));
+        if parts.is_empty() {
+            return first;
+        }
+        let mut rest = self.arena.nil();
+        for part in parts {
+            rest += match part.as_str() {
+                "&&" | "||" => self.gap(&part, self.arena.line(), Blank::Drop),
+                _ => self.arena.space(),
+            };
+            rest += self.node(part);
+        }
+        (first + rest.nest(INDENT)).group()
+    }
+
     /// On one line if it fits and has no clauses, and otherwise one line for each part.
     fn rule(&mut self, mut parts: Vec<Pair<'a>>) -> Doc<'a> {
         let arena = self.arena;
@@ -265,8 +279,8 @@ impl<'a> Formatter<'a> {
     }
 }
 
-/// Whether a space stands between two neighbouring parts of `owner`.
-fn is_spaced(owner: R, previous: R, next: R) -> bool {
+/// Whether a space stands between two neighbouring parts.
+fn is_spaced(previous: R, next: R) -> bool {
     use R::*;
     let opens = matches!(
         previous,
@@ -275,6 +289,7 @@ fn is_spaced(owner: R, previous: R, next: R) -> bool {
             | open_angle
             | hash
             | bang
+            | minus
             | dot
             | dots
             | ampersand
@@ -287,5 +302,5 @@ fn is_spaced(owner: R, previous: R, next: R) -> bool {
     );
     let is_call = matches!(next, open_paren | pattern_list | arguments)
         && matches!(previous, name | path | kw_fn);
-    !(opens || attaches || is_call || is_closing(next) || owner == empty_list)
+    !(opens || attaches || is_call || is_closing(next))
 }

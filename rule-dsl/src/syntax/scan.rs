@@ -44,7 +44,11 @@ pub(super) fn comments(text: &str) -> Result<Vec<Span>, Diagnostic> {
                 return Err(too_deep(Span { start: at, end }));
             }
             b'(' | b'[' | b'{' | b'<' => open.push(byte),
-            b')' | b']' | b'}' => drop(open.pop()),
+            // A `<` that is still open at a closing bracket or at `=>` was a comparison.
+            b')' | b']' | b'}' => while open.pop() == Some(b'<') {},
+            b'>' if text[..at].ends_with('=') => {
+                while open.pop_if(|last| *last == b'<').is_some() {}
+            }
             b'>' if !text[..at].ends_with('-') => drop(open.pop_if(|last| *last == b'<')),
             _ => {}
         }

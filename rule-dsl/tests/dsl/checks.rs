@@ -153,3 +153,93 @@ fn every_code_is_explained_and_has_a_compile_fail_case() {
         assert!(cases.contains(&format!("[{}]", code.as_str())), "{code:?}");
     }
 }
+
+#[test]
+fn lists_and_operators_are_refused_where_they_mean_nothing() {
+    for (rule, code) in [
+        (
+            "Filter(x) { predicate: [a, any _b] } if g(a) => x",
+            Misplaced,
+        ),
+        (
+            "Filter(x) { predicate: [.., _, .., _, ..] } => x",
+            MisplacedRest,
+        ),
+        (
+            "Filter(x) { predicate: [any _, any _, any _, any _] } => x",
+            TooLarge,
+        ),
+        ("Filter(x) { predicate: [rest..] } => rest", MisplacedRest),
+        ("Filter(x) let [1] | [] = g(x) => x", Misplaced),
+        ("Union(any x, ..) => x", Misplaced),
+        ("Join(x, _) { kind: [_] } => x", NeverMatches),
+        ("Filter(x) { predicate: n } if 1 < n < 3 => x", Syntax),
+        ("Filter(x) if x + 1 > 2 => x", WrongRole),
+        ("Filter(x) #[fast] if g(x) => x", BadOption),
+    ] {
+        expect(&format!("rewrite r: {rule}"), &[code]);
+    }
+}
+
+#[test]
+fn comparisons_are_no_brackets() {
+    let rule =
+        |n| format!("rewrite r{n}: Filter(x) {{ predicate: n }} if n < 1 && g(n < 2) => x\n");
+    expect(&(0..100).map(rule).collect::<String>(), &[]);
+    let sum = " + n".repeat(5_000);
+    expect(
+        &format!("rewrite r: Filter(x) {{ predicate: n }} if n{sum} > 1 => x"),
+        &[],
+    );
+}
+
+#[test]
+fn new_words_stay_free_as_names() {
+    expect(
+        "rewrite any: Union(any, either, by_order..) if g(by_order, either) => any
+         rewrite of: Join(condition, of) { kind: any } if either(any, of) => condition",
+        &[],
+    );
+}
+
+#[test]
+fn two_orders_need_an_either_of_two() {
+    expect(
+        "rewrite a | b: Join(either(x, Scan())) => x set s { b, a }",
+        &[],
+    );
+    expect("rewrite a | b: Join(x, Scan()) => x", &[Misplaced]);
+    expect(
+        "rewrite a | a: Join(either(x, Scan())) => x",
+        &[DuplicateName],
+    );
+    expect("rewrite a: Union(either(x)) => x", &[Misplaced]);
+    expect(
+        "rewrite a: Join(either(x, y)) => either(x, y)",
+        &[Misplaced],
+    );
+    expect("rewrite a | b: Join(either(_, Scan())) => f", &[Misplaced]);
+}
+
+#[test]
+fn a_context_is_a_plan_operator_around_a_scalar_pattern() {
+    let rule = |rule| format!("scalar Not(arg) rewrite r: {rule}");
+    expect(&rule("Not(x) in Filter(i) if g(i) => x"), &[]);
+    expect(&rule("Not(x) in condition of Filter => x"), &[NeverMatches]);
+    expect(&rule("Not(x) in Union => x"), &[NeverMatches]);
+    expect(&rule("Not(x) in Not => x"), &[WrongRole]);
+    expect(&rule("Filter(x) in Filter => x"), &[WrongRole]);
+}
+
+#[test]
+fn a_default_is_a_constant_of_its_field() {
+    expect("logical Top(input) { n: u8 = f() }", &[BadDeclaration]);
+    expect(
+        "logical Top(input) { kind: Kind = Outer }",
+        &[UnknownVariant],
+    );
+    expect(
+        "logical Top(input) { n: u8 = 0, m: u8 } rewrite r: Filter(x) => Top(x) { n: 1 }",
+        &[MissingField],
+    );
+}

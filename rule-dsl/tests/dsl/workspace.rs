@@ -176,8 +176,8 @@ fn a_header_that_cannot_fit_is_reported() {
         ("fn f(_: &Cx, _: &Plan) {}", GUARD, "it returns nothing"),
         (
             "fn f(_: &Cx, _: &Plan) -> Plan {}",
-            LET,
-            "it returns `Plan`, not `Option`",
+            GUARD,
+            "it returns `Plan`, not `bool`",
         ),
         (
             "fn f(_: &Cx, _: &Plan) -> Result<bool, E> {}",

@@ -1,12 +1,12 @@
 //! The match steps of one case of a rule, as statements.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use rule_dsl::__private::model::*;
 
 use super::Emitter;
 
-use super::names::{hidden, ident, plain, user_path};
+use super::names::plain;
 use super::value::last_uses;
 
 pub struct Body<'b, 'a> {
@@ -17,7 +17,7 @@ pub struct Body<'b, 'a> {
     /// The uses at which a local can be moved.
     pub(super) moves: Vec<&'b Value>,
     /// Gives up the current alternative, or item of a loop.
-    fail: TokenStream,
+    pub(super) fail: TokenStream,
 }
 
 impl<'b, 'a> Body<'b, 'a> {
@@ -53,13 +53,16 @@ impl<'b, 'a> Body<'b, 'a> {
     }
 
     /// With one case, the matcher has checked all that the operands say.
-    fn is_exact(&self) -> bool {
+    pub(super) fn is_exact(&self) -> bool {
         self.rule.cases.len() == 1
     }
 
-    fn steps(&mut self, steps: &'b [Step]) -> TokenStream {
+    pub(super) fn steps(&mut self, steps: &'b [Step]) -> TokenStream {
         let mut code = TokenStream::new();
         for (at, step) in steps.iter().enumerate() {
+            // A label, since a failure may stand inside the loop that wraps a list.
+            let label =
+                syn::Lifetime::new(&format!("'__loop{}", steps.len() - at), Span::call_site());
             let (head, first) = match step {
                 Step::EachPosition {
                     var,
@@ -68,10 +71,22 @@ impl<'b, 'a> Body<'b, 'a> {
                     after,
                 } => {
                     let (var, inputs) = (self.var(*var), self.inputs(*of));
+                    let stop = self
+                        .stop_once_changed()
+                        .filter(|_| self.role(*of) == Role::Elements);
                     (
                         quote! { for #var in #before..#inputs.len().saturating_sub(#after) },
-                        None,
+                        stop,
                     )
+                }
+                Step::EachOther { var, of, taken } => self.each_other(*var, *of, taken),
+                Step::Within {
+                    node,
+                    fields,
+                    is_condition,
+                } => {
+                    code.extend(self.within(*node, fields, *is_condition, &steps[at + 1..]));
+                    return code;
                 }
                 Step::For {
                     test,
@@ -94,9 +109,9 @@ impl<'b, 'a> Body<'b, 'a> {
                     continue;
                 }
             };
-            self.fail = quote! { continue };
+            self.fail = quote! { continue #label };
             let rest = self.steps(&steps[at + 1..]);
-            return quote! { #code #head { #first #rest } };
+            return quote! { #code #label: #head { #first #rest } };
         }
         code.extend(self.case.results.iter().map(|result| self.result(result)));
         code
@@ -118,7 +133,8 @@ impl<'b, 'a> Body<'b, 'a> {
                 quote! { let #var = __call.position(#operand); }
             }
             Step::Input { var, of, at } => {
-                let borrow = matches!(self.role(var), Role::Scalar(..)).then(|| quote! { & });
+                let borrow =
+                    matches!(self.role(var), Role::Scalar(..) | Role::Part).then(|| quote! { & });
                 let (var, inputs, at) = (self.var(var), self.inputs(of), self.offset(of, at));
                 quote! { let #var = #borrow #inputs[#at]; }
             }
@@ -150,9 +166,28 @@ impl<'b, 'a> Body<'b, 'a> {
                 of,
                 field,
                 ref test,
+                span,
             } => {
                 let is_checked = self.is_exact() && matches!(self.role(of), Role::Node(_));
-                self.test(test, self.field(of, field), is_checked)
+                self.test(test, self.field(of, field), is_checked, self.dropped(span))
+            }
+            Step::Part { of, ref test, span } => {
+                let borrow = (self.role(of) == Role::Local).then(|| quote! { & });
+                let of = self.var(of);
+                self.test(test, quote! { (#borrow #of) }, false, self.dropped(span))
+            }
+            Step::IsDefault { of, field, .. } => {
+                let (value, default) = (self.field(of, field), self.emitter.default_of(field));
+                quote! { if *#value != #default { #fail } }
+            }
+            Step::Elements { var, of, arity, .. } => self.elements(var, of, arity),
+            Step::Others { var, of, ref taken } => self.others(var, of, taken),
+            Step::Borrow { var, of } => {
+                let Role::Scalar(class, _) = self.role(var) else {
+                    return TokenStream::new();
+                };
+                let (var, of, ty) = (self.var(var), self.var(of), self.emitter.scalar_type(class));
+                quote! { let #var: &#ty = &#of; }
             }
             Step::Has {
                 of,
@@ -174,11 +209,12 @@ impl<'b, 'a> Body<'b, 'a> {
                 ref condition,
                 clause,
             } => {
-                let (refusal, condition) = (
-                    self.refusal(clause, condition),
-                    self.owned(condition, Wanted::Bool),
-                );
-                quote! { if !(#condition) { #refusal #fail } }
+                let refusal = self.refusal(clause, condition);
+                let conjuncts = condition
+                    .conjuncts()
+                    .iter()
+                    .map(|conjunct| self.guard(conjunct));
+                quote! { if !(#(#conjuncts)&&*) { #refusal #fail } }
             }
             Step::Let {
                 ref test,
@@ -187,18 +223,64 @@ impl<'b, 'a> Body<'b, 'a> {
                 clause,
             } => {
                 let (refusal, pattern) = (self.refusal(clause, value), self.pattern(test));
-                let (pattern, value) = (
-                    if fallible {
-                        quote! { __Some(#pattern) }
-                    } else {
-                        pattern
-                    },
-                    self.owned(value, Wanted::Option),
-                );
-                quote! { let (#pattern) = (#value) else { #refusal #fail }; }
+                let value = self.owned(value, Wanted::Anything);
+                if !fallible {
+                    return quote! { let (#pattern) = (#value) else { #refusal #fail }; };
+                }
+                quote! {
+                    let __Some(#pattern) = (match (#value) { __value => (&__private::Probe(&__value)).binder().bind(__value) })
+                    else { #refusal #fail };
+                }
             }
-            Step::EachPosition { .. } | Step::For { .. } => {
+            Step::EachPosition { .. }
+            | Step::EachOther { .. }
+            | Step::For { .. }
+            | Step::Within { .. } => {
                 unreachable!("`steps` turns these into loops")
+            }
+        }
+    }
+
+    fn guard(&self, condition: &'b Value) -> TokenStream {
+        let holds = self.owned(condition, Wanted::Bool);
+        match self
+            .rule
+            .check_at(condition.span, true)
+            .map(|check| check as u32)
+        {
+            Some(check) => quote! { (__edit.drops(#check) || __edit.negates(#check) != (#holds)) },
+            None => quote! { (#holds) },
+        }
+    }
+
+    /// Runs `steps` on each expression in some fields of `node`, and makes the node with what they give.
+    fn within(
+        &mut self,
+        node: VarId,
+        fields: &[FieldId],
+        is_condition: bool,
+        steps: &'b [Step],
+    ) -> TokenStream {
+        let missed = steps.iter().find_map(Step::checked_span);
+        let missed = missed
+            .and_then(|span| self.clause_at(span))
+            .map(|clause| refuse(clause, []));
+        self.fail = quote! { return __Ok(__None) };
+        let (node, body) = (self.var(node), self.steps(steps));
+        let fields = fields
+            .iter()
+            .map(|&field| plain(&self.emitter.model[field].name));
+        quote! {
+            #missed
+            let __changed = __rt::ScalarRewriter::with_rule(__cx, #is_condition, &mut |__subject| { #body __Ok(__None) }, |__rewriter| {
+                let mut __changed = __None;
+                #(if let __Some(__value) = (&__private::FieldProbe(&#node.fields().#fields)).rewrite_field(__rewriter) {
+                    __changed.get_or_insert_with(|| __private::Draft::of(&#node)).#fields = __value;
+                })*
+                __changed
+            })?;
+            if let __Some(__operator) = __changed {
+                __call.push(__private::Draft::finish(__operator, #node.inputs().iter().copied()));
             }
         }
     }
@@ -242,7 +324,11 @@ impl<'b, 'a> Body<'b, 'a> {
         code
     }
 
-    fn check_arity(&self, inputs: TokenStream, Arity { least, open }: Arity) -> TokenStream {
+    pub(super) fn check_arity(
+        &self,
+        inputs: TokenStream,
+        Arity { least, open }: Arity,
+    ) -> TokenStream {
         let (fail, misfit) = (
             &self.fail,
             if open {
@@ -257,6 +343,7 @@ impl<'b, 'a> Body<'b, 'a> {
     pub(super) fn inputs(&self, of: VarId) -> TokenStream {
         match (self.var(of), self.role(of)) {
             (var, Role::Node(_)) => quote! { #var.inputs() },
+            (var, Role::Elements) => quote! { #var },
             (var, _) => quote! { __rt::Scalar::inputs(#var) },
         }
     }
@@ -282,154 +369,11 @@ impl<'b, 'a> Body<'b, 'a> {
         }
     }
 
-    fn field(&self, of: VarId, field: FieldId) -> TokenStream {
+    pub(super) fn field(&self, of: VarId, field: FieldId) -> TokenStream {
         let (var, field) = (self.var(of), plain(&self.emitter.model[field].name));
         match self.role(of) {
             Role::Node(_) => quote! { (&#var.fields().#field) },
             _ => quote! { (&#var.#field) },
-        }
-    }
-
-    fn trait_step(
-        &self,
-        traits: TokenStream,
-        property: TraitId,
-        test: &Test,
-        is_checked: bool,
-    ) -> TokenStream {
-        let (fail, property) = (
-            &self.fail,
-            self.emitter.type_of(&self.emitter.model[property]),
-        );
-        let inner = self.test(test, quote! { __value }, is_checked);
-        match (inner.is_empty(), is_checked) {
-            (false, _) => {
-                quote! { let __Some(__value) = #traits.get::<#property>(__cx) else { #fail }; #inner }
-            }
-            (true, false) => quote! { if !#traits.has::<#property>(__cx) { #fail } },
-            (true, true) => inner,
-        }
-    }
-
-    /// Whether `__plan` passes this case's tests of an operand, and whether there are none.
-    pub(super) fn operand_test(&self, number: usize) -> (TokenStream, bool) {
-        let (mut bound, mut conditions) = (None, Vec::new());
-        for step in &self.case.steps {
-            match *step {
-                Step::Operand { var, operand } if operand == number => bound = Some(var),
-                Step::Field {
-                    of,
-                    field,
-                    ref test,
-                } if Some(of) == bound && test.is_refutable() => {
-                    conditions.push(self.condition(test, &self.field(of, field)));
-                }
-                Step::Has {
-                    of,
-                    property,
-                    ref test,
-                } if Some(of) == bound => {
-                    let property = self.emitter.type_of(&self.emitter.model[property]);
-                    let holds = self.condition(test, &quote! { __value });
-                    conditions.push(match test {
-                        Test::Any => quote! { __cx.delivered(__plan).has::<#property>(__cx) },
-                        _ => quote! { (match __cx.delivered(__plan).get::<#property>(__cx) { __Some(__value) => #holds, __None => false }) },
-                    });
-                }
-                _ => {}
-            }
-        }
-        let all = quote! { (true #(&& #conditions)*) };
-        let test = match bound.map(|var| (self.var(var), self.role(var))) {
-            Some((var, Role::Node(class))) => {
-                let class = self.emitter.type_of(&self.emitter.model[class]);
-                quote! { (match __cx.get::<#class>(__plan) { __Some(#var) => #all, __None => false }) }
-            }
-            _ => all,
-        };
-        (test, conditions.is_empty())
-    }
-
-    /// Matches the value behind `reference`. `is_checked` if only the bindings are left to do.
-    fn test(&self, test: &Test, reference: TokenStream, is_checked: bool) -> TokenStream {
-        let fail = &self.fail;
-        if let Test::Bind(var, inner) = test {
-            let var = self.var(*var);
-            let inner = self.test(inner, quote! { #var }, is_checked);
-            quote! { let #var = #reference; #inner }
-        } else if !test.bindings().is_empty() {
-            let pattern = self.pattern(test);
-            quote! { let (#pattern) = #reference else { #fail }; }
-        } else if test.is_refutable() && !is_checked {
-            let holds = self.condition(test, &reference);
-            quote! { if !#holds { #fail } }
-        } else {
-            TokenStream::new()
-        }
-    }
-
-    fn condition(&self, test: &Test, reference: &TokenStream) -> TokenStream {
-        match test {
-            Test::Bind(_, inner) => self.condition(inner, reference),
-            Test::Constant(Constant::Empty) => quote! { #reference.is_empty() },
-            Test::Constant(Constant::Literal(literal)) if literal.text.starts_with('"') => {
-                let literal = self.emitter.verbatim(literal);
-                quote! { (&#reference[..] == #literal) }
-            }
-            Test::Or(tests) => {
-                let each = tests.iter().map(|test| self.condition(test, reference));
-                quote! { (#(#each)||*) }
-            }
-            _ => {
-                let pattern = self.pattern(test);
-                quote! { (match #reference { #pattern => true, _ => false }) }
-            }
-        }
-    }
-
-    fn pattern(&self, test: &Test) -> TokenStream {
-        let all = |tests: &[Test]| {
-            tests
-                .iter()
-                .map(|test| self.pattern(test))
-                .collect::<Vec<_>>()
-        };
-        match test {
-            Test::Any => quote! { _ },
-            Test::Bind(var, inner) => match (self.var(*var), &**inner) {
-                (var, Test::Any) => quote! { #var },
-                (var, inner) => {
-                    let inner = self.pattern(inner);
-                    quote! { #var @ #inner }
-                }
-            },
-            Test::Constant(constant) => self.constant(constant),
-            Test::Or(tests) => {
-                let tests = all(tests);
-                quote! { (#(#tests)|*) }
-            }
-            Test::Tuple(path, tests) => {
-                let (path, tests) = (
-                    path.as_ref()
-                        .map(|path| user_path(self.emitter.origin, path)),
-                    all(tests),
-                );
-                quote! { #path(#(#tests,)*) }
-            }
-        }
-    }
-
-    pub(super) fn constant(&self, constant: &Constant) -> TokenStream {
-        match constant {
-            Constant::Literal(literal) => self.emitter.verbatim(literal),
-            Constant::Empty => quote! { [] },
-            Constant::Path(path) => user_path(self.emitter.origin, path),
-            Constant::Variant(id, variant) => {
-                let owner = &self.emitter.model[*id];
-                let owner = self.emitter.path(owner, hidden(&owner.name, "Enum"));
-                let variant = ident(&variant.text, self.emitter.origin.span(variant.span));
-                quote! { #owner::#variant }
-            }
         }
     }
 
@@ -444,24 +388,49 @@ impl<'b, 'a> Body<'b, 'a> {
             let (text, name) = (&self.case.vars[var.0].name.as_ref()?.text, self.var(var));
             Some(match self.role(var) {
                 Role::Input => quote! { (#text, &__cx.original(#name)) },
-                Role::Local => quote! { (#text, (&__private::Shown(&#name)).shown()) },
+                Role::Local | Role::Part | Role::Elements => {
+                    quote! { (#text, (&__private::Shown(&#name)).shown()) }
+                }
                 _ => quote! { (#text, &#name) },
             })
         });
         refuse(clause, shown)
     }
 
-    /// Tells listeners which scalar operator a step belongs to, and what stood there.
+    /// Tells listeners which part of the pattern a step belongs to, and what stood there.
     fn mismatch(&self, step: &Step) -> Option<TokenStream> {
-        let (Step::View { var: view, .. } | Step::Field { of: view, .. }) = step else {
-            return None;
+        let (found, span) = match *step {
+            Step::Elements { of, .. } | Step::Part { of, .. } | Step::IsDefault { of, .. } => {
+                (of, step.checked_span()?)
+            }
+            // A context's rule sees every expression, and most are of another class.
+            Step::View { of, .. } if !self.case.operands.is_empty() && self.is_subject(of) => {
+                return None;
+            }
+            Step::View { var: view, .. } | Step::Field { of: view, .. } => {
+                self.case.steps.iter().find_map(|step| match *step {
+                    Step::View { var, of, span, .. } if var == view => Some((of, span)),
+                    _ => None,
+                })?
+            }
+            _ => return None,
         };
-        let (found, span) = self.case.steps.iter().find_map(|step| match step {
-            Step::View { var, of, span, .. } if var == view => Some((self.var(*of), span)),
-            _ => None,
-        })?;
-        let clause = self.rule.clauses.iter().position(|clause| clause == span)?;
-        Some(refuse(clause, [quote! { ("found", #found) }]))
+        let found = self.var(found);
+        Some(refuse(
+            self.clause_at(span)?,
+            [quote! { ("found", (&__private::Shown(&#found)).shown()) }],
+        ))
+    }
+
+    fn is_subject(&self, var: VarId) -> bool {
+        self.case
+            .steps
+            .iter()
+            .any(|step| matches!(*step, Step::Subject(subject) if subject == var))
+    }
+
+    fn clause_at(&self, span: rule_dsl::Span) -> Option<usize> {
+        self.rule.clauses.iter().position(|&clause| clause == span)
     }
 
     fn result(&self, result: &'b Value) -> TokenStream {

@@ -1,11 +1,13 @@
 //! The payload struct and the `Class` static of an operator.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use rule_dsl::__private::ast::Name;
-use rule_dsl::__private::model::{Algebra, ClassId, FieldId};
+use rule_dsl::__private::model::{Algebra, ClassId, Constant, FieldId, Value, ValueKind};
 
-use super::names::{hidden, plain};
+use super::list::fixed;
+use super::names::{hidden, plain, user_path};
+use super::value::is_string;
 use super::{Emitter, doc};
 
 impl Emitter<'_> {
@@ -16,6 +18,9 @@ impl Emitter<'_> {
                 hidden(&class.name, &field.name.text),
                 self.verbatim(&field.ty),
             );
+        }
+        for index in 0..class.fields.len() {
+            self.default_function(FieldId { owner: id, index });
         }
         if let Algebra::Scalar(_, ty) = &class.algebra {
             self.export_type(
@@ -29,6 +34,104 @@ impl Emitter<'_> {
         self.export(hidden(&class.name, "CLASS"), self.class_static(id));
         self.export(plain(&class.name), self.payload(id));
         self.items.extend(self.operator_impl(id));
+    }
+
+    /// A function, since the default may name what only this module can.
+    fn default_function(&mut self, field: FieldId) {
+        let Some(default) = &self.model[field].default else {
+            return;
+        };
+        let (name, ty, value) = (
+            self.default_name(field),
+            self.field_type(field),
+            self.constant_value(default),
+        );
+        let value = match default.kind {
+            ValueKind::List(_) => quote! { ::core::iter::FromIterator::from_iter(#value) },
+            _ if is_string(default) => quote! { ::core::convert::Into::into(#value) },
+            _ => value,
+        };
+        let item = quote! {
+            #[doc(hidden)]
+            #[inline]
+            #[allow(non_snake_case, clippy::all, clippy::pedantic)]
+            pub fn #name() -> #ty { #value }
+        };
+        self.export(name, item);
+    }
+
+    fn constant_value(&self, value: &Value) -> TokenStream {
+        match &value.kind {
+            ValueKind::Constant(Constant::Empty) => quote! { ::core::default::Default::default() },
+            ValueKind::Constant(constant) => self.constant(constant),
+            ValueKind::List(items) => {
+                let items = fixed(items)
+                    .into_iter()
+                    .flatten()
+                    .map(|item| self.constant_value(item));
+                quote! { [#(#items),*] }
+            }
+            ValueKind::Tuple(path, items) => {
+                let path = path.as_ref().map(|path| user_path(self.origin, path));
+                let items = items.iter().map(|item| self.constant_value(item));
+                quote! { #path(#(#items,)*) }
+            }
+            _ => unreachable!("the checker lets only constants be defaults"),
+        }
+    }
+
+    /// `new`, and a `with_` method for each field that has a default.
+    fn constructors(&self, id: ClassId) -> TokenStream {
+        let class = &self.model[id];
+        let name = |field: &FieldId| plain(&self.model[*field].name);
+        let (required, optional): (Vec<_>, Vec<_>) = self
+            .model
+            .fields(id)
+            .into_iter()
+            .partition(|&field| self.model[field].default.is_none());
+        let (names, types) = (
+            required.iter().map(name),
+            required.iter().map(|&field| self.field_type(field)),
+        );
+        let base = class.parent.map(|parent| {
+            let parent = self.type_of(&self.model[parent]);
+            let inherited = required.iter().filter(|field| field.owner != id).map(name);
+            quote! { __base: #parent::new(#(#inherited),*), }
+        });
+        let own = required.iter().filter(|field| field.owner == id).map(name);
+        let defaults = optional
+            .iter()
+            .filter(|field| field.owner == id)
+            .map(|field| {
+                let (name, value) = (name(field), self.default_of(*field));
+                quote! { #name: #value }
+            });
+        let setters = optional.iter().map(|field| {
+            let text = &self.model[*field].name.text;
+            let (setter, doc) = (
+                format_ident!("with_{text}"),
+                format!("Sets `{text}`, which has a default."),
+            );
+            let (name, ty) = (name(field), self.field_type(*field));
+            quote! {
+                #[doc = #doc]
+                #[must_use]
+                pub fn #setter(mut self, #name: #ty) -> Self {
+                    self.#name = #name;
+                    self
+                }
+            }
+        });
+        quote! {
+            /// Takes every field that has no default, inherited ones first.
+            #[inline]
+            #[allow(clippy::too_many_arguments, clippy::new_without_default)]
+            pub fn new(#(#names: #types),*) -> Self {
+                Self { #base #(#own,)* #(#defaults),* }
+            }
+
+            #(#setters)*
+        }
     }
 
     fn class_static(&self, id: ClassId) -> TokenStream {
@@ -73,14 +176,8 @@ impl Emitter<'_> {
     fn payload(&self, id: ClassId) -> TokenStream {
         let class = &self.model[id];
         let (name, text) = (plain(&class.name), &class.name.text);
-        let all = self.model.fields(id);
-        let names: Vec<_> = all
-            .iter()
-            .map(|&field| plain(&self.model[field].name))
-            .collect();
-        let types: Vec<_> = all.iter().map(|&field| self.field_type(field)).collect();
-        let (inherited, own) = names.split_at(all.len() - class.fields.len());
-        let own_types = &types[inherited.len()..];
+        let own = class.fields.iter().map(|field| plain(&field.name));
+        let own_types = class.fields.iter().map(|field| self.verbatim(&field.ty));
         let docs = class
             .fields
             .iter()
@@ -90,9 +187,7 @@ impl Emitter<'_> {
             .iter()
             .map(|&parent| self.type_of(&self.model[parent]))
             .collect();
-        let base = parent
-            .first()
-            .map(|parent| quote! { __base: #parent::new(#(#inherited),*), });
+        let constructors = self.constructors(id);
         let doc = doc(&class.doc, || format!("The `{text}` operator."));
         quote! {
             #doc
@@ -104,12 +199,7 @@ impl Emitter<'_> {
             }
 
             impl #name {
-                /// Takes every field, inherited ones first.
-                #[inline]
-                #[allow(clippy::too_many_arguments, clippy::new_without_default)]
-                pub fn new(#(#names: #types),*) -> Self {
-                    Self { #base #(#own),* }
-                }
+                #constructors
             }
 
             impl ::core::fmt::Debug for #name {

@@ -37,7 +37,8 @@ pub fn in_scope(model: &Model, sites: Sites, bodies: TokenStream) -> Option<Toke
         #[allow(unused, non_snake_case, non_upper_case_globals, irrefutable_let_patterns, unreachable_code, clippy::all, clippy::pedantic)]
         const _: () = {
             use ::planner_runtime::{self as __rt, __private as __private};
-            use ::planner_runtime::__private::{ShownAsBlank as _, ShownAsDebug as _};
+            use ::planner_runtime::__private::{BindsAlways as _, BindsIfSome as _, PeelsNothing as _, PeelsReference as _, ShownAsBlank as _, ShownAsDebug as _};
+            use ::planner_runtime::{AsList as _, __private::{HasNoScalars as _, HasScalars as _}};
             use ::core::option::Option::{None as __None, Some as __Some};
             use ::core::result::Result::Ok as __Ok;
             #(#fallbacks)*

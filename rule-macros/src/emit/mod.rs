@@ -2,10 +2,14 @@
 
 mod body;
 mod class;
+mod construct;
 mod helper;
+mod infix;
+mod list;
 mod names;
 mod program;
 mod rule;
+mod test;
 mod types;
 mod value;
 

@@ -81,6 +81,33 @@ impl Emitter<'_> {
         respan(tokens, span)
     }
 
+    pub(super) fn constant(&self, constant: &Constant) -> TokenStream {
+        match constant {
+            Constant::Literal(literal) => self.verbatim(literal),
+            Constant::Empty => quote! { [] },
+            Constant::Path(path) => user_path(self.origin, path),
+            Constant::Variant(id, variant) => {
+                let owner = &self.model[*id];
+                let owner = self.path(owner, hidden(&owner.name, "Enum"));
+                let variant = ident(&variant.text, self.origin.span(variant.span));
+                quote! { #owner::#variant }
+            }
+        }
+    }
+
+    /// A call that gives the default of a field.
+    pub(super) fn default_of(&self, field: FieldId) -> TokenStream {
+        let function = self.path(&self.model[field.owner], self.default_name(field));
+        quote! { #function() }
+    }
+
+    pub(super) fn default_name(&self, field: FieldId) -> Ident {
+        hidden(
+            &self.model[field.owner].name,
+            &format!("{}_0default", self.model[field].name.text),
+        )
+    }
+
     pub(super) fn path<T>(&self, owner: &Declared<T>, name: Ident) -> TokenStream {
         let route = &self.routes[owner.module];
         quote! { #route::#name }

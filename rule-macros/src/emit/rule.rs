@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
+use rule_dsl::__private::ast::RuleKind;
 use rule_dsl::__private::model::*;
 
 use super::body::Body;
@@ -51,6 +52,7 @@ impl Emitter<'_> {
             );
             quote! { ::planner_runtime::__private::Clause { line: #line, text: #text } }
         });
+        let checks = rule.checks.iter().map(|check| self.check(rule, check));
         let (name, text, about) = (constant(&rule.name), &rule.name.text, &rule.doc);
         let kind = format_ident!("{}", camel_case(rule.kind.keyword()));
         let (file, line, written) = (
@@ -74,6 +76,7 @@ impl Emitter<'_> {
                 ::planner_runtime::Rule::new(#text, ::planner_runtime::RuleKind::#kind, ::planner_runtime::__private::Body::#body)
                     .at(#file, #line)
                     .text(#about, #written, &[#(#clauses),*])
+                    .checking(&[#(#checks),*])
                     #(.#flags())*;
         });
         self.items.extend(
@@ -81,6 +84,27 @@ impl Emitter<'_> {
                 .as_ref()
                 .map(|fields| self.typed_match(text, fields)),
         );
+    }
+
+    fn check(&self, rule: &Rule, check: &Check) -> TokenStream {
+        let source = &self.origin.source;
+        let Check {
+            span,
+            is_guard,
+            dropped,
+            is_for_profit,
+        } = check;
+        let offset = |at: usize| source.text()[rule.span.start..at].replace('\r', "").len();
+        let (start, end) = (offset(span.start), offset(span.end));
+        let (line, column) = (
+            source.line(span.start) as u32,
+            source.column(span.start) as u32,
+        );
+        quote! {
+            ::planner_runtime::__private::Check {
+                range: #start..#end, line: #line, column: #column, dropped: #dropped, is_guard: #is_guard, is_for_profit: #is_for_profit,
+            }
+        }
     }
 
     fn apply_function(&self, rule: &Declared<Rule>) -> TokenStream {
@@ -95,18 +119,24 @@ impl Emitter<'_> {
                 fn #name(__call: &mut __private::Call<'_>, __subject: &dyn ::core::any::Any)
                     -> ::core::result::Result<::core::option::Option<::std::boxed::Box<dyn ::core::any::Any>>, __rt::RuleError>
                 {
-                    let __cx = __call.cx();
+                    let (__cx, __edit) = (__call.cx(), __call.edit());
                     #(#cases)*
                     __Ok(__None)
                 }
             };
         }
-        let (first, later) = (cases.first(), cases.iter().skip(1));
+        // The first alternative that gives a result wins. Only a rewrite stops at the first order too.
+        let cases = cases.into_iter().enumerate().map(|(at, code)| {
+            let starts_order = || rule.cases[at].is_mirrored != rule.cases[at - 1].is_mirrored;
+            match at == 0 || (rule.kind != RuleKind::Rewrite && starts_order()) {
+                true => quote! { let __earlier = __call.result_count(); #code },
+                false => quote! { if __call.result_count() == __earlier { #code } },
+            }
+        });
         quote! {
             fn #name(__call: &mut __private::Call<'_>) -> ::core::result::Result<(), __rt::RuleError> {
-                let __cx = __call.cx();
-                #first
-                #(if !__call.has_results() { #later })*
+                let (__cx, __edit) = (__call.cx(), __call.edit());
+                #(#cases)*
                 __Ok(())
             }
         }
@@ -150,6 +180,7 @@ impl Emitter<'_> {
                 arity: #private::Arity::#arity,
                 rebuilt: #preserved,
                 test: ::core::option::Option::#test,
+                edit: #private::Edit::NONE,
                 solve_order: &[#(#order),*],
                 text: #text,
             }
@@ -172,7 +203,7 @@ impl Emitter<'_> {
             tests.into_iter().map(|(test, _)| test),
         );
         self.bodies.extend(
-            quote! { fn #name(__cx: &__rt::Cx, __plan: __rt::Plan) -> bool { #(#tests)||* } },
+            quote! { fn #name(__cx: &__rt::Cx, __plan: __rt::Plan, __edit: __private::Edit) -> bool { #(#tests)||* } },
         );
         quote! { Some(__Bodies::#name) }
     }

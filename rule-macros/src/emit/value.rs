@@ -4,12 +4,10 @@ use std::collections::HashMap;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::__private::ast::Suffix;
 use rule_dsl::__private::model::*;
 
 use super::body::Body;
-use super::helper::Conversion;
-use super::names::{ident, plain, user_path};
+use super::names::{ident, user_path};
 
 /// The last use of each local in the results, unless a loop repeats it or another local may borrow from it.
 pub fn last_uses(case: &Case) -> Vec<&Value> {
@@ -23,6 +21,9 @@ pub fn last_uses(case: &Case) -> Vec<&Value> {
                 value.walk(&mut |part| forget(part, &mut last));
                 last.extend(test.bindings().into_iter().map(|var| (var, None)));
             }
+            Step::Elements { of, .. } | Step::Borrow { of, .. } | Step::Part { of, .. } => {
+                last.remove(of);
+            }
             _ => {}
         }
     }
@@ -30,6 +31,12 @@ pub fn last_uses(case: &Case) -> Vec<&Value> {
         result.walk(&mut |part| {
             if let ValueKind::Var(var) = part.kind {
                 last.entry(var).and_modify(|last| *last = Some(part));
+            }
+            // A method's result may borrow from its receiver or its arguments.
+            if let ValueKind::Suffixed(_, suffixes) = &part.kind
+                && suffixes.iter().any(|suffix| matches!(suffix, Suffix::Method(_, arguments) if !arguments.is_empty()))
+            {
+                part.walk(&mut |part| forget(part, &mut last));
             }
             for argument in part.inputs() {
                 if let Argument::Map { list, value, .. } = argument {
@@ -56,7 +63,7 @@ impl<'b> Body<'b, '_> {
             ValueKind::PlanOf(var) => self.plan_of(*var),
             ValueKind::Constant(Constant::Empty) => quote! { ::core::default::Default::default() },
             ValueKind::Constant(constant) => {
-                match (self.constant(constant), is_string(value), wanted) {
+                match (self.emitter.constant(constant), is_string(value), wanted) {
                     (text, true, Wanted::Trait(_)) => {
                         quote! { ::core::convert::Into::into(#text) }
                     }
@@ -64,12 +71,12 @@ impl<'b> Body<'b, '_> {
                 }
             }
             ValueKind::List(items) => {
-                let items = self.all_owned(items);
+                let items = self.list(items);
                 match wanted {
                     Wanted::Field(_) | Wanted::Trait(_) => {
-                        quote! { ::core::iter::FromIterator::from_iter([#(#items),*]) }
+                        quote! { ::core::iter::FromIterator::from_iter(#items) }
                     }
-                    _ => quote! { [#(#items),*] },
+                    _ => items,
                 }
             }
             ValueKind::Tuple(path, items) => {
@@ -84,14 +91,31 @@ impl<'b> Body<'b, '_> {
                 let inner = self.owned(inner, Wanted::Bool);
                 quote! { (!#inner) }
             }
-            ValueKind::Equal(left, right) => match (self.place(left), &right.kind) {
-                (left, ValueKind::Constant(Constant::Empty)) => quote! { #left.is_empty() },
-                (left, _) => {
-                    let (whole, right) =
-                        (is_string(right).then(|| quote! { [..] }), self.place(right));
-                    quote! { (#left #whole == #right) }
-                }
-            },
+            ValueKind::Negate(inner) => self.negate(inner),
+            ValueKind::Compare(left, sign, right) => self.compare(left, sign, right),
+            ValueKind::Arithmetic(first, others) => self.arithmetic(first, others),
+            ValueKind::All(all) => {
+                let all = all.iter().map(|one| self.owned(one, Wanted::Bool));
+                quote! { (#(#all)&&*) }
+            }
+            ValueKind::Any(all) => {
+                let all = all.iter().map(|one| self.owned(one, Wanted::Bool));
+                quote! { (#(#all)||*) }
+            }
+            ValueKind::Struct(path, fields) => {
+                let (path, (names, values)) = (
+                    user_path(self.emitter.origin, path),
+                    self.struct_fields(fields),
+                );
+                quote! { (#path { #(#names: #values),* }) }
+            }
+            ValueKind::Update(base, fields) => {
+                let (base, (names, values)) = (
+                    self.owned(base, Wanted::Anything),
+                    self.struct_fields(fields),
+                );
+                quote! { ({ let mut __copy = #base; #(__copy.#names = #values;)* __copy }) }
+            }
             ValueKind::Suffixed(_, suffixes) => match (self.place(value), suffixes.last()) {
                 (field, Some(Suffix::Field(_))) => quote! { ::core::clone::Clone::clone(&#field) },
                 (result, _) => result,
@@ -118,28 +142,6 @@ impl<'b> Body<'b, '_> {
         }
     }
 
-    /// Where the declarations cannot vouch for a value's type, a mismatch gets a message with the line.
-    fn field_value(&self, field: FieldId, value: &'b Value) -> TokenStream {
-        let (model, owned) = (self.emitter.model, self.owned(value, Wanted::Field(field)));
-        let through = match value.kind {
-            ValueKind::Var(var) if matches!(self.role(var), Role::Field(from) if model[from].ty.text == model[field].ty.text) =>
-            {
-                return owned;
-            }
-            ValueKind::Constant(Constant::Literal(ref literal))
-                if is_literal_of(&literal.text, &model[field].ty.text) =>
-            {
-                return owned;
-            }
-            _ if is_string(value) => Conversion::FromText,
-            ValueKind::Var(_)
-            | ValueKind::Suffixed(..)
-            | ValueKind::Constant(Constant::Literal(_) | Constant::Path(_)) => Conversion::Own,
-            _ => return owned,
-        };
-        self.emitter.convert(value.span, field, through, owned)
-    }
-
     fn all_owned(&self, values: &'b [Value]) -> Vec<TokenStream> {
         values
             .iter()
@@ -158,13 +160,16 @@ impl<'b> Body<'b, '_> {
             (Role::Local, Wanted::Field(_)) if is_last => quote! { #name },
             (Role::Local, Wanted::Scalar(_)) if is_last => quote! { __private::Own::into(#name) },
             (Role::Local, _) => quote! { #name.clone() },
-            (Role::Rest | Role::ScalarRest(_), _) => quote! { #name.to_vec() },
+            (Role::Elements, Wanted::Field(_) | Wanted::Trait(_)) => {
+                quote! { #name.iter().cloned().collect() }
+            }
+            (Role::Rest | Role::ScalarRest(_) | Role::Elements, _) => quote! { #name.to_vec() },
             _ => quote! { ::core::clone::Clone::clone(#name) },
         }
     }
 
     /// An expression to borrow from, or to read a field of.
-    fn place(&self, value: &'b Value) -> TokenStream {
+    pub(super) fn place(&self, value: &'b Value) -> TokenStream {
         match &value.kind {
             ValueKind::Var(var) => match (self.var(*var), self.role(*var)) {
                 (name, Role::Input | Role::Node(_) | Role::Local | Role::View(_)) => {
@@ -176,14 +181,18 @@ impl<'b> Body<'b, '_> {
                 let name = |name: &rule_dsl::__private::ast::Name| {
                     ident(&name.text, self.emitter.origin.span(name.span))
                 };
-                let suffix = |suffix| match suffix {
-                    &Suffix::Try => quote! { ? },
-                    Suffix::Field(field) | Suffix::Method(field) => {
-                        let (call, field) = (
-                            matches!(suffix, Suffix::Method(_)).then(|| quote! { () }),
-                            name(field),
+                let suffix = |suffix: &'b Suffix| match suffix {
+                    Suffix::Try => quote! { ? },
+                    Suffix::Field(field) => {
+                        let field = name(field);
+                        quote! { .#field }
+                    }
+                    Suffix::Method(method, arguments) => {
+                        let (method, arguments) = (
+                            name(method),
+                            arguments.iter().map(|value| self.method_argument(value)),
                         );
-                        quote! { .#field #call }
+                        quote! { .#method(#(#arguments),*) }
                     }
                 };
                 let suffixes: TokenStream = suffixes.iter().map(suffix).collect();
@@ -229,7 +238,6 @@ impl<'b> Body<'b, '_> {
         let mut wanted = match call.returns {
             Wanted::Anything => quote! { __private::Anything },
             Wanted::Bool => generic(quote! { Exactly }, quote! { bool }),
-            Wanted::Option => generic(quote! { Exactly }, quote! { ::core::option::Option<_> }),
             Wanted::Plan => generic(quote! { Exactly }, emitter.input_type(None)),
             Wanted::Scalar(class) => generic(quote! { Exactly }, emitter.scalar_type(class)),
             Wanted::Field(field) => generic(quote! { Exactly }, emitter.field_type(field)),
@@ -285,135 +293,8 @@ impl<'b> Body<'b, '_> {
         };
         quote! { with::<#name>(__cx, &#value as &#ty) }
     }
-
-    /// The inputs of a new node: an array, or a small vector if some are spliced.
-    fn arguments(&self, class: ClassId, arguments: &'b [Argument]) -> TokenStream {
-        let scalar = self.emitter.model[class].is_scalar().then_some(class);
-        let wanted = scalar.map_or(Wanted::Plan, Wanted::Scalar);
-        let fixed: Option<Vec<_>> = arguments
-            .iter()
-            .map(|argument| {
-                if let Argument::One(value) = argument {
-                    Some(value)
-                } else {
-                    None
-                }
-            })
-            .collect();
-        if let Some(values) = fixed {
-            let values = values.into_iter().map(|value| self.owned(value, wanted));
-            return if scalar.is_some() {
-                quote! { ::std::vec![#(#values),*] }
-            } else {
-                quote! { [#(#values),*] }
-            };
-        }
-        let statements = arguments.iter().map(|argument| match argument {
-            Argument::One(value) => {
-                let value = self.owned(value, wanted);
-                quote! { __inputs.push(#value); }
-            }
-            Argument::Splice(list) => {
-                let copy =
-                    (!matches!(list.kind, ValueKind::Call(_))).then(|| quote! { .iter().cloned() });
-                let items = self.place(list);
-                quote! { __inputs.extend(#items #copy); }
-            }
-            Argument::Map { list, item, value } => {
-                let copy = scalar.is_none().then(|| quote! { & });
-                let (list, item, value) =
-                    (self.var(*list), self.var(*item), self.owned(value, wanted));
-                quote! { for #copy #item in #list.iter() { __inputs.push(#value); } }
-            }
-        });
-        let empty = if scalar.is_some() {
-            quote! { ::std::vec::Vec::new() }
-        } else {
-            quote! { __private::Inputs::new() }
-        };
-        quote! {{ let mut __inputs = #empty; #(#statements)* __inputs }}
-    }
-
-    fn construct(
-        &self,
-        class: ClassId,
-        inputs: &'b [Argument],
-        fields: &'b [(FieldId, Value)],
-    ) -> TokenStream {
-        let (operator, inputs) = (
-            self.emitter.type_of(&self.emitter.model[class]),
-            self.arguments(class, inputs),
-        );
-        let fields: Vec<_> = fields
-            .iter()
-            .map(|(field, value)| self.field_value(*field, value))
-            .collect();
-        self.build(class, inputs, quote! { #operator::new(#(#fields),*) })
-    }
-
-    /// Inputs come first, since they often borrow what a field then takes.
-    fn build(&self, class: ClassId, inputs: TokenStream, operator: TokenStream) -> TokenStream {
-        if !self.emitter.model[class].is_scalar() {
-            return quote! { ({ let __inputs = #inputs; __cx.add(#operator, __inputs) }) };
-        }
-        let ty = self.emitter.scalar_type(class);
-        quote! { ({ let __inputs = #inputs; __rt::ScalarOperator::<#ty>::build(#operator, __inputs) }) }
-    }
-
-    fn rebuild(
-        &self,
-        node: VarId,
-        inputs: Option<&'b [Argument]>,
-        fields: &'b [(FieldId, Value)],
-    ) -> TokenStream {
-        let (class, view) = match self.role(node) {
-            Role::Node(class) => (class, None),
-            Role::Scalar(class, view) => (class, view),
-            _ => unreachable!("the checker lets only operators be rebuilt"),
-        };
-        let (name, same) = (self.var(node), self.inputs(node));
-        let inputs = match (inputs, view) {
-            (Some(inputs), _) => self.arguments(class, inputs),
-            (None, Some(_)) => quote! { #same.to_vec() },
-            (None, None) => quote! { #same.iter().copied() },
-        };
-        let names: Vec<_> = fields
-            .iter()
-            .map(|(field, _)| plain(&self.emitter.model[*field].name))
-            .collect();
-        let values: Vec<_> = fields
-            .iter()
-            .map(|(field, value)| self.field_value(*field, value))
-            .collect();
-        let assign = quote! { #(__operator.#names = #values;)* };
-        match view.map(|view| self.var(view)) {
-            Some(view) => self.build(
-                class,
-                inputs,
-                quote! {{ let mut __operator = #view.clone(); #assign __operator }},
-            ),
-            None if fields.is_empty() => quote! { #name.with_inputs(#inputs) },
-            None => quote! { ({
-                let __inputs = #inputs;
-                let mut __operator = __private::Draft::of(&#name);
-                #assign
-                __private::Draft::finish(__operator, __inputs)
-            }) },
-        }
-    }
 }
 
-/// Whether a literal is surely of this primitive type.
-fn is_literal_of(literal: &str, ty: &str) -> bool {
-    match ty {
-        "bool" => literal.parse::<bool>().is_ok(),
-        "u8" | "u16" | "u32" | "u64" | "usize" | "i8" | "i16" | "i32" | "i64" | "isize" => {
-            literal.parse::<u64>().is_ok()
-        }
-        _ => false,
-    }
-}
-
-fn is_string(value: &Value) -> bool {
+pub(super) fn is_string(value: &Value) -> bool {
     matches!(&value.kind, ValueKind::Constant(Constant::Literal(literal)) if literal.text.starts_with('"'))
 }

@@ -1,7 +1,13 @@
 //! Compiles every form of the language, and runs what is generated.
 
 mod algebra;
+mod context;
+mod defaults;
+mod expressions;
 mod imports;
+mod lists;
+mod mutants;
+mod orders;
 mod patterns;
 mod physical;
 mod programs;

@@ -10,7 +10,7 @@ rule_macros::rules! {
     scalar And(args..) in Term
     scalar Atom() in Term { name: char }
 
-    logical Select(input) { condition: Term }
+    logical Select(input) { #[condition] condition: Term }
     logical Reject(input) { condition: Term }
 
     rewrite double_negation: Not(Not(x)) => x
@@ -28,7 +28,7 @@ fn unwrap(_: &Cx, m: &UnwrapMatch) -> Option<Term> {
 
 /// `!` and `&` apply to the inputs, and any other character is an atom.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Term(char, Vec<Term>);
+pub struct Term(pub char, pub Vec<Term>);
 
 impl std::fmt::Debug for Term {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -55,6 +55,10 @@ impl Scalar for Term {
 
     fn with_inputs(&self, inputs: Vec<Self>) -> Self {
         Term(self.0, inputs)
+    }
+
+    fn passes_condition(&self) -> bool {
+        self.0 == '&'
     }
 }
 
@@ -85,15 +89,15 @@ impl ScalarOperator<Term> for Atom {
     }
 }
 
-fn atom(name: char) -> Term {
+pub fn atom(name: char) -> Term {
     Term(name, Vec::new())
 }
 
-fn not(term: Term) -> Term {
+pub fn not(term: Term) -> Term {
     Term('!', vec![term])
 }
 
-fn and<const N: usize>(terms: [Term; N]) -> Term {
+pub fn and<const N: usize>(terms: [Term; N]) -> Term {
     Term('&', terms.into())
 }
 

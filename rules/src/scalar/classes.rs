@@ -32,6 +32,15 @@ macro_rules! tie_to_expr {
             fn with_inputs(&self, inputs: Vec<Self>) -> Self {
                 self.with_inputs(inputs)
             }
+
+            /// Within an AND, FALSE hides the errors of the other inputs, and NULL does not.
+            fn passes_condition(&self) -> bool {
+                match self.kind() {
+                    ExprKind::Or => true,
+                    ExprKind::And => !self.may_fail(),
+                    _ => false,
+                }
+            }
         }
 
         $(impl ScalarOperator<Expr> for $class {

@@ -205,8 +205,8 @@ impl<'a> Generator<'a> {
                 let is_logical = |class: &&Class| !class.is_physical();
                 let test = operand
                     .filter(|operand| operand.classes.iter().any(is_logical))
-                    .and_then(|operand| operand.test);
-                if test.is_none_or(|test| test(this.cx, plan)) {
+                    .and_then(|operand| operand.test.zip(Some(operand.edit)));
+                if test.is_none_or(|(test, edit)| test(this.cx, plan, edit)) {
                     return this.conformed(plan);
                 }
                 this.chooser.retry(attempt % 8 != 0).then_some(())?;

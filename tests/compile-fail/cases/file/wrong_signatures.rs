@@ -13,7 +13,7 @@ fn by_value(_: &Cx, _: u32) -> bool {
     true
 }
 
-fn not_optional(_: &Cx, x: &Plan) -> Plan {
+fn no_condition(_: &Cx, x: &Plan) -> Plan {
     *x
 }
 
