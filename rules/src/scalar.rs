@@ -4,6 +4,7 @@ mod accumulators;
 mod aggregate;
 mod arithmetic;
 mod builtins;
+mod calendar;
 mod cast;
 pub mod check;
 pub mod classes;

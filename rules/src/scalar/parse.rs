@@ -2,6 +2,7 @@
 
 use std::num::IntErrorKind;
 
+use chrono::format::{Parsed, StrftimeItems, parse_and_remainder};
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime, SubsecRound};
 use rust_decimal::Decimal;
 
@@ -13,6 +14,7 @@ impl Value {
     ///
     /// A date is written year first, as `2024-01-31` or `2024/1/31`, or with the month's name, as
     /// `31 Jan 2024`. Other spellings are refused, as the day and the month could be mixed up.
+    /// `BC` or `AD` may end a date or a timestamp.
     pub fn parse(text: &str, data_type: DataType) -> Result<Self, EvalError> {
         let invalid = || EvalError::Syntax {
             text: text.into(),
@@ -74,14 +76,24 @@ fn timestamp(text: &str) -> Option<NaiveDateTime> {
     {
         return None;
     }
-    let formats: &[&str] = match text.bytes().take_while(u8::is_ascii_digit).count() {
-        4.. => &["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d"],
-        _ => &["%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"],
+    let (text, is_before_christ) = match text.rsplit_once(' ') {
+        Some((text, era)) if era.eq_ignore_ascii_case("bc") => (text.trim_end(), true),
+        Some((text, era)) if era.eq_ignore_ascii_case("ad") => (text.trim_end(), false),
+        _ => (text, false),
     };
-    let mut dates = formats
+    let signed;
+    let (text, formats): (_, &[&str]) = match text.bytes().take_while(u8::is_ascii_digit).count() {
+        // chrono reads more than four digits as a year only after a sign.
+        digits @ 5.. if text[digits..].starts_with('-') => {
+            signed = format!("+{text}");
+            (&*signed, &["%Y-%m-%d"])
+        }
+        4.. => (text, &["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d"]),
+        _ => (text, &["%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"]),
+    };
+    let (date, rest) = formats
         .iter()
-        .map(|format| NaiveDate::parse_and_remainder(text, format));
-    let (date, rest) = dates.find_map(Result::ok)?;
+        .find_map(|format| date(text, format, is_before_christ))?;
     if rest.is_empty() {
         return Some(date.and_time(NaiveTime::MIN));
     }
@@ -91,6 +103,21 @@ fn timestamp(text: &str) -> Option<NaiveDateTime> {
         .iter()
         .find_map(|format| NaiveTime::parse_from_str(time, format).ok())?;
     Some(date.and_time(time).round_subsecs(6))
+}
+
+/// The date that `text` starts with, and the rest. The era decides which years have a leap day.
+fn date<'t>(text: &'t str, format: &str, is_before_christ: bool) -> Option<(NaiveDate, &'t str)> {
+    let mut parsed = Parsed::new();
+    let rest = parse_and_remainder(&mut parsed, text, StrftimeItems::new(format)).ok()?;
+    let year = match parsed.year()? {
+        ..=0 if is_before_christ => return None,
+        year if is_before_christ => 1 - year,
+        year => year,
+    };
+    Some((
+        NaiveDate::from_ymd_opt(year, parsed.month()?, parsed.day()?)?,
+        rest,
+    ))
 }
 
 /// Reads `1 year 2.5 days 04:05:06` and the like. A last number without a unit counts seconds.

@@ -9,8 +9,7 @@ use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
-use super::interval::fraction;
-use super::{DataType, Interval};
+use super::{DataType, Interval, calendar};
 
 /// A SQL value. Integers of every width are `Int`; an expression's type says when they overflow.
 ///
@@ -204,18 +203,8 @@ impl fmt::Display for Value {
             Self::Decimal(value) => write!(f, "{value}"),
             Self::Double(value) => write_double(f, *value),
             Self::Text(value) => f.write_str(value),
-            Self::Date(value) => write!(f, "{value}"),
-            Self::Timestamp(at) => {
-                write!(
-                    f,
-                    "{} {:02}:{:02}:{:02}",
-                    at.date(),
-                    at.hour(),
-                    at.minute(),
-                    at.second()
-                )?;
-                f.write_str(&fraction(i64::from(at.nanosecond() / 1000)))
-            }
+            Self::Date(date) => calendar::write(f, *date, None),
+            Self::Timestamp(at) => calendar::write(f, at.date(), Some(at.time())),
             Self::Interval(value) => write!(f, "{value}"),
         }
     }

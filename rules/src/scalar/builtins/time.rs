@@ -5,6 +5,7 @@ use rust_decimal::Decimal;
 
 use super::{Computed, overloaded, string, wrong_arguments};
 use crate::scalar::DataType::{self, Date, Double, Timestamp};
+use crate::scalar::calendar::{signed_year, span_of};
 use crate::scalar::interval::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::scalar::{EvalError, Function, Interval, Value, Volatility};
 
@@ -68,11 +69,11 @@ fn extract(args: &[Value], result: DataType) -> Computed {
 fn timestamp_field(unit: &str, at: NaiveDateTime) -> Option<Decimal> {
     let micros = at.and_utc().timestamp_micros();
     Some(match unit {
-        "millennium" => (at.year() + 999).div_euclid(1000).into(),
-        "century" => (at.year() + 99).div_euclid(100).into(),
+        "millennium" => span_of(at.year(), 1000).into(),
+        "century" => span_of(at.year(), 100).into(),
         "decade" => at.year().div_euclid(10).into(),
-        "year" => at.year().into(),
-        "isoyear" => at.iso_week().year().into(),
+        "year" => signed_year(at.year()).into(),
+        "isoyear" => signed_year(at.iso_week().year()).into(),
         "quarter" => (at.month0() / 3 + 1).into(),
         "month" => at.month().into(),
         "week" => at.iso_week().week().into(),
