@@ -1,11 +1,14 @@
 //! The executor: one iterator an operator.
 
+mod actual_rows;
 mod aggregate;
 mod candidates;
 mod frames;
+mod in_list;
 mod join;
 mod scan;
 mod set_operation;
+mod sliding;
 mod stream;
 mod unary;
 mod window;
@@ -20,6 +23,8 @@ use rules::scalar::{Conjuncts, Expr, Value, Volatility};
 use rules::{ColumnId, columns};
 use rustc_hash::FxHashMap;
 
+pub use actual_rows::ActualRows;
+use actual_rows::Opening;
 pub use stream::{Layout, Row, Rows, Stream};
 
 use crate::error::{Error, Result};
@@ -100,6 +105,7 @@ impl Executor {
             cx,
             executor: self,
             state: Rc::default(),
+            opening: None,
             outer: None,
         }
     }
@@ -131,6 +137,8 @@ pub struct Execution<'a> {
     cx: &'a Cx,
     executor: &'a Executor,
     state: Rc<State>,
+    /// The operator that is being run, if rows are counted by place.
+    opening: Option<Rc<Opening<'a>>>,
     outer: Option<Rc<OuterRow>>,
 }
 
@@ -149,6 +157,18 @@ impl<'a> Execution<'a> {
         self.select(rows, query.columns.iter().map(|(id, _)| *id))
     }
 
+    /// Runs a query to its end, and counts the rows at each place in its plan. A subplan that
+    /// occurs twice has two counts, so that all counts add up to the work done.
+    pub fn analyze(&self, query: &Query) -> Result<ActualRows> {
+        let above = Rc::new(Opening::above(query.plan));
+        let counting = Self {
+            opening: Some(above.clone()),
+            ..self.clone()
+        };
+        counting.query(query)?.try_for_each(|row| row.map(drop))?;
+        Ok(above.place.input(0))
+    }
+
     /// The rows of a plan, such as an operator's input.
     pub fn open(&self, plan: Plan) -> Result<Stream<'a>> {
         let plan = plan.bare();
@@ -160,12 +180,13 @@ impl<'a> Execution<'a> {
             .executor
             .opener(node.class())
             .ok_or(Error::Unsupported(node.class().name()))?;
-        let stream = self.cx.descend(|| opener(self, node))?;
-        Ok(self.counted(plan, stream))
+        let inside = self.inside(plan);
+        let stream = self.cx.descend(|| opener(&inside, node))?;
+        Ok(inside.counted_here(plan, stream))
     }
 
-    /// How many rows a plan has output so far, over all the times that it was opened. `None` if
-    /// it never was, as when it runs inside a source.
+    /// How many rows a plan has output so far, over all the times and places that it was opened.
+    /// `None` if it never was, as when it runs inside a source.
     pub fn actual_rows(&self, plan: Plan) -> Option<u64> {
         self.state
             .counts
@@ -187,7 +208,10 @@ impl<'a> Execution<'a> {
             missing = missing.or(outer.is_none().then_some(id));
             Some(Expr::typed_literal(outer?.clone(), data_type))
         });
-        missing.map_or(Ok(bound), |id| Err(self.missing(id)))
+        missing.map_or_else(
+            || Ok(in_list::with_sorted_lists(&bound)),
+            |id| Err(self.missing(id)),
+        )
     }
 
     /// The value that a column has in the rows for which a correlated plan is running.
@@ -197,7 +221,24 @@ impl<'a> Execution<'a> {
         rows.find_map(|outer| Some(&outer.row[outer.layout.position(id)?]))
     }
 
+    /// The run as the operator of `plan` sees it.
+    fn inside(&self, plan: Plan) -> Self {
+        let opening = self
+            .opening
+            .as_ref()
+            .and_then(|above| above.open(self.cx, plan.bare()));
+        Self {
+            opening: opening.map(Rc::new),
+            ..self.clone()
+        }
+    }
+
+    /// Counts the rows of a plan that an operator reads without [`open`](Self::open).
     fn counted(&self, plan: Plan, stream: Stream<'a>) -> Stream<'a> {
+        self.inside(plan).counted_here(plan, stream)
+    }
+
+    fn counted_here(&self, plan: Plan, stream: Stream<'a>) -> Stream<'a> {
         let count = self
             .state
             .counts
@@ -205,7 +246,8 @@ impl<'a> Execution<'a> {
             .entry(plan.bare())
             .or_default()
             .clone();
-        stream.watched(self.cx, count)
+        let here = self.opening.as_ref().and_then(|opening| opening.counter());
+        stream.watched(self.cx, [Some(count), here])
     }
 
     fn bind_all<'e>(

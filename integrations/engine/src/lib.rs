@@ -24,7 +24,7 @@ mod sources;
 
 pub use database::{Database, Progress};
 pub use error::Error;
-pub use execute::{Execution, Executor, Layout, Row, Rows, Stream};
+pub use execute::{ActualRows, Execution, Executor, Layout, Row, Rows, Stream};
 pub use source::{ScanRequest, Source, attach, source_of};
 pub use sources::{FolderSource, MemorySource, SqliteSource, TpchSource, memory_table};
 

@@ -4,6 +4,7 @@ use rust_decimal::{Decimal, MathematicalOps};
 use rustc_hash::FxHashSet;
 
 use super::ArithmeticOp::{Add, Divide};
+use super::aggregate::cannot_merge;
 use super::{Accumulator, AggregateCall, AggregateFunction, DataType, EvalError, Value};
 
 impl AggregateCall {
@@ -97,6 +98,18 @@ impl Accumulator for Count {
     fn finish(&self) -> Result<Value, EvalError> {
         Ok(self.0.into())
     }
+
+    fn state(&self) -> Option<Vec<Value>> {
+        Some(vec![self.0.into()])
+    }
+
+    fn merge(&mut self, state: &[Value]) -> Result<(), EvalError> {
+        let [Value::Int(count)] = state else {
+            return Err(cannot_merge());
+        };
+        self.0 += count;
+        Ok(())
+    }
 }
 
 struct Fold {
@@ -119,6 +132,14 @@ impl Accumulator for Fold {
 
     fn finish(&self) -> Result<Value, EvalError> {
         Ok(self.so_far.clone())
+    }
+
+    fn state(&self) -> Option<Vec<Value>> {
+        Some(vec![self.so_far.clone()])
+    }
+
+    fn merge(&mut self, state: &[Value]) -> Result<(), EvalError> {
+        self.add(state)
     }
 }
 
@@ -159,6 +180,20 @@ impl Accumulator for Sum {
             &Value::Int(self.count).cast(count_type)?,
             self.data_type,
         )
+    }
+
+    fn state(&self) -> Option<Vec<Value>> {
+        Some(vec![self.total.clone(), self.count.into()])
+    }
+
+    fn merge(&mut self, state: &[Value]) -> Result<(), EvalError> {
+        let [_, Value::Int(count)] = state else {
+            return Err(cannot_merge());
+        };
+        let count = self.count + count;
+        self.add(&state[..1])?;
+        self.count = count;
+        Ok(())
     }
 }
 
@@ -241,5 +276,45 @@ impl Accumulator for Spread {
         }
         let variance = self.squared_deviations / freedom as f64;
         Value::Double(if self.root { variance.sqrt() } else { variance }).cast(self.data_type)
+    }
+
+    fn state(&self) -> Option<Vec<Value>> {
+        let (sum, squares) = self.exact.unzip();
+        Some(vec![
+            self.count.into(),
+            self.mean.into(),
+            self.squared_deviations.into(),
+            sum.into(),
+            squares.into(),
+        ])
+    }
+
+    /// By the pairwise update of Chan, Golub and LeVeque.
+    fn merge(&mut self, state: &[Value]) -> Result<(), EvalError> {
+        let &[
+            Value::Int(count),
+            Value::Double(mean),
+            Value::Double(deviations),
+            ref exact @ ..,
+        ] = state
+        else {
+            return Err(cannot_merge());
+        };
+        self.exact = match (self.exact, exact) {
+            (Some((sum, squares)), &[Value::Decimal(more_sum), Value::Decimal(more_squares)]) => {
+                sum.checked_add(more_sum)
+                    .zip(squares.checked_add(more_squares))
+            }
+            _ => None,
+        };
+        if self.count == 0 {
+            (self.mean, self.squared_deviations) = (mean, deviations);
+        } else if count > 0 {
+            let (gap, share) = (mean - self.mean, count as f64 / (self.count + count) as f64);
+            self.squared_deviations += deviations + gap * gap * self.count as f64 * share;
+            self.mean += gap * share;
+        }
+        self.count += count;
+        Ok(())
     }
 }

@@ -96,6 +96,21 @@ pub trait Accumulator {
 
     /// The result for the rows so far. More may be added afterwards.
     fn finish(&self) -> Result<Value, EvalError>;
+
+    /// The rows so far, summed up for [`merge`](Self::merge). Without a state, a window frame that
+    /// slides is computed anew for each row.
+    fn state(&self) -> Option<Vec<Value>> {
+        None
+    }
+
+    /// Takes in later rows, as the [`state`](Self::state) of another accumulator of the same call.
+    fn merge(&mut self, _state: &[Value]) -> Result<(), EvalError> {
+        Err(cannot_merge())
+    }
+}
+
+pub(super) fn cannot_merge() -> EvalError {
+    EvalError::other("the aggregate cannot merge this state")
 }
 
 type Start = Arc<dyn Fn() -> Box<dyn Accumulator> + Send + Sync>;

@@ -10,7 +10,8 @@ impl Expr {
     /// The value for one row, whose columns `row` gives.
     ///
     /// An input that decides an AND or an OR hides the errors of the others, so that the order of
-    /// their inputs never matters.
+    /// their inputs never matters. An IN list is searched by halves as far as it starts with
+    /// literals in ascending order.
     pub fn eval(&self, row: &impl Fn(ColumnId) -> Value) -> Result<Value, EvalError> {
         match (self.kind(), self.inputs()) {
             (ExprKind::Column(id), _) => Ok(row(*id)),
@@ -19,7 +20,9 @@ impl Expr {
             (ExprKind::Or, inputs) => decide(true, inputs, |input| input.eval(row)),
             (ExprKind::Case, inputs) => case(inputs, row),
             (ExprKind::Coalesce, inputs) => coalesce(inputs, row),
-            (ExprKind::InList, [value, items @ ..]) => in_list(value, items, row),
+            (ExprKind::InList, [value, items @ ..]) => {
+                in_list(value, items.split_at(self.sorted_items()), row)
+            }
             (ExprKind::Call(_), inputs) => self.call(inputs, row),
             (_, [input]) => self.unary(&input.eval(row)?),
             (_, [left, right]) => self.binary(&left.eval(row)?, &right.eval(row)?),
@@ -103,9 +106,9 @@ impl Conjuncts {
 }
 
 /// Three-valued OR if `decisive` is true, and AND if it is false.
-fn decide(
+fn decide<'e>(
     decisive: bool,
-    inputs: &[Expr],
+    inputs: impl IntoIterator<Item = &'e Expr>,
     eval: impl Fn(&Expr) -> Result<Value, EvalError>,
 ) -> Result<Value, EvalError> {
     let mut outcome = Ok(Value::Boolean(!decisive));
@@ -120,12 +123,27 @@ fn decide(
     outcome
 }
 
+/// See [`Expr::sorted_items`].
+pub(super) fn count_sorted_items(inputs: &[Expr]) -> u32 {
+    let mut previous = None;
+    let literals = inputs.iter().skip(1).map_while(Expr::as_literal);
+    let sorted = literals.take_while(|&item| previous.replace(item) <= Some(item));
+    sorted.count().try_into().unwrap_or(0)
+}
+
 fn in_list(
     value: &Expr,
-    items: &[Expr],
+    (sorted, others): (&[Expr], &[Expr]),
     row: &impl Fn(ColumnId) -> Value,
 ) -> Result<Value, EvalError> {
     let value = value.eval(row)?;
+    // Two of the sorted items decide for all: the first that is not less, and the last, as NULL is.
+    let nearest = sorted.partition_point(|item| item.as_literal() < Some(&value));
+    let items = sorted
+        .get(nearest)
+        .into_iter()
+        .chain(sorted.last())
+        .chain(others);
     decide(true, items, |item| {
         Ok(CompareOp::Eq.apply(&value, &item.eval(row)?))
     })

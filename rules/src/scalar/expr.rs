@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::eval::count_sorted_items;
 use super::{CompareOp, DataType, ExprKind, IsTest, Value, Volatility};
 use crate::{ColumnId, ColumnSet};
 
@@ -36,6 +37,7 @@ struct Node {
     columns: ColumnSet,
     size: u32,
     depth: u32,
+    sorted_items: u32,
     volatility: Volatility,
     may_fail: bool,
 }
@@ -281,6 +283,11 @@ impl Expr {
         self.0.hash
     }
 
+    /// How many items at the start of an IN list are literals in ascending order.
+    pub(super) fn sorted_items(&self) -> usize {
+        self.0.sorted_items as usize
+    }
+
     fn connective(kind: ExprKind, inputs: impl IntoIterator<Item = Self>) -> Self {
         let mut flat = Inputs::new();
         for input in inputs {
@@ -304,6 +311,7 @@ impl Expr {
             columns: ColumnSet::new(),
             size: 1,
             depth: 1,
+            sorted_items: 0,
             volatility: Volatility::Immutable,
             may_fail: can_fail(&kind, &inputs, data_type),
             kind,
@@ -312,6 +320,7 @@ impl Expr {
         };
         match &node.kind {
             ExprKind::Column(id) => node.columns = ColumnSet::single(*id),
+            ExprKind::InList => node.sorted_items = count_sorted_items(&node.inputs),
             ExprKind::Call(function) => node.volatility = function.volatility(),
             _ => {}
         }

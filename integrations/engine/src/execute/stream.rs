@@ -75,12 +75,12 @@ impl<'a> Stream<'a> {
         &self.layout
     }
 
-    pub(super) fn watched(self, cx: &'a Cx, count: Rc<Cell<u64>>) -> Self {
+    pub(super) fn watched(self, cx: &'a Cx, counts: Counts) -> Self {
         Self::new(
             self.layout,
             Watched {
                 cx,
-                count,
+                counts,
                 rows: Some(self.rows),
             },
         )
@@ -108,10 +108,13 @@ pub(super) fn flatten<B: Iterator<Item = Result<Row>>>(
     })
 }
 
+/// The rows of a plan, and of its place.
+type Counts = [Option<Rc<Cell<u64>>>; 2];
+
 /// Counts an operator's rows, and keeps a deep plan from overflowing the stack.
 struct Watched<'a> {
     cx: &'a Cx,
-    count: Rc<Cell<u64>>,
+    counts: Counts,
     rows: Option<Rows<'a>>,
 }
 
@@ -121,7 +124,9 @@ impl Iterator for Watched<'_> {
     fn next(&mut self) -> Option<Result<Row>> {
         let rows = self.rows.as_mut()?;
         let row = self.cx.descend(|| rows.next())?;
-        self.count.update(|count| count + 1);
+        for count in self.counts.iter().flatten() {
+            count.update(|count| count + 1);
+        }
         Some(row)
     }
 }

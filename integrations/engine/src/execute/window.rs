@@ -6,6 +6,7 @@ use rules::scalar::{EvalError, Expr, Value, WindowCall, WindowFunction};
 
 use super::aggregate::BoundCall;
 use super::frames::Partition;
+use super::sliding::Sliding;
 use super::unary::RowOrder;
 use super::{Execution, Executor, Row, Stream, eval_all};
 use crate::error::{Error, Result};
@@ -79,7 +80,6 @@ fn compute(call: &WindowCall, bound: &Bound, partition: &Partition<'_>) -> Resul
     }
 }
 
-/// A frame that only grows at its end keeps its accumulator; any other starts anew.
 fn over_frames(
     call: &WindowCall,
     aggregate: &BoundCall,
@@ -90,19 +90,8 @@ fn over_frames(
         .iter()
         .map(|row| aggregate.arguments(row))
         .collect::<Result<_>>()?;
-    let (mut accumulator, mut added) = (aggregate.call.accumulator()?, 0..0);
-    let values = (0..args.len()).map(|at| {
-        let frame = partition.frame(&call.frame, at);
-        if frame.start != added.start || frame.end < added.end {
-            (accumulator, added) = (aggregate.call.accumulator()?, frame.start..frame.start);
-        }
-        args[added.end..frame.end]
-            .iter()
-            .flatten()
-            .try_for_each(|args| accumulator.add(args))?;
-        added = frame;
-        Ok(accumulator.finish()?)
-    });
+    let mut sliding = Sliding::new(&aggregate.call, &args)?;
+    let values = (0..args.len()).map(|at| Ok(sliding.value(partition.frame(&call.frame, at))?));
     values.collect()
 }
 

@@ -1,7 +1,9 @@
 //! Runs SQL over the engine's sources.
 
 mod csv;
+mod eras;
 mod expressions;
+mod growth;
 mod materialized;
 mod operators;
 mod queries;

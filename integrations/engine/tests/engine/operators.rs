@@ -257,3 +257,24 @@ fn a_deep_plan_runs_on_a_small_stack() {
     let rows = database.executor().run(&cx, &b.build().unwrap()).unwrap();
     assert_eq!(rows, [[Value::Int(3), Value::Int(3)]]);
 }
+
+#[test]
+fn equal_inputs_are_counted_apart() {
+    let (database, cx) = (database(), rules::new_cx());
+    let query = ruleplan_sql::bind(&cx, &database, "select k from l").unwrap();
+    let columns = query.columns.iter().map(|(id, _)| *id).collect();
+    let union = cx.add(rules::algebra::Union::new(true, columns), [query.plan; 3]);
+    let first = cx.add(
+        rules::algebra::Limit::new(Default::default(), 0, Some(7)),
+        [union],
+    );
+
+    let executor = database.executor();
+    let execution = executor.start(&cx);
+    let counts = execution.analyze(&query.with_plan(first)).unwrap().input(0);
+    assert_eq!(
+        [0, 1, 2].map(|at| counts.input(at).rows()),
+        [Some(5), Some(2), None]
+    );
+    assert_eq!(execution.actual_rows(query.plan), Some(7));
+}

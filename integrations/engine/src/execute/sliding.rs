@@ -1,0 +1,94 @@
+//! An aggregate over a frame that moves, at a cost per row that does not depend on its width.
+//!
+//! The frame is split at a row. The part after the split is one accumulator, which grows as the
+//! frame's end moves on. The part before it is one of the stored states of all rows from some start
+//! up to the split. When the frame's start passes the split, the split moves to the frame's end.
+//! So each row is added twice, and none is ever subtracted, which would lose digits.
+
+use std::ops::Range;
+
+use rules::scalar::{Accumulator, AggregateCall, EvalError, Value};
+
+use super::Row;
+
+/// Up to this many rows, a frame is computed anew, which is as quick.
+const NARROW: usize = 8;
+
+pub(super) struct Sliding<'a> {
+    call: &'a AggregateCall,
+    /// The arguments of each row of the partition that passes the call's filter.
+    args: &'a [Option<Row>],
+    can_merge: bool,
+    /// At `n`, the state of the `n + 1` rows before the split.
+    before: Vec<Vec<Value>>,
+    after: Box<dyn Accumulator>,
+    /// The rows in `after`. They start at the split.
+    added: Range<usize>,
+}
+
+impl<'a> Sliding<'a> {
+    pub fn new(call: &'a AggregateCall, args: &'a [Option<Row>]) -> Result<Self, EvalError> {
+        let after = call.accumulator()?;
+        Ok(Self {
+            call,
+            args,
+            can_merge: after.state().is_some(),
+            before: Vec::new(),
+            after,
+            added: 0..0,
+        })
+    }
+
+    /// The aggregate of any frame. It is quick if the frame is a little after the previous one.
+    pub fn value(&mut self, frame: Range<usize>) -> Result<Value, EvalError> {
+        self.merged(frame.clone()).or_else(|_| {
+            // The sum of a part may overflow where that of the frame, taken in order, does not.
+            self.split_at(frame.start)?;
+            self.merged(frame)
+        })
+    }
+
+    fn merged(&mut self, frame: Range<usize>) -> Result<Value, EvalError> {
+        let starts = self.added.start - self.before.len()..=self.added.start;
+        if !starts.contains(&frame.start) || frame.end < self.added.end {
+            match self.can_merge && frame.len() > NARROW {
+                true => self.store_states(frame.clone())?,
+                false => self.split_at(frame.start)?,
+            }
+        }
+        for args in self.args[self.added.end..frame.end].iter().flatten() {
+            self.after.add(args)?;
+        }
+        self.added.end = frame.end;
+        let Some(first_part) = (self.added.start - frame.start).checked_sub(1) else {
+            return self.after.finish();
+        };
+        let mut whole = self.call.accumulator()?;
+        whole.merge(&self.before[first_part])?;
+        whole.merge(&state(&*self.after)?)?;
+        whole.finish()
+    }
+
+    fn split_at(&mut self, row: usize) -> Result<(), EvalError> {
+        self.before.clear();
+        (self.after, self.added) = (self.call.accumulator()?, row..row);
+        Ok(())
+    }
+
+    fn store_states(&mut self, frame: Range<usize>) -> Result<(), EvalError> {
+        self.split_at(frame.end)?;
+        for args in self.args[frame].iter().rev() {
+            let mut part = self.call.accumulator()?;
+            args.iter().try_for_each(|args| part.add(args))?;
+            self.before.last().map_or(Ok(()), |rest| part.merge(rest))?;
+            self.before.push(state(&*part)?);
+        }
+        Ok(())
+    }
+}
+
+fn state(accumulator: &dyn Accumulator) -> Result<Vec<Value>, EvalError> {
+    accumulator
+        .state()
+        .ok_or_else(|| EvalError::other("the aggregate has no state to merge"))
+}
