@@ -5,6 +5,7 @@ mod complete;
 mod document;
 mod position;
 mod server;
+mod wire;
 
 use std::io::{self, BufRead, Write};
 use std::sync::mpsc;
@@ -23,7 +24,8 @@ pub enum Error {
     NoShutdown,
 }
 
-/// Speaks the Language Server Protocol until the client sends `exit` or closes `input`.
+/// Speaks the Language Server Protocol until the client sends `exit` or closes `input`. A
+/// malformed message gets an error response.
 pub fn serve(
     mut input: impl BufRead + Send + 'static,
     mut output: impl Write,
@@ -31,7 +33,7 @@ pub fn serve(
     // Reading ahead shows whether more edits are waiting, so that only the last one is checked.
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
-        std::iter::from_fn(|| Message::read(&mut input).transpose())
+        std::iter::from_fn(|| wire::read(&mut input).transpose())
             .try_for_each(|message| sender.send(message).ok())
     });
     let mut server = server::Server::default();
@@ -45,13 +47,13 @@ pub fn serve(
             next = receiver.recv().ok();
         }
         match next.transpose()? {
-            Some(Message::Request(request)) => {
+            Some(Ok(Message::Request(request))) => {
                 Message::from(server.answer(request)).write(&mut output)?
             }
-            Some(Message::Notification(notification)) if notification.method != "exit" => {
+            Some(Ok(Message::Notification(notification))) if notification.method != "exit" => {
                 server.take_note(notification)
             }
-            Some(Message::Response(_)) => {}
+            Some(Err(malformed)) => malformed.write(&mut output)?,
             _ => return server.is_shut_down().then_some(()).ok_or(Error::NoShutdown),
         }
     }

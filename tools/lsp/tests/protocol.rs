@@ -241,6 +241,42 @@ fn bad_requests_get_errors_and_the_server_ends_as_told() {
 }
 
 #[test]
+fn the_server_goes_on_after_a_malformed_message() {
+    let framed = |body: &[u8]| {
+        [
+            format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(),
+            body,
+        ]
+        .concat()
+    };
+    let cases: [(Vec<u8>, &[&str]); 9] = [
+        (framed(b"{not json"), &["-32700", r#""id":null"#]),
+        (framed(b"\"\xff\""), &["-32700"]),
+        (framed(b"[1]"), &["-32600"]),
+        (framed(br#"{"id":7,"method":5}"#), &["-32600", r#""id":7"#]),
+        (framed(br#"{"id":null,"error":{}}"#), &[]),
+        (
+            b"Content-Length: 3\r\n\r\n{\"too\":\"long\"}".to_vec(),
+            &["-32700"],
+        ),
+        (
+            b"Content-Length: 99999999999999\r\n\r\n{}".to_vec(),
+            &["-32700"],
+        ),
+        (b"Content-Length: many\n\n".to_vec(), &["-32700"]),
+        (b"a stray line\n\n".to_vec(), &[]),
+    ];
+    for (bad, parts) in cases {
+        let input = [bad, framed(br#"{"id":1,"method":"shutdown"}"#)].concat();
+        let mut output = Vec::new();
+        ruleplan_lsp::serve(std::io::Cursor::new(input), &mut output).unwrap();
+        let output = String::from_utf8(output).unwrap();
+        assert!(parts.iter().all(|part| output.contains(part)), "{output}");
+        assert_eq!(output.contains("error"), !parts.is_empty(), "{output}");
+    }
+}
+
+#[test]
 fn the_textmate_grammar_has_every_keyword() {
     let grammar: Value =
         serde_json::from_str(include_str!("../editors/vscode/rules.tmLanguage.json")).unwrap();
