@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::{CommandLine, Failure, analyze, explain, list_rules, query, rule_files, verify};
+use crate::{CommandLine, Failure, analyze, explain, list_rules, new, query, rule_files, verify};
 
 /// Plans and runs SQL with Ruleplan's optimizer, and works with its rules.
 #[derive(clap::Parser)]
@@ -21,9 +21,11 @@ pub(crate) enum Command {
     /// Format .rules files
     Fmt(rule_files::FormatArgs),
     /// Run the language server for .rules files on standard input and output
-    Lsp,
+    Lsp(rule_files::ServeArgs),
     /// Check that rules keep the results of generated plans
     Verify(verify::Args),
+    /// Make a crate with one rule, its tests, and a command line that knows it
+    New(new::Args),
 }
 
 impl Command {
@@ -35,7 +37,8 @@ impl Command {
             Self::Rules(args) => list_rules::run(args, setup, out),
             Self::Check(args) => rule_files::check(args, out),
             Self::Fmt(args) => rule_files::format(args),
-            Self::Lsp => rule_files::serve(out),
+            Self::Lsp(_) => rule_files::serve(out),
+            Self::New(args) => new::run(args, out),
             Self::Verify(args) => verify::run(args, setup, out),
         }
     }

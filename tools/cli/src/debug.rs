@@ -1,14 +1,17 @@
 //! The options of `explain` that say how a plan came about. `ruleplan-trace` does the work.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use comfy_table::{CellAlignment, Table, presets};
 use planner_runtime::{Cx, Event, Listener, RuleStatistics};
 use ruleplan_trace::{Trace, WhyNot};
 
 use crate::Failure;
-use crate::planning::Session;
+use crate::planning::{Options, Session};
+use crate::replace::replace;
 
 #[derive(clap::Args)]
 #[group(id = "debug")]
@@ -26,6 +29,37 @@ pub(crate) struct Args {
     /// Write a page on which to step through the run
     #[arg(long, value_name = "OUT.html")]
     trace: Option<PathBuf>,
+}
+
+impl Args {
+    /// Refuses a `--trace` that would replace anything but a page, such as a query or a table.
+    pub(crate) fn check_output(&self, options: &Options) -> Result<(), Failure> {
+        let Some(given) = self.trace.as_ref().filter(|path| path.is_file()) else {
+            return Ok(());
+        };
+        let shown = given.display();
+        let failed = |cause| Failure::input(format_args!("{shown}: {cause}"));
+        let path = given.canonicalize().map_err(failed)?;
+        let mut inputs = options.paths().flat_map(|input| input.canonicalize());
+        let fault = match inputs.any(|input| input == path) {
+            true => "is an input of this command",
+            false if may_be_replaced(&path).map_err(failed)? => return Ok(()),
+            false => "is not an HTML page",
+        };
+        Err(Failure::Usage(format!(
+            "--trace would overwrite {shown}, which {fault}"
+        )))
+    }
+}
+
+/// Whether a file is named as a page, is an earlier trace, or is empty.
+fn may_be_replaced(path: &Path) -> io::Result<bool> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let mut start = Vec::new();
+    File::open(path)?.take(1024).read_to_end(&mut start)?;
+    let start = String::from_utf8_lossy(&start);
+    let is_trace = start.starts_with("<!doctype html>") && start.contains("<title>Ruleplan trace");
+    Ok(extension == "html" || extension == "htm" || is_trace || start.is_empty())
 }
 
 /// The listeners that the options need.
@@ -66,7 +100,7 @@ impl<'a> Watchers<'a> {
         let (cx, mut reports) = (&session.cx, Vec::new());
         if let Some(trace) = &self.trace {
             if let Some(path) = &self.args.trace {
-                std::fs::write(path, trace.to_html(cx, &session.sql))
+                replace(path, &trace.to_html(cx, &session.sql))
                     .map_err(|cause| Failure::input(format_args!("{}: {cause}", path.display())))?;
             }
             if self.args.steps {

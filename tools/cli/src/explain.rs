@@ -1,11 +1,12 @@
 //! `ruleplan explain`.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io::{self, Write};
 
 use clap::ValueEnum;
 use planner_runtime::{CumulativeCost, Cx, Driver, Plan, RunOptions};
-use ruleplan_engine::Execution;
+use ruleplan_engine::ActualRows;
 use rules::PlanText;
 use rules::estimate::RowCount;
 use serde_json::json;
@@ -39,6 +40,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
+    args.debug.check_output(&args.options)?;
     let mut session = match args.debug.why_not {
         // Bounds would leave a losing plan without a cost.
         Some(_) => args.options.bind_for(setup, Driver::TopDownUnbounded)?,
@@ -67,16 +69,11 @@ fn write_plan(
     watchers: &Watchers<'_>,
     out: &mut impl Write,
 ) -> Result<(), Failure> {
-    let execution = args.analyze.then(|| session.executor.start(&session.cx));
-    if let Some(execution) = &execution {
-        execution
-            .query(&planned.query)?
-            .try_for_each(|row| row.map(drop))?;
-    }
+    let analyze = || session.executor.start(&session.cx).analyze(&planned.query);
     let report = Report {
         cx: &session.cx,
         planned,
-        execution: execution.as_ref(),
+        actual: args.analyze.then(analyze).transpose()?,
     };
     Ok(match args.format {
         Format::Text => report.write_text(out),
@@ -85,19 +82,27 @@ fn write_plan(
     }?)
 }
 
-struct Report<'r, 'a> {
+struct Report<'a> {
     cx: &'a Cx,
-    planned: &'r Planned,
-    execution: Option<&'r Execution<'a>>,
+    planned: &'a Planned,
+    actual: Option<ActualRows>,
 }
 
-impl Report<'_, '_> {
+impl Report<'_> {
     fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
         let mut text = PlanText::new(self.cx, self.planned.query.plan).with_estimates();
-        if let Some(execution) = self.execution {
-            text = text.annotated(|plan| match execution.actual_rows(plan) {
-                Some(rows) => format!("actual rows={rows}"),
-                None => "not run here".to_owned(),
+        if let Some(actual) = &self.actual {
+            let counts = RefCell::new(self.counts_by_line(actual));
+            text = text.annotated(move |plan| {
+                let mut counts = counts.borrow_mut();
+                match counts
+                    .get_mut(&plan.bare())
+                    .and_then(VecDeque::pop_front)
+                    .flatten()
+                {
+                    Some(rows) => format!("actual rows={rows}"),
+                    None => "not run here".to_owned(),
+                }
             });
         }
         write!(out, "{text}")?;
@@ -107,6 +112,21 @@ impl Report<'_, '_> {
         }
     }
 
+    /// The count for each line that shows a plan. Its inputs are shown below the first alone.
+    fn counts_by_line(&self, root: &ActualRows) -> HashMap<Plan, VecDeque<Option<u64>>> {
+        let mut counts = HashMap::<_, VecDeque<_>>::new();
+        let mut pending = vec![(self.planned.query.plan, root.clone())];
+        while let Some((plan, actual)) = pending.pop() {
+            let lines = counts.entry(plan.bare()).or_default();
+            lines.push_back(actual.rows());
+            if lines.len() == 1 {
+                let inputs = self.cx.original(plan).inputs().iter().enumerate();
+                pending.extend(inputs.rev().map(|(at, &input)| (input, actual.input(at))));
+            }
+        }
+        counts
+    }
+
     fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
         let Planned {
             query,
@@ -114,7 +134,7 @@ impl Report<'_, '_> {
             time,
         } = self.planned;
         write!(out, r#"{{"plan":"#)?;
-        self.write_node(out, query.plan)?;
+        self.write_node(out, query.plan, self.actual.clone())?;
         let fired: BTreeMap<_, _> = outcome
             .rules_fired()
             .map(|(rule, count)| (rule.name(), count))
@@ -132,7 +152,12 @@ impl Report<'_, '_> {
     }
 
     /// Written piece by piece, because serde_json recurses on the depth of a value.
-    fn write_node(&self, out: &mut impl Write, plan: Plan) -> io::Result<()> {
+    fn write_node(
+        &self,
+        out: &mut impl Write,
+        plan: Plan,
+        actual: Option<ActualRows>,
+    ) -> io::Result<()> {
         let (cx, node) = (self.cx, self.cx.original(plan));
         let (op, detail) = (json!(node.class().name()), json!(cx.describe(plan)));
         let (rows, cost) = (
@@ -143,17 +168,14 @@ impl Report<'_, '_> {
             out,
             r#"{{"op":{op},"detail":{detail},"rows":{rows},"cost":{cost},"#
         )?;
-        if let Some(execution) = self.execution {
-            write!(
-                out,
-                r#""actual_rows":{},"#,
-                execution.actual_rows(plan).unwrap_or(0)
-            )?;
+        if let Some(actual) = &actual {
+            write!(out, r#""actual_rows":{},"#, actual.rows().unwrap_or(0))?;
         }
         write!(out, r#""inputs":["#)?;
         for (at, &input) in node.inputs().iter().enumerate() {
             write!(out, "{}", if at == 0 { "" } else { "," })?;
-            cx.descend(|| self.write_node(out, input))?;
+            let actual = actual.as_ref().map(|actual| actual.input(at));
+            cx.descend(|| self.write_node(out, input, actual))?;
         }
         write!(out, "]}}")
     }

@@ -8,9 +8,12 @@ mod explain;
 mod failure;
 mod known_rules;
 mod list_rules;
+mod new;
 mod planning;
 mod query;
+mod replace;
 mod rule_files;
+mod table;
 mod verify;
 
 pub use command_line::CommandLine;

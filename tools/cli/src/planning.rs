@@ -73,6 +73,11 @@ pub(crate) struct Planned {
 }
 
 impl Options {
+    /// The files and folders that the options name.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.file.iter().chain([&self.catalog])
+    }
+
     pub(crate) fn bind(&self, setup: &CommandLine) -> Result<Session, Failure> {
         self.bind_for(setup, Driver::TopDown)
     }

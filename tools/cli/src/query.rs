@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use clap::ValueEnum;
-use comfy_table::{Cell, CellAlignment, Table, presets};
 use planner_runtime::RunOptions;
 use ruleplan_engine::Stream;
 use rules::scalar::Value;
 use serde_json::json;
 
 use crate::planning::Options;
+use crate::table::Table;
 use crate::{CommandLine, Failure};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,38 +44,11 @@ pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Res
 }
 
 fn write_table(names: &[&str], rows: Stream<'_>, out: &mut impl Write) -> Result<(), Failure> {
-    let mut table = Table::new();
-    table
-        .load_preset(presets::ASCII_FULL_CONDENSED)
-        .set_header(names.iter().map(|name| printable(name)));
+    let mut table = Table::new(names);
     for row in rows {
-        table.add_row(row?.iter().map(|value| {
-            let alignment = if value.data_type().is_numeric() {
-                CellAlignment::Right
-            } else {
-                CellAlignment::Left
-            };
-            Cell::new(printable(&value.to_string())).set_alignment(alignment)
-        }));
+        table.add_row(&row?);
     }
-    let count = table.row_count();
-    Ok(writeln!(
-        out,
-        "{table}\n{count} {}",
-        if count == 1 { "row" } else { "rows" }
-    )?)
-}
-
-/// Keeps the data from steering the terminal.
-fn printable(text: &str) -> String {
-    let shown = |c: char| {
-        if c.is_control() && c != '\n' {
-            c.escape_debug().to_string()
-        } else {
-            c.to_string()
-        }
-    };
-    text.chars().map(shown).collect()
+    Ok(table.write(out)?)
 }
 
 fn write_csv(names: &[&str], rows: Stream<'_>, out: &mut impl Write) -> Result<(), Failure> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use rule_dsl::{Source, Workspace};
 
 use crate::failure::Failure;
+use crate::replace::replace;
 
 #[derive(clap::Args)]
 pub(crate) struct CheckArgs {
@@ -26,6 +27,17 @@ pub(crate) struct FormatArgs {
     /// The .rules files
     #[arg(required = true, value_name = "FILE.rules")]
     files: Vec<PathBuf>,
+}
+
+/// What the protocol tells editors to pass. Neither changes anything: the server ends with its input.
+#[derive(clap::Args)]
+pub(crate) struct ServeArgs {
+    /// Speak on standard input and output, as without it
+    #[arg(long)]
+    stdio: bool,
+    /// The editor's process
+    #[arg(long = "clientProcessId", value_name = "ID")]
+    client_process_id: Option<u32>,
 }
 
 pub(crate) fn check(args: &CheckArgs, out: &mut impl Write) -> Result<(), Failure> {
@@ -70,7 +82,7 @@ pub(crate) fn format(args: &FormatArgs) -> Result<(), Failure> {
                 "error: {name}:{line} is not formatted; run `ruleplan fmt` on it\n"
             ));
         } else if formatted != text {
-            fs::write(file, formatted)
+            replace(file, &formatted)
                 .map_err(|error| format!("error: cannot write `{name}`: {error}\n"))?;
         }
         Ok(String::new())

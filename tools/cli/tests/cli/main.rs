@@ -1,9 +1,12 @@
 //! Runs the `ruleplan` program.
 
 mod debug;
+mod new;
 mod own_rules;
 mod planning;
+mod released;
 mod rule_files;
+mod slips;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -14,6 +14,16 @@ rule_macros::rules! {
     explore swap_filters: a @ Filter(b @ Filter(x)) => b(a(x))
 }
 
+mod operator {
+    rule_macros::rules! {
+        use rules::algebra
+
+        logical Marker(input)
+
+        rewrite drop_marker: Marker(x) => x
+    }
+}
+
 const LIMITED: &str = "select r_name from region limit 2";
 
 fn run(command_line: &CommandLine, args: &[&str]) -> (ExitCode, String) {
@@ -89,6 +99,44 @@ fn verify_checks_own_rules_by_default() {
     assert!(out.contains("FAILED  forget_limit"), "{out}");
     assert!(out.contains("ok      swap_filters"), "{out}");
     assert!(!out.contains("ok      merge_filters"), "{out}");
+}
+
+#[test]
+fn verify_generates_and_runs_an_own_operator() {
+    use operator::Marker;
+
+    let generated = CommandLine::new()
+        .with_rules(&operator::RULES)
+        .with_verifier(|verifier| {
+            verifier.with_generator::<Marker>(|generator| {
+                Some(generator.cx().add(Marker::new(), [generator.input(0)?]))
+            })
+        });
+    let verify = ["verify", "--rule", "drop_marker", "--cases", "3"];
+    assert!(
+        run(&generated, &verify)
+            .1
+            .contains("cannot run the operator Marker")
+    );
+    let runnable = generated.with_executor(|executor| {
+        executor.with_operator::<Marker>(|execution, marker| execution.open(marker.input(0)))
+    });
+    assert_eq!(run(&runnable, &verify).0, ExitCode::SUCCESS);
+}
+
+#[test]
+fn queries_see_additions_to_the_database() {
+    let command_line = own().with_database(|database| {
+        database.with_view(rules::catalog::View::new("seven", "select 7 as n"))
+    });
+    assert_eq!(
+        with_sql(
+            &command_line,
+            &["query", "--format=csv"],
+            "select * from seven"
+        ),
+        "n\n7\n"
+    );
 }
 
 #[test]

@@ -57,6 +57,22 @@ fn query_prints_each_format() {
 }
 
 #[test]
+fn a_table_aligns_wide_letters_and_cells_of_several_lines() {
+    let sql = "select '数é' as s, 1 as \"\" union all select 'a\nb\tc', null";
+    let lines = [
+        "+------+------+",
+        "| s    |      |",
+        "+=============+",
+        "| 数é  |    1 |",
+        "| a    | NULL |",
+        "| b\\tc |      |",
+        "+------+------+",
+        "2 rows\n",
+    ];
+    assert_eq!(output("query", &[sql]), lines.join("\n"));
+}
+
+#[test]
 fn sql_comes_from_the_argument_a_file_or_standard_input() {
     assert_eq!(
         output("query", &["-- a comment\nselect 1 as n", "--format", "csv"]),
@@ -114,6 +130,30 @@ fn dot_shows_the_memo_with_its_logical_and_physical_members() {
     ] {
         assert!(graph.contains(part), "{part} is not in {graph}");
     }
+}
+
+#[test]
+fn a_repeated_subplan_has_its_own_count_in_each_place() {
+    // Decorrelation reads the outer rows a second time.
+    let sql = "select n_regionkey, (select count(*) from region where r_regionkey < n_regionkey) \
+               from nation where n_regionkey <> 9";
+    let json = output("explain", &["--analyze", "--format=json", sql]);
+    let report: Value = serde_json::from_str(&json).unwrap();
+    let filters = nodes(&report["plan"])
+        .into_iter()
+        .filter(|node| node["op"] == "RowFilter");
+    assert_eq!(
+        filters
+            .map(|filter| filter["actual_rows"].clone())
+            .collect::<Value>(),
+        json!([25, 25])
+    );
+
+    let text = output("explain", &["--analyze", sql]);
+    assert!(
+        text.contains("actual rows=25) over the same inputs"),
+        "{text}"
+    );
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn lsp_speaks_on_standard_input_and_output() {
     let input = messages
         .map(|body| format!("Content-Length: {}\r\n\r\n{body}", body.len()))
         .concat();
-    let (status, out, _) = ruleplan(&["lsp"], &input);
+    let (status, out, _) = ruleplan(&["lsp", "--stdio", "--clientProcessId=7"], &input);
     assert!(
         status == 0 && out.starts_with("Content-Length: ") && out.contains("definitionProvider"),
         "{out}"

@@ -1,0 +1,191 @@
+//! `ruleplan new`: a crate with one rule, its tests and a command line that knows it.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::Failure;
+
+const FILES: [(&str, &str); 4] = [
+    ("src/main.rs", include_str!("../starter/src/main.rs")),
+    ("src/own.rules", include_str!("../starter/src/own.rules")),
+    ("src/own.test", include_str!("../starter/src/own.test")),
+    (".gitignore", "/target\n"),
+];
+
+/// The crates that the new one builds on, and their folders in a checkout.
+const CRATES: [(&str, &str); 11] = [
+    ("planner-runtime", "planner-runtime"),
+    ("rule-dsl", "rule-dsl"),
+    ("rule-macros", "rule-macros"),
+    ("ruleplan", "tools/cli"),
+    ("ruleplan-engine", "integrations/engine"),
+    ("ruleplan-lsp", "tools/lsp"),
+    ("ruleplan-sql", "integrations/sql"),
+    ("ruleplan-testkit", "tools/testkit"),
+    ("ruleplan-trace", "tools/trace"),
+    ("ruleplan-verify", "tools/verify"),
+    ("rules", "rules"),
+];
+
+/// Cargo keeps these names for its own folders, and Rust for its own crates.
+const RESERVED: [&str; 9] = [
+    "alloc",
+    "build",
+    "core",
+    "deps",
+    "examples",
+    "incremental",
+    "proc-macro",
+    "std",
+    "test",
+];
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A new or empty folder, whose name the crate takes
+    folder: PathBuf,
+    /// A checkout of Ruleplan, or a folder of its unpacked archives [default: where this program was built]
+    #[arg(long, value_name = "FOLDER")]
+    source: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
+    let (folder, shown) = (&args.folder, args.folder.display());
+    let failed = |cause: io::Error| Failure::input(format_args!("{shown}: {cause}"));
+    if folder.exists() {
+        // A repository that was just made or cloned counts as empty.
+        let mut entries = fs::read_dir(folder).map_err(failed)?.flatten();
+        if entries.any(|entry| entry.file_name() != ".git") {
+            return Err(Failure::input(format_args!(
+                "{shown} is not empty, so nothing was written"
+            )));
+        }
+    }
+    let source = Source::find(args.source.as_deref())?;
+    let name = crate_name(&std::path::absolute(folder).map_err(failed)?);
+    write_crate(folder, &name, &source).map_err(failed)?;
+    Ok(write!(
+        out,
+        "Made the crate `{name}` in {shown}. Its rule is in src/own.rules. There, try:\n\n  \
+         cargo test\n  \
+         cargo run -- explain --catalog tpch:0.01 --steps 'select -(-r_regionkey) from region'\n  \
+         cargo run -- verify\n"
+    )?)
+}
+
+fn write_crate(folder: &Path, name: &str, source: &Source) -> io::Result<()> {
+    fs::create_dir_all(folder.join("src"))?;
+    fs::write(folder.join("Cargo.toml"), manifest(name, source))?;
+    for (file, text) in FILES {
+        fs::write(folder.join(file), text)?;
+    }
+    // The versions that Ruleplan was tested with, which are also downloaded already.
+    fs::write(folder.join("Cargo.lock"), fs::read(source.lock_file())?)
+}
+
+/// The folder's name, changed as far as Cargo needs.
+fn crate_name(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+    let mut taken = CRATES.iter().map(|(name, _)| name).chain(&RESERVED);
+    match name.chars().next() {
+        None => "own-rules".to_owned(),
+        Some(first)
+            if first.is_ascii_digit() || taken.any(|taken| *taken == name.replace('_', "-")) =>
+        {
+            format!("own-{name}")
+        }
+        Some(_) => name,
+    }
+}
+
+fn manifest(name: &str, source: &Source) -> String {
+    let entries = |names: &[&str]| -> String {
+        let entry = |(name, place)| {
+            // A JSON string is also one of TOML.
+            let path = serde_json::json!(source.folder_of(name, place).to_string_lossy());
+            format!("{name} = {{ path = {path} }}\n")
+        };
+        let wanted = CRATES.into_iter().filter(|(name, _)| names.contains(name));
+        wanted.map(entry).collect()
+    };
+    let patches = match source {
+        Source::Checkout(_) => String::new(),
+        Source::Archives(_) => format!(
+            "\n[patch.crates-io]\n{}",
+            entries(&CRATES.map(|(name, _)| name))
+        ),
+    };
+    format!(
+        r#"[package]
+name = "{name}"
+edition = "2024"
+
+[dependencies]
+{}
+[dev-dependencies]
+{}{patches}
+# Less debug information links faster, and linking is most of the wait after an edit.
+[profile.dev]
+debug = "line-tables-only"
+
+[profile.dev.package."*"]
+debug = false
+
+# Keeps the crate apart from any workspace in a folder above.
+[workspace]
+"#,
+        entries(&["planner-runtime", "rule-macros", "ruleplan", "rules"]),
+        entries(&["ruleplan-testkit"]),
+    )
+}
+
+/// Where Ruleplan's crates are. They are not in a registry.
+enum Source {
+    Checkout(PathBuf),
+    Archives(PathBuf),
+}
+
+impl Source {
+    fn find(given: Option<&Path>) -> Result<Self, Failure> {
+        let built_in = Path::new(env!("CARGO_MANIFEST_DIR"));
+        // A checkout that was moved still has the program in its `target` folder.
+        let program = std::env::current_exe().unwrap_or_default();
+        let found = match given {
+            Some(folder) => Self::in_folder(folder),
+            None => built_in
+                .ancestors()
+                .chain(program.ancestors())
+                .find_map(Self::in_folder),
+        };
+        found.ok_or_else(|| {
+            Failure::input(format_args!(
+                "Ruleplan's crates are not at {}; give --source a checkout, or a folder of all \
+                 its unpacked archives",
+                given.unwrap_or(built_in).display()
+            ))
+        })
+    }
+
+    fn in_folder(folder: &Path) -> Option<Self> {
+        let folder = folder.canonicalize().ok()?;
+        let layouts = [Self::Checkout(folder.clone()), Self::Archives(folder)];
+        layouts.into_iter().find(|source| {
+            let has = |&(name, place)| source.folder_of(name, place).join("Cargo.toml").is_file();
+            CRATES.iter().all(has)
+        })
+    }
+
+    fn folder_of(&self, name: &str, place_in_checkout: &str) -> PathBuf {
+        match self {
+            Self::Checkout(root) => root.join(place_in_checkout),
+            Self::Archives(root) => root.join(format!("{name}-{}", env!("CARGO_PKG_VERSION"))),
+        }
+    }
+
+    fn lock_file(&self) -> PathBuf {
+        self.folder_of("ruleplan", "").join("Cargo.lock")
+    }
+}
