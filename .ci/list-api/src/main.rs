@@ -1,81 +1,35 @@
-//! Prints the public API in a file of rustdoc's JSON, one item a line.
+//! Reads the public API in a file of rustdoc's JSON.
+//!
+//! `list-api JSON` prints it, one item a line. With `--shapes` it prints what additions must not
+//! change. With `--keeps FILE` it fails unless it keeps what the file has of both.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod listing;
+mod promises;
+mod shapes;
+
 use std::error::Error;
+use std::fs;
+use std::process::ExitCode;
 
-use public_api::Builder;
-
-/// Traits that are implemented for most types. They share one line a type, without their methods.
-const COMMON: [&str; 12] = [
-    "Clone",
-    "Copy",
-    "Debug",
-    "Default",
-    "Display",
-    "Eq",
-    "Hash",
-    "Ord",
-    "PartialEq",
-    "PartialOrd",
-    "Send",
-    "Sync",
-];
-
-/// Traits that the compiler implements, and that are not promised.
-const IGNORED: [&str; 6] = [
-    "Freeze",
-    "RefUnwindSafe",
-    "StructuralPartialEq",
-    "Unpin",
-    "UnsafeUnpin",
-    "UnwindSafe",
-];
-
-/// The trait's last name and the type of `impl TRAIT for TYPE`.
-fn implemented(line: &str) -> Option<(&str, &str)> {
-    let (head, target) = line.strip_prefix("impl")?.split_once(" for ")?;
-    Some((head.rsplit("::").next()?, target))
-}
-
-fn main() -> Result<(), Box<dyn Error>> {
-    let json = std::env::args_os().nth(1).ok_or("expected a JSON file")?;
-    let api = Builder::from_rustdoc_json(json)
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    let (json, options) = args.split_first().ok_or("expected a JSON file")?;
+    let api = public_api::Builder::from_rustdoc_json(json)
         .omit_blanket_impls(true)
         .build()?;
-
-    let mut lines = Vec::new();
-    let mut trait_impls = BTreeSet::new();
-    let mut common: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for item in api.items() {
-        let line = item.to_string();
-        match implemented(&line) {
-            Some((name, target)) => {
-                trait_impls.insert(item.id());
-                if COMMON.contains(&name) && !line.contains("!core::") {
-                    common
-                        .entry(target.to_owned())
-                        .or_default()
-                        .insert(name.to_owned());
-                } else if !COMMON.contains(&name) && !IGNORED.contains(&name) {
-                    lines.push(line);
-                }
+    let listing = listing::listing(&api);
+    let shapes = shapes::shapes(&api, &serde_json::from_slice(&fs::read(json)?)?);
+    match options {
+        [] => listing.iter().for_each(|line| println!("{line}")),
+        [option] if option == "--shapes" => shapes.iter().for_each(|line| println!("{line}")),
+        [option, file] if option == "--keeps" => {
+            let broken = promises::broken(&fs::read_to_string(file)?, &[listing, shapes].concat());
+            for promise in &broken {
+                eprintln!("{file}: removed or changed: {promise}");
             }
-            // The trait fixes the methods of an implementation, but not its associated types.
-            None if item.parent_id().is_some_and(|id| trait_impls.contains(&id))
-                && !line.starts_with("pub type") => {}
-            None if line.starts_with("impl") => {}
-            None => lines.push(line),
+            return Ok(u8::from(!broken.is_empty()).into());
         }
+        _ => return Err("expected --shapes, or --keeps FILE".into()),
     }
-    // An implementation is listed under its trait and under each type that it names.
-    let mut seen = BTreeSet::new();
-    lines.retain(|line| !line.contains("::helper::") && seen.insert(line.clone()));
-    for (target, traits) in common {
-        lines.push(format!(
-            "impl {} for {target}",
-            Vec::from_iter(traits).join(" + ")
-        ));
-    }
-    println!("{}", lines.join("\n"));
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }
