@@ -3,7 +3,6 @@
 //! Most payloads and most nodes are used by one node only. So each remembers its first user, and only
 //! later ones go to the hash table, whose probes miss the cache in a large plan.
 
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 
 use elsa::FrozenVec;
@@ -80,10 +79,8 @@ impl Arena {
 
     pub fn intern<T: Operator>(&self, cx: &Cx, operator: T) -> PayloadId {
         let hash = operator.dyn_hash();
-        self.find_payload(hash, |known| {
-            (known as &dyn Any).downcast_ref() == Some(&operator)
-        })
-        .unwrap_or_else(|| self.push_payload(hash, operator.convention(cx), Box::new(operator)))
+        self.find_payload(hash, |known| operator.dyn_eq(known))
+            .unwrap_or_else(|| self.push_payload(hash, operator.convention(cx), Box::new(operator)))
     }
 
     pub fn intern_boxed(&self, cx: &Cx, payload: Box<dyn Payload>) -> PayloadId {

@@ -195,6 +195,12 @@ pub trait Operator: Any + Clone + Eq + Hash + Debug {
     #[doc(hidden)]
     fn visit_fields(&self, _visit: &mut dyn FnMut(&'static str, &dyn Debug)) {}
 
+    /// Whether no [`FieldIdentity`](crate::FieldIdentity) tells this from an equal operator.
+    #[doc(hidden)]
+    fn has_identical_fields(&self, _other: &Self) -> bool {
+        true
+    }
+
     /// A copy with all expression fields rewritten, inherited ones too, if any of them changes.
     #[doc(hidden)]
     fn rewrite_scalars(&self, _rewriter: &mut ScalarRewriter<'_, '_>) -> Option<Self> {
@@ -252,7 +258,8 @@ impl<T: Operator> Payload for T {
     }
 
     fn dyn_eq(&self, other: &dyn Payload) -> bool {
-        (other as &dyn Any).downcast_ref() == Some(self)
+        let other = (other as &dyn Any).downcast_ref();
+        other.is_some_and(|other| self == other && self.has_identical_fields(other))
     }
 
     fn dyn_hash(&self) -> u64 {

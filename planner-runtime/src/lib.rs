@@ -54,6 +54,7 @@ mod events;
 mod helper;
 mod hep;
 mod id_table;
+mod identity;
 mod index;
 #[doc(hidden)]
 mod infix;
@@ -81,6 +82,7 @@ pub use context::Cx;
 pub use cost::Cost;
 pub use error::{Error, RuleError};
 pub use events::{Event, Listener, StepKind};
+pub use identity::FieldIdentity;
 pub use list::AsList;
 pub use listeners::{Derivation, Provenance, RuleCounts, RuleStatistics};
 pub use memo::{MemberView, Memo, SetView, SubsetView};
@@ -107,6 +109,7 @@ pub mod __private {
     pub use crate::call::Call;
     pub use crate::class::Payload;
     pub use crate::helper::*;
+    pub use crate::identity::{EqualFields, HasIdentity, HasNoIdentity};
     pub use crate::infix::*;
     pub use crate::list::Others;
     pub use crate::mutant::{Check, Edit};

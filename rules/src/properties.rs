@@ -21,6 +21,7 @@ mod not_null;
 mod null_rejection;
 mod origins;
 mod predicates;
+mod spelling;
 
 use planner_runtime::{Cx, Metadata, Plan, Providers};
 
@@ -36,9 +37,10 @@ pub use null_rejection::{is_null_on, null_rejected, rejects_nulls};
 pub use origins::{ColumnOrigins, Origin};
 pub(crate) use predicates::{ColumnConditions, column_condition, equated_columns};
 pub use predicates::{ConstantColumns, EqualColumns, KnownPredicates};
+pub(crate) use spelling::hides_outer_spelling;
 
 use crate::algebra::{Apply, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Projection};
-use crate::scalar::{Conjuncts, DataType};
+use crate::scalar::Conjuncts;
 use crate::{ColumnId, ColumnSet};
 
 pub(crate) fn register(providers: &mut Providers) {
@@ -50,20 +52,13 @@ pub(crate) fn register(providers: &mut Providers) {
     not_null::register(providers);
     origins::register(providers);
     predicates::register(providers);
+    spelling::register(providers);
 }
 
 /// The columns that `plan` outputs.
 #[inline]
 pub(crate) fn outputs(cx: &Cx, plan: Plan) -> ColumnSet {
     cx.ask(plan, OutputColumns)
-}
-
-/// Whether equal values of the type cannot be told apart, as `1.0` and `1.00` can.
-pub(crate) fn has_exact_equality(data_type: DataType) -> bool {
-    !matches!(
-        data_type,
-        DataType::Double | DataType::Decimal(None) | DataType::Interval | DataType::Opaque(_)
-    )
 }
 
 /// What a [`Join`] and an [`Apply`] have in common.

@@ -267,6 +267,10 @@ impl Emitter<'_> {
             fn visit_fields(&self, visit: &mut dyn FnMut(&'static str, &dyn ::core::fmt::Debug)) {
                 #(visit(#texts, &self.#fields);)*
             }
+            fn has_identical_fields(&self, other: &Self) -> bool {
+                use #private::{HasIdentity as _, HasNoIdentity as _};
+                #((&#private::EqualFields(&self.#fields, &other.#fields)).are_identical())&&*
+            }
             fn rewrite_scalars(&self, rewriter: &mut ::planner_runtime::ScalarRewriter<'_, '_>) -> ::core::option::Option<Self> {
                 use #private::{HasNoScalars as _, HasScalars as _};
                 let mut changed = ::core::option::Option::None;

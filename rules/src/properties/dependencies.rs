@@ -5,18 +5,18 @@ use std::rc::Rc;
 use planner_runtime::{Cx, Metadata, Plan, Providers};
 
 use super::{
-    NotNullColumns, Pairing, Renaming, UniqueKeys, has_exact_equality, inherit,
-    inherit_through_marks, on_pairings, outputs,
+    NotNullColumns, Pairing, Renaming, UniqueKeys, inherit, inherit_through_marks, on_pairings,
+    outputs,
 };
 use crate::ColumnSet;
 use crate::algebra::{Aggregate, Except, Filter, Intersect, Limit, Project, Window};
-use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind, IsTest};
+use crate::scalar::{CompareOp, Conjuncts, Equality, Expr, ExprKind, IsTest};
 
 /// A plan keeps no more dependencies than this, so that wide joins stay cheap to ask.
 const MOST_DEPENDENCIES: usize = 128;
 
 /// The columns on which two rows agree whenever they agree on these, where NULL agrees with NULL.
-/// The answer includes the given columns.
+/// The answer includes the given columns. To agree is to be equal, and [no more](Equality).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Determined(pub ColumnSet);
 
@@ -78,8 +78,7 @@ fn closure(dependencies: &[Dependency], mut known: ColumnSet) -> ColumnSet {
 /// That `to` follows from the columns of `input` that `expr` reads.
 fn computed(cx: &Cx, expr: &Expr, to: ColumnSet, input: &ColumnSet) -> Option<Dependency> {
     let from = expr.columns().intersection(input);
-    let is_exact = |column| has_exact_equality(crate::columns(cx).data_type(column));
-    (expr.as_column().is_some() || (!expr.is_volatile() && from.iter().all(is_exact)))
+    (!expr.is_volatile() && Equality::of(cx).is_respected_by([expr], &from))
         .then_some(Dependency { from, to })
 }
 

@@ -2,16 +2,18 @@
 
 use std::ops::BitOr;
 
-use planner_runtime::{Cx, Metadata, Operator, Plan, Providers};
+use planner_runtime::{AnyNode, Cx, Metadata, Operator, Plan, Providers};
 
+use super::spelling::{Expressions, hides_outer_spelling, with_spellings};
 use super::{Determined, UniqueKeys, outputs};
 use crate::ColumnSet;
 use crate::algebra::{
     Aggregate, AggregateCalls, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply,
-    MarkJoin, Opaque, Project, Scan, SetOp, Values, Window,
+    MarkJoin, Opaque, Project, ReadColumns, Scan, SetOp, Union, Values, Window,
 };
 use crate::scalar::{
-    AggregateCall, AggregateFunction, Conjuncts, Expr, FrameUnits, WindowCall, WindowFunction,
+    AggregateCall, AggregateFunction, Conjuncts, Equality, Expr, FrameUnits, WindowCall,
+    WindowFunction,
 };
 
 /// The effects of an operator and of everything below it.
@@ -26,6 +28,7 @@ impl Metadata for Effects {
             volatile: true,
             may_fail: true,
             arbitrary: true,
+            chooses_spelling: true,
         }
     }
 }
@@ -40,10 +43,13 @@ pub struct EffectSet {
     pub may_fail: bool,
     /// It makes a choice that SQL leaves open, such as which of two tied rows a limit keeps.
     pub arbitrary: bool,
+    /// It keeps one of several values that are [equal but not identical](Equality), as a group does
+    /// of its keys. That is `arbitrary` only once an expression can tell which.
+    pub chooses_spelling: bool,
 }
 
 impl EffectSet {
-    /// Whether two copies of the plan give the same rows, however each is optimized.
+    /// Whether two copies of the plan give equal rows, however each is optimized.
     pub fn is_repeatable(self) -> bool {
         !self.volatile && !self.arbitrary
     }
@@ -52,7 +58,7 @@ impl EffectSet {
         let effects = |expr: &Expr| Self {
             volatile: expr.is_volatile(),
             may_fail: expr.may_fail(),
-            arbitrary: false,
+            ..Self::default()
         };
         exprs
             .into_iter()
@@ -67,6 +73,7 @@ impl EffectSet {
                 volatile: call.is_volatile(),
                 may_fail: is_custom,
                 arbitrary: is_custom || call.function == AggregateFunction::AnyValue,
+                chooses_spelling: false,
             }
     }
 
@@ -91,6 +98,28 @@ impl EffectSet {
             ..Self::default()
         }
     }
+
+    /// The effect of keeping one of the rows that are equal in `columns`.
+    fn merging(cx: &Cx, columns: &ColumnSet) -> Self {
+        Self {
+            chooses_spelling: !with_spellings(cx, columns).is_empty(),
+            ..Self::default()
+        }
+    }
+
+    /// The effect of the calls that keep one of several equal arguments.
+    fn picking<'a>(cx: &Cx, calls: impl IntoIterator<Item = &'a AggregateCall>) -> Self {
+        let has_spellings = |arg: &Expr| !Equality::of(cx).is_identity(arg.data_type());
+        let picks = |call: &AggregateCall| {
+            (call.distinct || call.function.ignores_duplicates())
+                && call.function != AggregateFunction::Count
+                && call.args.iter().any(has_spellings)
+        };
+        Self {
+            chooses_spelling: calls.into_iter().any(picks),
+            ..Self::default()
+        }
+    }
 }
 
 impl BitOr for EffectSet {
@@ -101,6 +130,7 @@ impl BitOr for EffectSet {
             volatile: self.volatile | other.volatile,
             may_fail: self.may_fail | other.may_fail,
             arbitrary: self.arbitrary | other.arbitrary,
+            chooses_spelling: self.chooses_spelling | other.chooses_spelling,
         }
     }
 }
@@ -109,13 +139,29 @@ impl BitOr for EffectSet {
 fn add<T: Operator>(providers: &mut Providers, own: fn(&Cx, &T, &[Plan]) -> EffectSet) {
     providers.on::<Effects, T>(move |cx, node, _| {
         let inputs = node.inputs().iter().map(|&input| cx.ask(input, Effects));
-        inputs.fold(own(cx, &node, node.inputs()), EffectSet::bitor)
+        let below = inputs.fold(EffectSet::default(), EffectSet::bitor);
+        let shows_choice = below.chooses_spelling && tells_spellings_apart(cx, node.erased());
+        below | own(cx, &node, node.inputs()) | EffectSet::choosing(shows_choice)
     });
 }
 
-/// Whether two different rows of `input` can agree on `columns`.
-fn has_ties(cx: &Cx, input: Plan, columns: &ColumnSet) -> bool {
-    !outputs(cx, input).is_subset(columns) && !cx.ask(input, UniqueKeys).covers(columns)
+fn tells_spellings_apart(cx: &Cx, node: AnyNode<'_>) -> bool {
+    let (exprs, read) = (
+        cx.ask(node.plan(), Expressions),
+        cx.ask(node.plan(), ReadColumns),
+    );
+    !Equality::of(cx).is_respected_by(&exprs, &read)
+        || matches!(*node.inputs(), [left, right]
+            if !hides_outer_spelling(cx, right, &outputs(cx, left)))
+}
+
+/// The effect of taking the rows of `input` in an order by `columns`.
+fn ordering(cx: &Cx, input: Plan, columns: &ColumnSet) -> EffectSet {
+    let own = outputs(cx, input);
+    match cx.ask(input, UniqueKeys).covers(columns) {
+        true => EffectSet::default(),
+        false => EffectSet::choosing(!own.is_subset(columns)) | EffectSet::merging(cx, &own),
+    }
 }
 
 fn tells_ties_apart(call: &WindowCall) -> bool {
@@ -130,7 +176,13 @@ fn tells_ties_apart(call: &WindowCall) -> bool {
 pub(super) fn register(providers: &mut Providers) {
     add::<Scan>(providers, |_, _, _| EffectSet::default());
     add::<Values>(providers, |_, _, _| EffectSet::default());
-    add::<SetOp>(providers, |_, _, _| EffectSet::default());
+    add::<SetOp>(providers, |cx, operation, _| {
+        EffectSet::merging(cx, &operation.columns.to_set())
+    });
+    add::<Union>(providers, |cx, union, _| match union.all {
+        true => EffectSet::default(),
+        false => EffectSet::merging(cx, &union.columns.to_set()),
+    });
     add::<Filter>(providers, |_, filter, _| EffectSet::of(&filter.predicate));
     add::<Project>(providers, |_, project, _| {
         EffectSet::of(project.items.iter().map(|(_, expr)| expr))
@@ -153,9 +205,10 @@ pub(super) fn register(providers: &mut Providers) {
         let has_choice = |(_, call): &(_, AggregateCall)| {
             let determined = || cx.ask(inputs[0], Determined(aggregate.keys.clone()));
             let is_determined = || {
-                call.args
-                    .iter()
-                    .all(|arg| arg.columns().is_subset(&determined()))
+                call.args.iter().all(|arg| {
+                    arg.columns().is_subset(&determined())
+                        && Equality::of(cx).is_respected_by([arg], arg.columns())
+                })
             };
             EffectSet::of_call(call).arbitrary
                 && !(call.function == AggregateFunction::AnyValue && is_determined())
@@ -163,31 +216,37 @@ pub(super) fn register(providers: &mut Providers) {
         EffectSet {
             arbitrary: aggregate.calls.iter().any(has_choice),
             ..effects
-        }
+        } | EffectSet::merging(cx, &aggregate.keys)
+            | EffectSet::picking(cx, aggregate.calls.iter().map(|(_, call)| call))
     });
-    add::<GroupingSets>(providers, |_, grouping, _| {
+    add::<GroupingSets>(providers, |cx, grouping, _| {
         EffectSet::of_calls(&grouping.calls)
+            | EffectSet::merging(cx, &grouping.keys.iter().map(|key| key.input).collect())
+            | EffectSet::picking(cx, grouping.calls.iter().map(|(_, call)| call))
     });
     add::<Limit>(providers, |cx, limit, inputs| {
-        EffectSet::choosing(has_ties(cx, inputs[0], &limit.order.columns()))
+        ordering(cx, inputs[0], &limit.order.columns())
     });
     add::<Window>(providers, |cx, window, inputs| {
         let calls = || window.calls.iter().map(|(_, call)| call);
         let own = |call: &WindowCall| {
             call.as_aggregate().map_or_else(
                 || EffectSet::of(call.exprs()),
-                |call| EffectSet::of_call(&call),
+                |call| EffectSet::of_call(&call) | EffectSet::picking(cx, [&call]),
             )
         };
         let ordered_by = window.partition.union(&window.order.columns());
-        let arbitrary = calls().any(tells_ties_apart) && has_ties(cx, inputs[0], &ordered_by);
+        let of_ties = calls()
+            .any(tells_ties_apart)
+            .then(|| ordering(cx, inputs[0], &ordered_by));
         calls()
             .map(own)
-            .fold(EffectSet::choosing(arbitrary), EffectSet::bitor)
+            .fold(of_ties.unwrap_or_default(), EffectSet::bitor)
     });
     add::<Opaque>(providers, |_, opaque, _| EffectSet {
         volatile: opaque.volatile,
         may_fail: true,
         arbitrary: true,
+        chooses_spelling: false,
     });
 }

@@ -6,13 +6,11 @@ use planner_runtime::{Cx, Metadata, Plan, Providers};
 use rustc_hash::FxHashMap;
 use rustc_hash::FxHashSet;
 
-use super::{
-    Pairing, Renaming, has_exact_equality, inherit, inherit_through_marks, on_pairings, outputs,
-};
+use super::{Pairing, Renaming, inherit, inherit_through_marks, on_pairings, outputs};
 use crate::algebra::{
     Aggregate, Except, Filter, Intersect, JoinKind, Limit, Project, Union, Values, Window,
 };
-use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind, IsTest};
+use crate::scalar::{CompareOp, Conjuncts, Equality, Expr, ExprKind, IsTest};
 use crate::{ColumnId, ColumnSet, List};
 
 /// Conditions on the output columns that are true in every row. None is volatile.
@@ -40,7 +38,7 @@ impl Metadata for ColumnConditions {
     }
 }
 
-/// The columns that have the same value in every row, each with that value as a literal of its type.
+/// The columns that are identical in every row, each with that value as a literal of its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ConstantColumns;
 
@@ -49,14 +47,17 @@ impl Metadata for ConstantColumns {
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> Self::Answer {
         let (conditions, mut seen) = (cx.ask(plan, ColumnConditions), ColumnSet::new());
-        let constants = conditions.iter().filter_map(constant_column);
+        let constants = conditions
+            .iter()
+            .filter_map(|item| constant_column(cx, item));
         constants
             .filter(|(column, _)| seen.insert(*column))
             .collect()
     }
 }
 
-/// The classes of two or more columns that are equal, and not NULL, in every row.
+/// The classes of two or more columns that are equal, and not NULL, in every row. Ask [`Equality`]
+/// before you put one for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EqualColumns;
 
@@ -110,7 +111,7 @@ pub(crate) fn column_condition(condition: &Expr) -> Option<ColumnId> {
     }
 }
 
-fn constant_column(condition: &Expr) -> Option<(ColumnId, Expr)> {
+fn constant_column(cx: &Cx, condition: &Expr) -> Option<(ColumnId, Expr)> {
     let (column, value) = match (condition.kind(), condition.inputs()) {
         (ExprKind::Is(IsTest::Null), [column]) => {
             return Some((column.as_column()?, Expr::null(column.data_type())));
@@ -125,7 +126,7 @@ fn constant_column(condition: &Expr) -> Option<(ColumnId, Expr)> {
     let typed = value
         .cast(data_type)
         .ok()
-        .filter(|typed| typed == value && has_exact_equality(data_type))?;
+        .filter(|typed| typed == value && Equality::of(cx).is_identity(data_type))?;
     Some((column.as_column()?, Expr::typed_literal(typed, data_type)))
 }
 

@@ -2,7 +2,9 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
-use super::build::{Inliner, kept, new_version, plain, restricted, would_capture};
+use super::build::{
+    Inliner, items_respect_equality, kept, new_version, plain, restricted, would_capture,
+};
 use super::calls::{
     common_filter, counting_rows, over_one_row, with_case_as_filter, without_needless_distinct,
 };
@@ -10,7 +12,7 @@ use super::phases::merger;
 use super::unused::ignore_repeats;
 use crate::algebra::{Aggregate, AggregateCalls, GroupingSets, Project, Projection, Union};
 use crate::properties::{Bounds, ConstantColumns, Determined, RowBounds, Unique, outputs};
-use crate::scalar::{AggregateCall, AggregateFunction, DataType, Expr};
+use crate::scalar::{AggregateCall, AggregateFunction, DataType, Equality, Expr};
 use crate::{ColumnId, ColumnSet, columns};
 
 rule_macros::include_rules!("aggregate.rules");
@@ -142,6 +144,7 @@ fn without_redundant_calls(cx: &Cx, aggregate: &Aggregate) -> Option<(AggregateC
 
 /// The call over the rows below `inner` that gives what `call` does over its groups.
 fn rolled_up_call(
+    cx: &Cx,
     call: &AggregateCall,
     inner: &Aggregate,
     has_keys: bool,
@@ -152,6 +155,7 @@ fn rolled_up_call(
         && call
             .exprs()
             .all(|expr| expr.columns().is_subset(&inner.keys))
+        && Equality::of(cx).is_respected_by(call.exprs(), &inner.keys)
     {
         return Some(call.clone());
     }
@@ -180,7 +184,7 @@ fn rolled_up(
     let (known, scope) = (columns(cx), outputs(cx, outer.plan()));
     let (mut calls, mut items) = (Vec::new(), kept(cx, &outer.keys).collect::<Vec<_>>());
     for (id, call) in &outer.calls {
-        let whole = rolled_up_call(call, inner, !outer.keys.is_empty())?;
+        let whole = rolled_up_call(cx, call, inner, !outer.keys.is_empty())?;
         let column = match whole.data_type == call.data_type {
             true => *id,
             false => known.intern(
@@ -199,7 +203,9 @@ fn rolled_up(
 fn with_repeats(cx: &Cx, plan: Plan) -> Option<Plan> {
     if let Some(project) = plain::<Project>(cx, plan) {
         let is_volatile = project.items.iter().any(|(_, expr)| expr.is_volatile());
-        let input = (!is_volatile).then(|| cx.descend(|| with_repeats(cx, project.input(0))))??;
+        let is_steady =
+            !is_volatile && items_respect_equality(cx, &project.items, &project.items.columns());
+        let input = is_steady.then(|| cx.descend(|| with_repeats(cx, project.input(0))))??;
         return Some(project.with_inputs([input]));
     }
     let distinct = plain::<Aggregate>(cx, plan)
@@ -219,7 +225,9 @@ fn branches_with_repeats(
             .map(|&branch| with_repeats(cx, branch).unwrap_or(branch))
             .collect()
     };
-    ignore_repeats(calls).then(branches)
+    let exprs = calls.iter().flat_map(|(_, call)| call.exprs());
+    (ignore_repeats(calls) && Equality::of(cx).is_respected_by(exprs, &union.columns.to_set()))
+        .then(branches)
 }
 
 /// What gives the rows of the grouping set at `index`.

@@ -2,7 +2,9 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
-use super::build::{can_group_by, column_list, column_set, is_repeatable, plain, selection};
+use super::build::{
+    can_group_by, column_list, column_set, is_repeatable, plain, respects_equality, selection,
+};
 use super::calls::skips_null;
 use super::join::supplier;
 use super::phases::Phases;

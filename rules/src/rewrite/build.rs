@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::algebra::{ColumnList, Filter, Project, Projection, Scan};
 use crate::properties::{Effects, RowBounds, outputs};
-use crate::scalar::{Conjuncts, DataType, Expr};
+use crate::scalar::{Conjuncts, DataType, Equality, Expr};
 use crate::{ColumnId, ColumnSet, columns};
 
 /// By how many nodes inlining may enlarge expressions. Without a cap, a stack of projections that
@@ -96,10 +96,23 @@ pub(super) fn is_repeatable(cx: &Cx, plan: &Plan) -> bool {
     cx.ask(*plan, Effects).is_repeatable()
 }
 
-/// Whether the columns can be keys. Nothing is known of the equality of a host engine's types.
+/// Whether the columns can be keys. A host engine's types need not have an equality at all.
 pub(super) fn can_group_by(cx: &Cx, ids: &ColumnSet) -> bool {
     ids.iter()
-        .all(|id| !matches!(columns(cx).data_type(id), DataType::Opaque(_)))
+        .map(|id| columns(cx).data_type(id))
+        .all(|data_type| {
+            !matches!(data_type, DataType::Opaque(_)) || Equality::of(cx).is_identity(data_type)
+        })
+}
+
+/// Whether rows that are equal in the columns `merged` pass or fail each condition together.
+pub(super) fn respects_equality(cx: &Cx, predicate: &Conjuncts, merged: &ColumnSet) -> bool {
+    Equality::of(cx).is_respected_by(predicate, merged)
+}
+
+/// Whether rows that are equal in the columns `merged` give equal items.
+pub(super) fn items_respect_equality(cx: &Cx, items: &Projection, merged: &ColumnSet) -> bool {
+    Equality::of(cx).is_respected_by(items.iter().map(|(_, expr)| expr), merged)
 }
 
 /// Whether `plan` gives a row whatever the tables hold.
@@ -145,13 +158,15 @@ pub(super) fn split(
         .then(|| predicate.partition(test))
 }
 
-/// The conditions that are bound by the columns `available` and the others, if any is.
-pub(super) fn split_over(
-    _: &Cx,
+/// The conditions that keep or drop whole groups by `keys` and the others, if any does.
+pub(super) fn split_over_groups(
+    cx: &Cx,
     predicate: &Conjuncts,
-    available: &ColumnSet,
+    keys: &ColumnSet,
 ) -> Option<(Conjuncts, Conjuncts)> {
-    split(predicate, |condition| is_bound_by(condition, available))
+    split(predicate, |condition| {
+        is_bound_by(condition, keys) && Equality::of(cx).is_respected_by([condition], keys)
+    })
 }
 
 /// The conditions that are bound by the columns of `input` and the others, if any is.
@@ -160,7 +175,8 @@ pub(super) fn split_bound_by(
     predicate: &Conjuncts,
     input: &Plan,
 ) -> Option<(Conjuncts, Conjuncts)> {
-    (!predicate.is_empty()).then(|| split_over(cx, predicate, &outputs(cx, *input)))?
+    let available = (!predicate.is_empty()).then(|| outputs(cx, *input))?;
+    split(predicate, |condition| is_bound_by(condition, &available))
 }
 
 /// Rewrites expressions over the outputs of a projection into expressions over its input.

@@ -14,7 +14,7 @@ use crate::algebra::{
     Aggregate, Apply, Except, Filter, FreeColumns, GroupingSets, Intersect, Join, JoinKind, Limit,
     MarkApply, MarkJoin, Project, Projection, Union, Window,
 };
-use crate::properties::{Effects, UniqueKeys, outputs};
+use crate::properties::{Effects, UniqueKeys, hides_outer_spelling, outputs};
 use crate::scalar::{Conjuncts, Expr, ExprKind};
 use crate::{ColumnSet, columns};
 
@@ -35,6 +35,13 @@ fn is_domain(cx: &Cx, left: &Plan, subquery: &Plan) -> bool {
     cx.ask(*left, UniqueKeys).covers(&own)
         && can_group_by(cx, &own)
         && can_enter(cx, &own, *subquery)
+}
+
+/// Whether each part of `subquery` can get its own copy of `domain`.
+fn can_copy_into(cx: &Cx, domain: &Plan, subquery: &Plan) -> bool {
+    let effects = cx.ask(*domain, Effects);
+    effects.is_repeatable()
+        && (!effects.chooses_spelling || hides_outer_spelling(cx, *subquery, &outputs(cx, *domain)))
 }
 
 fn can_enter(cx: &Cx, outer: &ColumnSet, subquery: Plan) -> bool {
@@ -63,7 +70,7 @@ fn needs_domain(cx: &Cx, apply: &AnyNode, on: &Conjuncts) -> bool {
 }
 
 /// The columns of `left` that `subquery` reads and a plan that has all their values, if a domain
-/// of them would sink all the way.
+/// of them would sink all the way, and equal values can share one run.
 fn domain_of(cx: &Cx, left: &Plan, subquery: &Plan) -> Option<(Plan, ColumnSet)> {
     let outer = cx
         .ask(*subquery, FreeColumns)
@@ -87,7 +94,8 @@ fn domain_of(cx: &Cx, left: &Plan, subquery: &Plan) -> Option<(Plan, ColumnSet)>
     let source = *sources[first..]
         .iter()
         .find(|source| is_repeatable(cx, source))?;
-    (!outer.is_empty() && can_group_by(cx, &outer)).then_some((source, outer))
+    (!outer.is_empty() && can_group_by(cx, &outer) && hides_outer_spelling(cx, *subquery, &outer))
+        .then_some((source, outer))
 }
 
 /// The input of `plan` that has every combination of values which `plan` has in `ids`.

@@ -1,9 +1,9 @@
 //! Moves conditions towards the tables.
 
-use planner_runtime::{Cx, Plan};
+use planner_runtime::{Cx, Node, Plan};
 
-use super::build::{Inliner, and, filtered, is_bound_by, split_bound_by, split_over};
-use crate::algebra::{GroupingSets, Projection};
+use super::build::{Inliner, and, filtered, is_bound_by, split_bound_by, split_over_groups};
+use crate::algebra::{GroupingSets, Projection, SetOp, Union};
 use crate::properties::outputs;
 use crate::scalar::Conjuncts;
 use crate::{ColumnSet, columns};
@@ -52,6 +52,18 @@ fn by_input(
     Some((on_left, on_right, on_both))
 }
 
+/// The conditions that can be tested in the inputs of `operation`, and the others.
+fn split_over_inputs(
+    cx: &Cx,
+    predicate: &Conjuncts,
+    operation: &Node<SetOp>,
+) -> Option<(Conjuncts, Conjuncts)> {
+    match operation.all && operation.erased().get::<Union>().is_some() {
+        true => split_bound_by(cx, predicate, &operation.plan()),
+        false => split_over_groups(cx, predicate, &operation.columns.to_set()),
+    }
+}
+
 /// The conditions on keys that are in every set, over the input's columns, and the others.
 fn split_over_common_keys(
     cx: &Cx,
@@ -62,7 +74,7 @@ fn split_over_common_keys(
     let common: ColumnSet = sets
         .reduce(|common, set| common.intersection(&set))
         .filter(|common| !common.is_empty())?;
-    let (pushed, kept) = split_over(cx, predicate, &common)?;
+    let (pushed, kept) = split_over_groups(cx, predicate, &common)?;
     let mut grouped_by = |output| {
         let key = grouping.keys.iter().find(|key| key.output == output)?;
         Some(columns(cx).expr(key.input))

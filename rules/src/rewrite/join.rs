@@ -2,13 +2,15 @@
 
 use planner_runtime::{AnyNode, Cx, Plan};
 
-use super::build::{and, filtered, kept, plain, restricted, same_columns, selection, with_nulls};
+use super::build::{
+    and, filtered, kept, plain, respects_equality, restricted, same_columns, selection, with_nulls,
+};
 use super::unused::{Unused, replace_unused_join};
 use crate::algebra::{Aggregate, Filter, Join, JoinKind, Projection, Scan, ScanColumn};
 use crate::catalog::ForeignKey;
 use crate::properties::{
-    ColumnOrigins, NotNullColumns, equated_columns, matches_at_most_once, null_rejected, outputs,
-    rejects_nulls,
+    ColumnOrigins, NotNullColumns, RowBounds, equated_columns, matches_at_most_once, null_rejected,
+    outputs, rejects_nulls,
 };
 use crate::scalar::{Conjuncts, ExprKind, IsTest};
 use crate::{ColumnId, ColumnSet, columns};
@@ -35,7 +37,8 @@ fn keeps_only_padding(cx: &Cx, predicate: &Conjuncts, right: &Plan, on: &Conjunc
 fn without_unused_outer_join(cx: &Cx, consumer: &AnyNode) -> Option<Plan> {
     replace_unused_join(cx, *consumer, &|unused: &Unused| {
         let changes_nothing = match unused.kind {
-            JoinKind::Single => true,
+            // With two rows for sure, it is there to fail, as in `single_to_inner_join`.
+            JoinKind::Single => cx.ask(unused.input, RowBounds).min < 2,
             JoinKind::Left => {
                 unused.repeats_are_ignored || matches_at_most_once(cx, unused.input, unused.on)
             }
@@ -167,6 +170,7 @@ fn with_semi_join_for_distinct(cx: &Cx, consumer: &AnyNode) -> Option<Plan> {
             && distinct.calls.is_empty()
             && !distinct.keys.is_empty()
             && !unused.on.is_volatile()
+            && respects_equality(cx, unused.on, &distinct.keys)
             && matches_at_most_once(cx, unused.input, unused.on);
         let rows = applies.then(|| restricted(cx, distinct.input(0), &distinct.keys))?;
         Some(cx.add(

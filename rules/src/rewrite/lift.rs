@@ -5,7 +5,7 @@
 
 use planner_runtime::{AnyNode, Cx, Node, Plan};
 
-use super::build::{filtered, kept, new_column, plain};
+use super::build::{filtered, kept, new_column, plain, respects_equality};
 use crate::algebra::{
     Aggregate, Filter, FreeColumns, Join, JoinKind, Limit, MarkJoin, Project, ReadColumns, Window,
 };
@@ -186,11 +186,8 @@ impl<'a> Lifter<'a> {
                 );
             }
         }
-        lifted
-            .columns()
-            .intersection(&own)
-            .is_subset(&keys)
-            .then_some(keys)
+        let read = lifted.columns().intersection(&own);
+        (read.is_subset(&keys) && respects_equality(self.cx, lifted, &read)).then_some(keys)
     }
 }
 

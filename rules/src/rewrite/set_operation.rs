@@ -2,9 +2,9 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
-use super::build::{plain, selection};
+use super::build::{items_respect_equality, plain, respects_equality, selection};
 use crate::algebra::{ColumnList, Project, Projection, Rows, Scan, Values};
-use crate::properties::{UniqueKeys, has_exact_equality};
+use crate::properties::UniqueKeys;
 use crate::scalar::{Conjuncts, Expr, IsTest};
 use crate::{ColumnId, ColumnSet, columns};
 
@@ -119,13 +119,13 @@ fn has_same_items(
 }
 
 fn output_decides_second(cx: &Cx, both: &Selections) -> bool {
-    let is_exact = |id: &ColumnId| has_exact_equality(columns(cx).data_type(*id));
     let shown: ColumnSet = both.items[0]
         .iter()
         .filter_map(|(_, expr)| expr.as_column())
-        .filter(is_exact)
         .collect();
-    both.filters[1].columns().is_subset(&shown) || cx.ask(both.scan, UniqueKeys).covers(&shown)
+    let second = &both.filters[1];
+    (second.columns().is_subset(&shown) && respects_equality(cx, second, &shown))
+        || cx.ask(both.scan, UniqueKeys).covers(&shown)
 }
 
 fn either_filter(_: &Cx, both: &Selections) -> Conjuncts {

@@ -2,15 +2,16 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
-use super::build::{always_has_row, and, kept, split, with_mark};
+use super::build::{
+    always_has_row, and, kept, new_column, respects_equality, same_columns, split, with_mark,
+};
 use super::join::drops_padding;
-use super::values::one_empty_row;
-use crate::algebra::{Fetch, FreeColumns, MarkJoin, Projection};
+use crate::algebra::{Fetch, FreeColumns, MarkJoin, Projection, Rows, WindowCalls};
 use crate::properties::{
     Bounds, Effects, NotNullColumns, RowBounds, matches_at_most_once, outputs,
 };
-use crate::scalar::{Conjuncts, Expr, ExprKind, IsTest};
-use crate::{ColumnId, ColumnSet};
+use crate::scalar::{AggregateCall, CompareOp, Conjuncts, DataType, Expr, ExprKind, IsTest};
+use crate::{ColumnId, ColumnSet, List, columns};
 
 rule_macros::include_rules!("subquery.rules");
 
@@ -49,10 +50,24 @@ fn has_one_match_at_most(cx: &Cx, right: &Plan, on: &Conjuncts) -> bool {
 }
 
 fn ignores_repeats(cx: &Cx, join: &Plan, on: &Conjuncts, keys: &ColumnSet) -> bool {
-    let has_volatile_test = cx
-        .get::<MarkJoin>(*join)
-        .is_some_and(|join| join.test.is_volatile());
-    !keys.is_empty() && !on.is_volatile() && !has_volatile_test
+    let is_steady =
+        |predicate: &Conjuncts| !predicate.is_volatile() && respects_equality(cx, predicate, keys);
+    let mark_join = cx.get::<MarkJoin>(*join);
+    !keys.is_empty() && is_steady(on) && mark_join.is_none_or(|join| is_steady(&join.test))
+}
+
+/// The call that counts all right rows of `join`, and the condition that there are several.
+fn right_row_count(cx: &Cx, join: &Plan) -> Option<(WindowCalls, Conjuncts)> {
+    let count = new_column(cx, &outputs(cx, *join), "rows", DataType::BigInt);
+    let one = Expr::typed_literal(1.into(), DataType::BigInt);
+    Some((
+        [(count, AggregateCall::count_rows().into())].into(),
+        Expr::compare(CompareOp::Gt, columns(cx).expr(count), one).into(),
+    ))
+}
+
+fn two_empty_rows(_: &Cx) -> Rows {
+    [List::empty(), List::empty()].into()
 }
 
 fn kept_items(cx: &Cx, ids: &ColumnSet) -> Projection {

@@ -44,8 +44,9 @@ pub(super) fn all() -> impl Iterator<Item = Function> {
     let choices = choices.map(|function| function.with_strictness(false).never_failing());
     choices
         .into_iter()
-        .chain(bits::all())
         .chain(math::all())
+        .map(Function::respecting_equality)
+        .chain(bits::all())
         .chain(text::all())
         .chain(time::all())
 }

@@ -50,7 +50,7 @@ impl Value {
             }
             (Self::Int(value), DataType::Double) => Self::Double(*value as f64),
             // Through its digits, so that the result is the nearest double.
-            (Self::Decimal(value), DataType::Double) => Self::parse(&value.to_string(), target)?,
+            (Self::Decimal(_), DataType::Double) => Self::parse(&self.to_string(), target)?,
             (Self::Date(date), DataType::Timestamp) => date.and_time(NaiveTime::MIN).into(),
             (Self::Timestamp(at), DataType::Date) => at.date().into(),
             _ if self.data_type() == target => self.clone(),

@@ -53,6 +53,7 @@ struct Definition {
     volatility: Volatility,
     strict: bool,
     may_fail: bool,
+    respects_equality: bool,
     body: Option<Body>,
     handle: Option<u64>,
 }
@@ -113,6 +114,12 @@ impl Function {
         self.edit(|definition| definition.may_fail = false)
     }
 
+    /// Promises that equal arguments give equal results, even where they are
+    /// [not identical](super::Equality). `abs` keeps this promise, and a cast to text does not.
+    pub fn respecting_equality(self) -> Self {
+        self.edit(|definition| definition.respects_equality = true)
+    }
+
     /// The name in SQL.
     pub fn name(&self) -> &str {
         &self.definition.name
@@ -131,6 +138,11 @@ impl Function {
     /// Whether some arguments make it fail.
     pub fn may_fail(&self) -> bool {
         self.definition.may_fail
+    }
+
+    /// Whether equal arguments are sure to give equal results.
+    pub fn respects_equality(&self) -> bool {
+        self.definition.respects_equality
     }
 
     /// The host engine's handle, if the function is [opaque](Self::opaque).
@@ -158,6 +170,7 @@ impl Function {
             volatility: Volatility::Immutable,
             strict: true,
             may_fail: true,
+            respects_equality: false,
             body,
             handle: None,
         };

@@ -1,5 +1,8 @@
 //! Window functions, their frames and their calls.
 
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
+
 use super::{AggregateCall, AggregateFunction, DataType, Expr, Value};
 use crate::List;
 
@@ -74,7 +77,7 @@ pub enum FrameUnits {
 
 /// One end of a frame. An offset is an integer for `ROWS` and `GROUPS`; for `RANGE` it is of the
 /// sort key's type, or an interval if that is a time.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub enum FrameBound {
     /// The partition's first row.
     UnboundedPreceding,
@@ -86,6 +89,29 @@ pub enum FrameBound {
     Following(Value),
     /// The partition's last row.
     UnboundedFollowing,
+}
+
+/// Offsets must be identical: `1 month` reaches other rows than `30 days` does.
+impl PartialEq for FrameBound {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Preceding(a), Self::Preceding(b)) | (Self::Following(a), Self::Following(b)) => {
+                a.is_identical(b)
+            }
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
+}
+
+impl Eq for FrameBound {}
+
+impl Hash for FrameBound {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        discriminant(self).hash(state);
+        if let Self::Preceding(offset) | Self::Following(offset) = self {
+            offset.hash(state);
+        }
+    }
 }
 
 /// The rows of its partition that a window function sees, for each row.

@@ -17,7 +17,8 @@ const MAX_ROWS: usize = 5;
 /// The rows of each table.
 pub(crate) type Data = Vec<Vec<Row>>;
 
-/// Tables with each kind of constraint that rules rely on, and one with none.
+/// Tables with each kind of constraint that rules rely on, one with none, and one with values that
+/// are equal but not identical.
 pub(crate) fn standard_tables() -> Vec<TableBuilder> {
     use DataType::{BigInt, Boolean, Date, Double, Integer, SmallInt};
     let (up, down) = (Direction::ASCENDING, Direction::DESCENDING);
@@ -57,6 +58,12 @@ pub(crate) fn standard_tables() -> Vec<TableBuilder> {
             .order([(0, down), (1, up)])
             .index("by_big", [(2, down)])
             .partitioning(Partitioning::Broadcast),
+        Table::builder("measure")
+            .column("rate", DataType::DECIMAL)
+            .column("n", Integer)
+            .column("span", DataType::Interval)
+            .column("tilt", Double)
+            .index("by_rate", [(0, up)]),
     ]
 }
 

@@ -22,10 +22,14 @@ pub(crate) fn value(data_type: DataType, position: usize) -> Value {
         DataType::SmallInt => ["1", "2", "0", "3", "-1", "4", "32767", "-32768"],
         DataType::Integer => ["1", "2", "0", "3", "-1", "4", "2147483647", "-2147483648"],
         DataType::BigInt => ["1", "2", "0", "3", "-1", "4", "2147483648", "-2147483649"],
-        // Sums of these are exact in any order.
-        DataType::Decimal(_) | DataType::Double => {
-            ["1", "2", "0", "1.5", "-1", "0.5", "-2.5", "1024"]
-        }
+        // Sums of these are exact in any order. Where a type has equal values that are not
+        // identical, the commonest two are such.
+        DataType::Decimal(Some(_)) => ["1", "2", "0", "1.5", "-1", "0.5", "-2.5", "1024"],
+        DataType::Decimal(None) => ["1", "1.00", "2", "1.5", "0", "-1", "1.50", "1024"],
+        DataType::Double => ["0", "-0", "1", "1.5", "-1", "2", "-2.5", "1024"],
+        DataType::Interval => [
+            "1 month", "30 days", "1 day", "24 hours", "0 days", "-1 day", "1 year", "360 days",
+        ],
         DataType::Text(_) => ["a", "b", "ab", "1", "", "A", "a%", "abcd"],
         DataType::Date => [
             "2024-01-31",

@@ -3,16 +3,13 @@
 //! SQL does not say on which rows a WHERE or ON conjunct is evaluated, nor that an input is read
 //! no further than it must be. So a plan may come to raise an error that a whole conjunct of the
 //! original can raise on some row, or that one of its subplans raises when run to its end. An
-//! expression that a CASE protects does neither. A conjunct takes along the subqueries whose
-//! values it reads.
+//! expression that a CASE protects does neither.
 
 use fastrand::Rng;
 use planner_runtime::{AnyNode, Cx, Plan};
 use ruleplan_engine::{Error, Executor};
-use rules::algebra::{
-    Apply, Filter, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Project, Values,
-};
-use rules::scalar::{Conjuncts, DataType, Expr, Value};
+use rules::algebra::{Apply, Filter, Join, MarkApply, MarkJoin, Project};
+use rules::scalar::{DataType, Expr, Value};
 use rules::{ColumnSet, columns};
 use rustc_hash::FxHashMap;
 
@@ -32,7 +29,6 @@ pub(crate) fn may_expose(cx: &Cx, executor: &Executor, original: Plan, error: &E
     let nodes = cx.post_order(original);
     match error {
         Error::Eval(_) if has_failing_conjunct(cx, &nodes) => true,
-        Error::SecondRow if has_conjunct_on_second_row(cx, &nodes, fails) => true,
         Error::Eval(_) | Error::SecondRow => nodes.iter().any(|node| fails(node.plan())),
         _ => false,
     }
@@ -47,7 +43,7 @@ fn any_value(data_type: DataType, rng: &mut Rng) -> Value {
 
 fn has_failing_conjunct(cx: &Cx, nodes: &[AnyNode<'_>]) -> bool {
     let rng = &mut Rng::with_seed(0);
-    any_conjunct(nodes, ColumnSet::new(), |expr| {
+    any_conjunct(nodes, |expr| {
         let mut fails_once = || {
             let values = expr
                 .columns()
@@ -60,39 +56,10 @@ fn has_failing_conjunct(cx: &Cx, nodes: &[AnyNode<'_>]) -> bool {
     })
 }
 
-fn has_conjunct_on_second_row(
-    cx: &Cx,
-    nodes: &[AnyNode<'_>],
-    fails: impl Fn(Plan) -> bool,
-) -> bool {
-    let is_single = |node: &&AnyNode<'_>| {
-        let of_join = node.get::<Join>().map(|join| join.kind);
-        of_join.or_else(|| node.get::<Apply>().map(|apply| apply.kind)) == Some(JoinKind::Single)
-    };
-    let one_row = cx.add(Values::new([].into(), [[].into()].into()), []);
-    let subqueries = nodes.iter().filter(is_single).map(|node| node.inputs()[1]);
-    let failing = subqueries
-        .filter(|&plan| {
-            fails(cx.add(
-                Join::new(JoinKind::Single, Conjuncts::empty()),
-                [one_row, plan],
-            ))
-        })
-        .map(|plan| cx.ask(plan, OutputColumns));
-    any_conjunct(
-        nodes,
-        failing.fold(ColumnSet::new(), |all, own| all.union(&own)),
-        |_| false,
-    )
-}
-
-/// Whether a conjunct reads a `failing` column or `fails` itself. It takes the definitions of the
-/// columns that it reads along when it moves.
-fn any_conjunct(
-    nodes: &[AnyNode<'_>],
-    mut failing: ColumnSet,
-    mut fails: impl FnMut(&Expr) -> bool,
-) -> bool {
+/// Whether a conjunct `fails`. It takes the definitions of the columns that it reads along when it
+/// moves.
+fn any_conjunct(nodes: &[AnyNode<'_>], mut fails: impl FnMut(&Expr) -> bool) -> bool {
+    let mut failing = ColumnSet::new();
     let mut can_fail =
         |expr: &Expr, failing: &ColumnSet| expr.columns().intersects(failing) || fails(expr);
     nodes.iter().any(|node| {

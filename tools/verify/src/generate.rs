@@ -2,6 +2,7 @@
 
 mod conditions;
 mod grouping;
+mod hazards;
 mod operators;
 mod values;
 
@@ -14,6 +15,7 @@ use rules::catalog::Table;
 use rules::scalar::DataType;
 use rules::{ColumnId, columns};
 
+pub(crate) use hazards::Hazard;
 pub(crate) use operators::standard_operators;
 
 use crate::choices::{Chooser, Part};
@@ -61,6 +63,8 @@ pub struct Generator<'a> {
     /// The columns of the rows for which the current plan runs.
     outer: Vec<ColumnId>,
     favoured: Option<&'static Class>,
+    hazard: Hazard,
+    shows_hazard: bool,
 }
 
 impl<'a> Generator<'a> {
@@ -79,6 +83,8 @@ impl<'a> Generator<'a> {
             slot: Slot::default(),
             outer: Vec::new(),
             favoured: None,
+            hazard: Hazard::None,
+            shows_hazard: false,
         }
     }
 
@@ -132,6 +138,11 @@ impl<'a> Generator<'a> {
         self.outer = ["outer1", "outer2"]
             .map(|name| columns(self.cx).fresh(name, DataType::Integer))
             .into();
+    }
+
+    /// Half the time, a column of an outer row.
+    pub(crate) fn outer_column(&mut self) -> Option<ColumnId> {
+        (!self.outer.is_empty() && self.one_in(2)).then(|| self.choose(&self.outer.clone()))?
     }
 
     /// Makes one operator common, since a fault may need several of a kind together, as one in the

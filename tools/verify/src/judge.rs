@@ -1,16 +1,23 @@
 //! Decides whether one plan may stand for another, on the rows that are loaded.
 
-use planner_runtime::{Cx, Plan};
+use planner_runtime::{Cx, Metadata, Plan};
 use ruleplan_engine::{Error, Executor, Row};
 use rules::algebra::{Apply, FreeColumns, JoinKind, Limit, OutputColumns, SortOrder, Values};
+use rules::properties::Effects;
 use rules::scalar::{Conjuncts, DataType, Value};
 use rules::{ColumnId, columns};
 
 use crate::excuses::may_expose;
 use crate::machines::Machines;
 use crate::reference::{self, compare, kept_range};
+use crate::sampling::{self, Sampled};
+use crate::shuffle;
 
 const TOLERANCE: f64 = 1e-9;
+const UNSORTED: &str = "the rows are not in the promised order";
+
+/// How many other choices among equal values are tried before a difference counts.
+const SHUFFLES: usize = 64;
 
 /// Two plans that should give the same rows.
 #[derive(Clone)]
@@ -52,7 +59,7 @@ pub(crate) struct Judge {
 impl Judge {
     pub fn new(executor: &Executor, is_for_cluster: bool) -> Self {
         Self {
-            reference: reference::determined(executor.clone()),
+            reference: shuffle::register(reference::determined(executor.clone())),
             executor: executor.clone(),
             is_for_cluster,
         }
@@ -60,6 +67,14 @@ impl Judge {
 
     pub fn verdict(&self, cx: &Cx, pair: &Pair) -> Result<Evidence, Box<Difference>> {
         let columns: Vec<_> = cx.ask(pair.before, OutputColumns).iter().collect();
+        let effects = cx.ask(pair.before, Effects);
+        let shows_spelling = effects.chooses_spelling && effects.arbitrary;
+        if effects.volatile && calls_volatile(cx, pair.before) {
+            return match shows_spelling {
+                true => Ok(Evidence::Nothing),
+                false => self.sampled(cx, pair, columns),
+            };
+        }
         let (expected, candidates) = match self.expected(cx, pair.before, &columns) {
             Ok(expected) => expected,
             Err(Error::Eval(_) | Error::SecondRow) => return Ok(Evidence::Nothing),
@@ -73,37 +88,95 @@ impl Judge {
                 }));
             }
         };
-        let executor = &self.executor;
-        let actual = match self.is_for_cluster {
-            true => Machines { executor, cx }.rows(pair.after),
-            false => reference::rows(executor, cx, pair.after, &columns),
-        };
-        let cause = match (&actual, candidates) {
-            (Err(error), _) if may_expose(cx, executor, pair.before, error) => {
+        let actual = self.actual(cx, pair.after, &columns);
+        let cause = match (&actual, &candidates) {
+            (Err(error), _) if may_expose(cx, &self.executor, pair.before, error) => {
                 return Ok(Evidence::Nothing);
             }
             (Err(_), _) => "only the result fails",
-            (Ok(rows), _) if rows.len() != expected.len() => "the numbers of rows differ",
-            (Ok(rows), None) if !is_within(rows, &expected) => "the rows differ",
-            (Ok(rows), Some((all, order)))
-                if !is_within(rows, &all) || !ranks_alike(rows, &expected, &order, &columns) =>
-            {
-                "the rows differ"
-            }
             (Ok(rows), _)
                 if !rows.is_sorted_by(|a, b| compare(a, b, &pair.order, &columns).is_le()) =>
             {
-                "the rows are not in the promised order"
+                UNSORTED
+            }
+            (Ok(rows), _) if rows.len() != expected.len() => "the numbers of rows differ",
+            (Ok(rows), None) if !is_within(rows, &expected, is_close) => "the rows differ",
+            (Ok(rows), Some((all, order)))
+                if !is_within(rows, all, is_close)
+                    || !ranks_alike(rows, &expected, order, &columns) =>
+            {
+                "the rows differ"
+            }
+            (Ok(rows), None)
+                if !effects.chooses_spelling && !is_within(rows, &expected, is_spelt_alike) =>
+            {
+                "the rows differ in their spelling"
             }
             (Ok(rows), _) if rows.is_empty() => return Ok(Evidence::NoRows),
             (Ok(_), _) => return Ok(Evidence::Rows),
         };
+        if shows_spelling && cause != UNSORTED && self.is_allowed(cx, pair, &columns, &actual) {
+            return Ok(Evidence::Nothing);
+        }
         Err(Box::new(Difference {
             cause,
             columns,
             expected,
             actual,
         }))
+    }
+
+    fn actual(&self, cx: &Cx, plan: Plan, ids: &[ColumnId]) -> Outcome {
+        let executor = &self.executor;
+        match self.is_for_cluster {
+            true => Machines { executor, cx }.rows(plan),
+            false => reference::rows(executor, cx, plan, ids),
+        }
+    }
+
+    fn sampled(
+        &self,
+        cx: &Cx,
+        pair: &Pair,
+        columns: Vec<ColumnId>,
+    ) -> Result<Evidence, Box<Difference>> {
+        let run = |side| match side {
+            0 => reference::rows(&self.reference, cx, pair.before, &columns).ok(),
+            _ => self.actual(cx, pair.after, &columns).ok(),
+        };
+        match sampling::compare(run) {
+            Sampled::Failed => Ok(Evidence::Nothing),
+            Sampled::Alike { has_rows: false } => Ok(Evidence::NoRows),
+            Sampled::Alike { has_rows: true } => Ok(Evidence::Rows),
+            Sampled::Unlike([expected, actual]) => Err(Box::new(Difference {
+                cause: "a result is possible on one side alone",
+                columns,
+                expected,
+                actual: Ok(actual),
+            })),
+        }
+    }
+
+    /// Whether other choices among equal values can explain `actual`. There are too many ways to
+    /// combine them, so each row and the number of rows may come of different choices.
+    fn is_allowed(&self, cx: &Cx, pair: &Pair, ids: &[ColumnId], actual: &Outcome) -> bool {
+        let rng = &mut fastrand::Rng::with_seed(0);
+        let rows = actual.as_deref().unwrap_or_default();
+        let (mut unseen, mut fewest, mut most) = (rows.to_vec(), usize::MAX, 0);
+        let mut first = None;
+        let mut varies = false;
+        (0..SHUFFLES).any(|_| {
+            let plan = shuffle::shuffled(cx, pair.before, rng);
+            let Ok((other, candidates)) = self.expected(cx, plan, ids) else {
+                return true;
+            };
+            (fewest, most) = (fewest.min(other.len()), most.max(other.len()));
+            let other = candidates.map_or(other, |(all, _)| all);
+            unseen.retain(|row| !is_within(std::slice::from_ref(row), &other, is_close));
+            let first = first.get_or_insert_with(|| other.clone());
+            varies |= first.len() != other.len() || !is_within(first, &other, is_close);
+            varies && actual.is_ok() && unseen.is_empty() && (fewest..=most).contains(&rows.len())
+        })
     }
 
     /// The rows of `plan`. If its root is a limit that may choose among tied rows, also all the
@@ -127,6 +200,17 @@ impl Judge {
             (rows, _) => Ok((rows?, None)),
         }
     }
+}
+
+/// Whether some operator is known to be volatile. One that has no provider of [`Effects`] claims
+/// every effect, and is compared as usual.
+fn calls_volatile(cx: &Cx, plan: Plan) -> bool {
+    let nothing = cx.add(Values::new([].into(), [].into()), []);
+    cx.post_order(plan).iter().any(|node| {
+        let alone = node.with_inputs(node.inputs().iter().map(|_| nothing));
+        let effects = cx.ask(alone, Effects);
+        effects.volatile && effects != Effects.fallback(cx, alone)
+    })
 }
 
 /// Makes plans that have outer references run once for each of some outer rows. `row` gives a
@@ -156,14 +240,14 @@ pub(crate) fn closed<const N: usize>(
 }
 
 /// Whether each of `rows` has a partner of its own among `all`.
-fn is_within(rows: &[Row], all: &[Row]) -> bool {
+fn is_within(rows: &[Row], all: &[Row], is_alike: fn(&Value, &Value) -> bool) -> bool {
     let [mut rows, mut unused] = [rows, all].map(|rows| rows.iter().collect::<Vec<_>>());
     rows.sort();
     unused.sort();
     rows.iter().rev().all(|row| {
         let partner = unused
             .iter()
-            .rposition(|other| row.iter().zip(*other).all(|(a, b)| is_close(a, b)));
+            .rposition(|other| row.iter().zip(*other).all(|(a, b)| is_alike(a, b)));
         partner.map(|at| unused.remove(at)).is_some()
     })
 }
@@ -175,6 +259,10 @@ fn ranks_alike(rows: &[Row], expected: &[Row], order: &SortOrder, ids: &[ColumnI
     rows.iter()
         .zip(expected)
         .all(|(a, b)| compare(a, b, order, ids).is_eq())
+}
+
+fn is_spelt_alike(a: &Value, b: &Value) -> bool {
+    a.is_identical(b) || (a != b && is_close(a, b))
 }
 
 fn is_close(a: &Value, b: &Value) -> bool {

@@ -1,5 +1,6 @@
 //! The first mode: one rule, on plans generated from its pattern.
 
+use std::cell::Cell;
 use std::hash::BuildHasher;
 
 use fastrand::Rng;
@@ -16,7 +17,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use crate::Verifier;
 use crate::choices::{Choices, Chooser, Part};
 use crate::database::Database;
-use crate::generate::Generator;
+use crate::generate::{Generator, Hazard};
 use crate::judge::{Evidence, Pair, closed};
 use crate::machines::spread;
 use crate::reference::runnable;
@@ -31,6 +32,14 @@ const MIN_PLANS: usize = 20_000;
 /// tried for another one.
 const FIRINGS_PER_ANCESTOR: usize = 20;
 const PLANS_FOR_ANCESTOR: usize = 1000;
+/// What those ancestors are about, in turn. Left to chance, a rule's guards would favour the plain.
+const HAZARDS: [Hazard; 5] = [
+    Hazard::Spellings,
+    Hazard::Volatility,
+    Hazard::None,
+    Hazard::Spellings,
+    Hazard::None,
+];
 /// How many of a rule's firings in one run of a program are checked.
 const FIRINGS_PER_RUN: usize = 3;
 const OUTER_ROWS: usize = 3;
@@ -46,6 +55,8 @@ pub(crate) struct SingleRule<'a> {
     alone: Planner,
     /// The whole program, whose other rules prepare plans that no generator would think of.
     among_others: Planner,
+    /// What new plans are to be about, if it is not left to chance.
+    hazard: Cell<Option<Hazard>>,
 }
 
 impl<'a> SingleRule<'a> {
@@ -73,6 +84,7 @@ impl<'a> SingleRule<'a> {
             rule,
             alone,
             among_others,
+            hazard: Cell::new(None),
         })
     }
 
@@ -116,6 +128,8 @@ impl<'a> SingleRule<'a> {
                 }
                 if firings.is_multiple_of(FIRINGS_PER_ANCESTOR) {
                     new_plans_due = PLANS_FOR_ANCESTOR;
+                    let turn = *firings / FIRINGS_PER_ANCESTOR - 1;
+                    self.hazard.set(Some(HAZARDS[turn % HAZARDS.len()]));
                 }
             }
             if reached > progress {
@@ -136,6 +150,7 @@ impl<'a> SingleRule<'a> {
             if generator.one_in(4) {
                 generator.favour_an_operator();
             }
+            generator.choose_a_hazard(self.hazard.get());
             generator.weighted(&[3, 4, 2, 1])
         });
         match self.rule.body() {
@@ -175,6 +190,9 @@ impl Experiment for SingleRule<'_> {
         let Some(plan) = self.generate(&mut generator, is_alone) else {
             return;
         };
+        if generator.lacks_its_hazard() {
+            return;
+        }
         findings.generated = Some(plan);
         let (planner, required) = if is_alone {
             (&self.alone, Traits::NONE)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use planner_runtime::{Cx, Error, Operator, Plan, PlannerBuilder, Rule, Traits};
 use ruleplan_engine::Executor;
-use rules::algebra::{Collation, Enumerable, SortOrder};
+use rules::algebra::{Collation, Enumerable, Opaque, SortOrder};
 use rules::catalog::Table;
 use rules::cluster::Cluster;
 use rules::physical::{Distribution, Spread};
@@ -17,6 +17,7 @@ use crate::database::{Database, standard_tables};
 use crate::generate::{Generator, Recipe, standard_operators};
 use crate::judge::{Evidence, Judge};
 use crate::machines::MACHINES;
+use crate::opaque;
 use crate::report::{Failure, Report};
 use crate::single_rule::SingleRule;
 use crate::trial::{Bench, Counterexample, Trial};
@@ -35,6 +36,8 @@ pub struct Verifier {
     planner: Arc<dyn Fn() -> PlannerBuilder + Send + Sync>,
     pub(crate) is_for_cluster: bool,
     executor: Executor,
+    /// Whether the user generates opaque operators, and so also runs them.
+    has_own_opaque: bool,
     recipes: Vec<Recipe>,
     tables: Vec<Table>,
     seed: u64,
@@ -55,6 +58,7 @@ impl Verifier {
             planner: Arc::new(rules::planner),
             is_for_cluster: false,
             executor: Executor::new(),
+            has_own_opaque: false,
             recipes: standard_operators(),
             tables: tables
                 .map(|table| table.build().expect("the standard tables are valid"))
@@ -87,7 +91,12 @@ impl Verifier {
 
     /// Plans for a [`Cluster`], and wants the rows of a query on one machine. A later
     /// [`with_planner`](Self::with_planner) replaces the planner alone.
-    pub fn on_cluster(self) -> Self {
+    pub fn on_cluster(mut self) -> Self {
+        // Nothing says where the rows of the verifier's opaque operator are.
+        if !self.has_own_opaque {
+            self.recipes
+                .retain(|recipe| recipe.class != Opaque::class());
+        }
         Self {
             is_for_cluster: true,
             ..self.with_planner(|| Cluster::new(MACHINES as u32).planner())
@@ -101,11 +110,16 @@ impl Verifier {
     }
 
     /// Generates the operator `T` with `build`, beside any other way to generate it. `build`
-    /// may return `None` to give up on a plan.
+    /// may return `None` to give up on a plan. A way to generate [`Opaque`] replaces the
+    /// verifier's own, and the executor must then run it.
     pub fn with_generator<T: Operator>(
         mut self,
         build: impl Fn(&mut Generator<'_>) -> Option<Plan> + Send + Sync + 'static,
     ) -> Self {
+        if T::class() == Opaque::class() && !self.has_own_opaque {
+            self.has_own_opaque = true;
+            self.recipes.retain(|recipe| recipe.class != T::class());
+        }
         self.recipes.push(Recipe {
             class: T::class(),
             weight: CUSTOM_WEIGHT,
@@ -163,7 +177,11 @@ impl Verifier {
     }
 
     pub(crate) fn planner(&self) -> PlannerBuilder {
-        (self.planner)()
+        let planner = (self.planner)();
+        match self.has_own_opaque {
+            true => planner,
+            false => planner.program(|program| program.searching(&opaque::RUN_TALLY)),
+        }
     }
 
     /// What is required of the plan of a query.
@@ -189,9 +207,13 @@ impl Verifier {
     }
 
     fn bench<'a>(&self, database: &'a Database) -> Bench<'a> {
+        let executor = match self.has_own_opaque {
+            true => self.executor.clone(),
+            false => opaque::register(self.executor.clone()),
+        };
         Bench {
             database,
-            judge: Judge::new(&self.executor, self.is_for_cluster),
+            judge: Judge::new(&executor, self.is_for_cluster),
         }
     }
 

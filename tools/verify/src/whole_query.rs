@@ -100,6 +100,7 @@ impl Experiment for WholeQuery<'_> {
     fn perform(&self, cx: &mut Cx, chooser: &mut Chooser, findings: &mut Findings) {
         let mut generator = self.verifier.generator_on(cx, chooser, self.database);
         let size = generator.part(Part::Surroundings, |generator| {
+            generator.choose_a_hazard(None);
             if generator.one_in(8) {
                 return 1 + generator.below(MAX_LARGE_SIZE);
             }

@@ -2,7 +2,7 @@
 
 use rules::ColumnId;
 use rules::algebra::JoinKind;
-use rules::scalar::{AggregateCall, CompareOp, Expr};
+use rules::scalar::{AggregateCall, CompareOp, Equality, Expr};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::block::{Block, Leaf};
@@ -19,7 +19,7 @@ pub(super) struct Match {
     equal: EqualColumns,
 }
 
-/// Columns that are equal in every row, each with another that stands for it.
+/// Columns that are identical in every row, each with another that stands for it.
 #[derive(Clone, Default)]
 struct EqualColumns(FxHashMap<ColumnId, Expr>);
 
@@ -72,8 +72,9 @@ fn column_equality(condition: &Expr) -> Option<(&Expr, &Expr)> {
     let (CompareOp::Eq, a, b) = condition.as_comparison()? else {
         return None;
     };
-    (a.as_column().is_some() && b.as_column().is_some() && a.data_type() == b.data_type())
-        .then_some((a, b))
+    let are_identical =
+        a.data_type() == b.data_type() && Equality::default().is_identity(a.data_type());
+    (a.as_column().is_some() && b.as_column().is_some() && are_identical).then_some((a, b))
 }
 
 /// Expressions over the view's leaves whose values are at hand.
@@ -274,8 +275,10 @@ fn same_groups(
         .residual
         .iter()
         .map(|condition| stored_keys.compute(condition))
-        .collect::<Option<_>>()?;
-    Some(Match {
+        .collect::<Option<Vec<_>>>()?;
+    let keeps_groups =
+        |condition: &Expr| Equality::default().is_respected_by([condition], condition.columns());
+    residual.iter().all(keeps_groups).then(|| Match {
         renaming,
         residual,
         equal: EqualColumns::default(),

@@ -81,9 +81,12 @@ impl Generator<'_> {
     /// A predicate over `scope`, which may also read outer rows.
     pub fn predicate(&mut self, scope: &[ColumnId]) -> Conjuncts {
         let count = self.one_of([(24, 1), (12, 2), (3, 3), (1, 0)]);
-        (0..count)
+        let predicate: Conjuncts = (0..count)
             .map(|_| self.part(Part::Conjunct, |this| this.conjunct(scope)))
-            .collect()
+            .collect();
+        // Reading no other column, it can go wherever the rest goes.
+        let read: Vec<_> = predicate.columns().iter().collect();
+        predicate.and(&self.hazardous_condition(&read).into_iter().collect())
     }
 
     /// A predicate that mostly equates columns of the two sides.
@@ -143,6 +146,9 @@ impl Generator<'_> {
 
     /// Rules split predicates by the columns that they read, so most conjuncts read few.
     fn conjunct(&mut self, scope: &[ColumnId]) -> Expr {
+        if let Some(condition) = self.hazardous_condition(scope) {
+            return condition;
+        }
         let correlated = if self.outer.is_empty() { 0 } else { 12 };
         let (kind, depth) = (
             self.weighted(&[4, 4, 4, 2, correlated]),
@@ -182,6 +188,10 @@ impl Generator<'_> {
         } else {
             (left, right)
         };
+        if let Some(integer) = self.hazardous_integer(first) {
+            let other = self.value_of(DataType::Integer, second, 0);
+            return check::compare(CompareOp::Eq, integer, other).ok();
+        }
         let cx = self.cx;
         let partners = |id| -> Vec<_> {
             let compares = |other: &ColumnId| {

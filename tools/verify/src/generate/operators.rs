@@ -5,7 +5,7 @@ use std::sync::Arc;
 use planner_runtime::{Operator, Plan};
 use rules::algebra::{
     Aggregate, Apply, ColumnList, Direction, Except, Filter, GroupingSets, Intersect, Join,
-    JoinKind, Limit, MarkApply, MarkJoin, Project, Projection, Scan, ScanColumn, SortKey,
+    JoinKind, Limit, MarkApply, MarkJoin, Opaque, Project, Projection, Scan, ScanColumn, SortKey,
     SortOrder, Union, Values, Window,
 };
 use rules::properties::UniqueKeys;
@@ -40,6 +40,7 @@ pub(crate) fn standard_operators() -> Vec<Recipe> {
         recipe::<MarkJoin>(1, |g| g.mark_join(false, MarkJoin::new)),
         recipe::<Apply>(4, |g| g.join(true, Apply::new)),
         recipe::<MarkApply>(3, |g| g.mark_join(true, MarkApply::new)),
+        recipe::<Opaque>(1, crate::opaque::generate),
     ]
 }
 
@@ -136,7 +137,7 @@ impl Generator<'_> {
     }
 
     fn scan(&mut self) -> Option<Plan> {
-        let table = self.choose(self.tables)?;
+        let table = self.table()?;
         let positions: Vec<_> = (0..table.columns().len()).collect();
         let mut positions = self.some_of(&positions);
         if positions.is_empty() && !self.one_in(8) {

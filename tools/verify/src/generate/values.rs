@@ -61,7 +61,7 @@ fn kinds() -> [(&'static Class, usize, Build); 8] {
         }),
         (Cast::class(), 3, |g, data_type, scope, depth| {
             let arg = g.any_value(scope, depth);
-            // Equal numbers, such as 1.0 and 1.00, may be spelt differently.
+            // The text of a fraction would show rounding errors, which depend on the plan.
             let shows_spelling = data_type.is_text()
                 && arg.data_type().is_numeric()
                 && !arg.data_type().is_integer();
@@ -117,6 +117,9 @@ impl Generator<'_> {
     }
 
     pub(super) fn data_type(&mut self) -> DataType {
+        if let Some(data_type) = self.hazardous_type() {
+            return data_type;
+        }
         self.one_of([
             (16, DataType::Integer),
             (3, DataType::Boolean),
@@ -129,6 +132,7 @@ impl Generator<'_> {
             (1, DataType::Double),
             (1, DataType::Date),
             (1, DataType::Timestamp),
+            (1, DataType::Interval),
         ])
     }
 
@@ -160,6 +164,9 @@ impl Generator<'_> {
 
     pub(super) fn any_value(&mut self, scope: &[ColumnId], depth: usize) -> Expr {
         self.part(Part::Value, |this| {
+            if let Some(integer) = this.hazardous_integer(scope) {
+                return integer;
+            }
             match this
                 .column(scope)
                 .filter(|_| !this.one_in(if depth == 0 { 12 } else { 2 }))
@@ -199,6 +206,10 @@ impl Generator<'_> {
         scope: &[ColumnId],
         depth: usize,
     ) -> Expr {
+        let is_integer = data_type == DataType::Integer;
+        if let Some(integer) = is_integer.then(|| self.hazardous_integer(scope)).flatten() {
+            return integer;
+        }
         let kinds = &kinds()[..if depth == 0 { 2 } else { 8 }];
         let weights: Vec<_> = kinds.iter().map(|(_, weight, _)| *weight).collect();
         let (.., build) = kinds[self.weighted(&weights)];
@@ -230,10 +241,10 @@ impl Generator<'_> {
             (3 * exact, Divide),
             (exact, Remainder),
         ]);
-        let other = if data_type.is_numeric() {
-            data_type
-        } else {
-            DataType::Integer
+        let other = match data_type {
+            DataType::Timestamp | DataType::Interval => DataType::Interval,
+            _ if data_type.is_numeric() => data_type,
+            _ => DataType::Integer,
         };
         let (left, right) = (
             self.value_of(data_type, scope, depth),

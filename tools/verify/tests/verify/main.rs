@@ -2,5 +2,6 @@
 
 mod calcite_table;
 mod extension;
+mod hazards;
 mod planted;
 mod standard;

@@ -117,7 +117,7 @@ fn with_first_results(cx: &Cx, items: &Projection, input: &Plan) -> Option<Proje
 }
 
 #[track_caller]
-fn assert_caught(report: &Report, cause: &str) {
+pub fn assert_caught(report: &Report, cause: &str) {
     let failure = report
         .failure()
         .unwrap_or_else(|| panic!("not caught: {report}"));
