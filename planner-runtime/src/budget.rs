@@ -13,6 +13,8 @@ pub struct Budget {
     pub(crate) time: Option<Duration>,
     pub(crate) rule_calls: u64,
     pub(crate) memo_size: usize,
+    /// Whether a search ends when it looks endless, as it does unless its size is limited by hand.
+    pub(crate) detects_loops: bool,
     pub(crate) first_plan: bool,
     pub(crate) patience: Option<u64>,
     pub(crate) cancellation: Option<Cancellation>,
@@ -26,6 +28,7 @@ impl Default for Budget {
             time: None,
             rule_calls: 20_000_000,
             memo_size: 1_000_000,
+            detects_loops: true,
             first_plan: false,
             patience: None,
             cancellation: None,
@@ -49,10 +52,15 @@ impl Budget {
         Self { rule_calls, ..self }
     }
 
-    /// Limits the nodes in a memo at which exploring goes on.
+    /// Limits the nodes in a memo at which exploring goes on. This replaces the default check for
+    /// a search that [looks endless](Stop::Loop).
     #[must_use]
     pub fn memo_size(self, memo_size: usize) -> Self {
-        Self { memo_size, ..self }
+        Self {
+            memo_size,
+            detects_loops: false,
+            ..self
+        }
     }
 
     /// Ends an iterative search as soon as it has a plan.
@@ -122,7 +130,8 @@ pub enum Stop {
     NoImprovement,
     /// The run was cancelled.
     Cancelled,
-    /// A Hep step made far more rewrites than its plan has nodes, and was ended.
+    /// A Hep step made far more rewrites than its plan has nodes, or a search kept applying rules to
+    /// their own results, and was ended.
     Loop,
     /// A rule reached a limit of its own; see [`Cx::report_limit`](crate::Cx::report_limit).
     Limit(&'static str),

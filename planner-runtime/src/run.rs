@@ -104,12 +104,12 @@ impl<'a> Run<'a> {
     }
 
     fn recent_rules(&self) -> Vec<&'static str> {
-        let mut names: Vec<_> = self
-            .recent
-            .iter()
-            .flatten()
-            .map(|rule| rule.name())
-            .collect();
+        // In a search, these keep up with whatever rule is adding nodes.
+        let follows = |rule: &Rule| matches!(rule.kind(), RuleKind::Implement | RuleKind::Enforce);
+        let recent = || self.recent.iter().flatten();
+        let has_others = recent().any(|rule| !follows(rule));
+        let busy = recent().filter(|rule| !has_others || !follows(rule));
+        let mut names: Vec<_> = busy.map(|rule| rule.name()).collect();
         names.sort_unstable();
         names.dedup();
         names

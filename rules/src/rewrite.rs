@@ -18,6 +18,7 @@ pub mod join;
 mod lift;
 pub mod limit;
 pub mod logic;
+mod nested_unions;
 pub(crate) mod phases;
 pub mod predicate;
 pub mod project;

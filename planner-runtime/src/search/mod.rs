@@ -4,10 +4,12 @@
 mod hurry;
 mod importance;
 mod iterative;
+mod lineage;
 mod matches;
 mod top_down;
 mod variants;
 
+use lineage::Lineage;
 use matches::{MatchId, Matches};
 
 use crate::index::RuleIndex;
@@ -45,6 +47,7 @@ struct Search<'a, 'run> {
     index: &'a RuleIndex,
     memo: Memo,
     matches: Matches,
+    lineage: Lineage,
     /// Work that the driver has not yet collected.
     tasks: Vec<Task>,
     winding_down: bool,
@@ -61,10 +64,12 @@ pub(crate) fn run(
     run.begin_step(cx, u64::MAX);
     let mut memo = Memo::new(cx);
     memo.register_root(cx, run, root)?;
+    let lineage = Lineage::new(&memo, run.budget);
     let mut search = Search {
         cx,
         run,
         index,
+        lineage,
         memo,
         matches: Matches::default(),
         tasks: Vec::new(),
@@ -133,7 +138,7 @@ impl Search<'_, '_> {
             return Ok(());
         };
         let matched = MemberId(bound[0].id);
-        let mut replaced = false;
+        let (mut replaced, known) = (false, self.memo.at.members.len());
         for result in self.run.apply(self.cx, rule, &bound, Traits::NONE)? {
             let set = self.memo.at[matched].set;
             self.memo
@@ -142,6 +147,9 @@ impl Search<'_, '_> {
                 .memo
                 .member_of(result)
                 .is_none_or(|member| member != matched && !self.memo.at[member].pruned);
+        }
+        if self.lineage.is_endless_after(&self.memo, &bound, known) {
+            self.run.curtail(self.cx, Stop::Loop);
         }
         self.memo.at[matched].pruned |= replaced && rule.rule.prunes();
         Ok(())

@@ -141,6 +141,20 @@ fn a_rule_that_keeps_adding_is_stopped_and_named() {
 }
 
 #[test]
+fn an_endless_search_ends_by_default_with_a_plan_and_the_rule_to_blame() {
+    each_search("grow", |search| {
+        let report = run(search, Script::default(), "N0(a)");
+        let outcome = report.outcome();
+        assert_eq!(
+            (outcome.stop(), outcome.firing_at_stop()),
+            (Stop::Loop, &["grow"][..])
+        );
+        assert!(outcome.rule_calls() < 10_000, "{}", outcome.rule_calls());
+        assert_eq!(report.plan(), "RowOp:N0(RowLeaf:a)");
+    });
+}
+
+#[test]
 fn rules_that_undo_each_other_are_named_and_later_steps_still_run() {
     let program = Program::new()
         .then(hep("script_leaf script_op"))

@@ -8,6 +8,7 @@ use super::build::{
 use super::calls::{
     common_filter, counting_rows, over_one_row, with_case_as_filter, without_needless_distinct,
 };
+use super::nested_unions::innermost_branches;
 use super::phases::merger;
 use super::unused::ignore_repeats;
 use crate::algebra::{Aggregate, AggregateCalls, GroupingSets, Project, Projection, Union};
@@ -219,8 +220,8 @@ fn branches_with_repeats(
     union: &Node<Union>,
 ) -> Option<Vec<Plan>> {
     let branches = || {
-        union
-            .inputs()
+        innermost_branches(cx, union, &false)
+            .unwrap_or_else(|| union.inputs().to_vec())
             .iter()
             .map(|&branch| with_repeats(cx, branch).unwrap_or(branch))
             .collect()

@@ -195,6 +195,16 @@ fn is_better_swapped(cx: &Cx, left: &Plan, right: &Plan, on: &Conjuncts) -> bool
         && can_group_by(cx, &own)
 }
 
+/// Whether `swap_semi_join` could have made the aggregate. To push another semi join through it only
+/// reorders the two, and in a chain each would pass every one below it.
+fn is_swapped_semi_join(cx: &Cx, aggregate: &Node<Aggregate>) -> bool {
+    let join = plain::<Join>(cx, aggregate.input(0)).filter(|join| join.kind == JoinKind::Inner);
+    let is_grouped = |&side: &Plan| {
+        outputs(cx, side) == aggregate.keys && cx.ask(side, UniqueKeys).covers(&aggregate.keys)
+    };
+    aggregate.calls.is_empty() && join.is_some_and(|join| join.inputs().iter().any(is_grouped))
+}
+
 fn drops_most_groups(
     cx: &Cx,
     join: &Node<Join>,

@@ -3,6 +3,7 @@
 use planner_runtime::{Cx, Node, Plan};
 
 use super::build::{items_respect_equality, plain, respects_equality, selection};
+use super::nested_unions::innermost_branches;
 use crate::algebra::{ColumnList, Project, Projection, Rows, Scan, Values};
 use crate::properties::UniqueKeys;
 use crate::scalar::{Conjuncts, Expr, IsTest};

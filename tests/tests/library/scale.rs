@@ -62,3 +62,39 @@ fn a_subquery_that_reads_every_enclosing_query_is_decorrelated() {
     ));
     assert_eq!(bound.cx.ask(bound.plan(), NodeTypes).get("Apply"), None);
 }
+
+/// How often rules fire when the standard planner plans `sql`.
+fn firings(sql: &str) -> u64 {
+    let mut bound = Bound::new(sql);
+    let planner = rules::planner().build().unwrap();
+    let outcome = rules::optimize(&planner, &mut bound.cx, &bound.query).unwrap();
+    outcome
+        .rules_fired()
+        .map(|(_, count)| u64::from(count))
+        .sum()
+}
+
+#[track_caller]
+fn assert_linear(query: impl Fn(usize) -> String) {
+    let (small, large) = (firings(&query(20)), firings(&query(60)));
+    assert!(2 * large <= 7 * small, "{small} and {large} firings");
+}
+
+#[test]
+fn a_chain_of_semi_joins_is_not_reordered_through_its_swapped_forms() {
+    let test = |n| format!(" and exists (select 1 from item where price = s.id and kind = '{n}')");
+    assert_linear(|size| {
+        let tests: String = (0..size).map(test).collect();
+        format!("select id from shop s where city = 'Ely' and name = 'A'{tests}")
+    });
+}
+
+#[test]
+fn levels_of_union_all_and_distinct_are_merged_at_once() {
+    let level = |below, n| {
+        format!(
+            "select distinct * from ({below} union all select id from item where price = {n}) t"
+        )
+    };
+    assert_linear(|size| (0..size).fold("select week from sale".into(), level));
+}

@@ -1,6 +1,7 @@
 //! `ruleplan-bench`: times planning alone, and prints one JSON object for each case.
 
 mod extra_rules;
+mod growth;
 mod hep;
 mod joins;
 mod measure;
@@ -28,12 +29,15 @@ enum Workload {
     Joins(joins::Args),
     /// Merges filters and projections in a large plan.
     Hep(hep::Args),
+    /// Plans a query that repeats one construct many times.
+    Growth(growth::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Workload::parse() {
         Workload::Sql(args) => sql::run(&args),
         Workload::Joins(args) => joins::run(&args),
+        Workload::Growth(args) => growth::run(&args),
         Workload::Hep(args) => hep::run(&args),
     };
     match result {
