@@ -28,6 +28,7 @@ pub mod set_operation;
 pub mod subquery;
 mod unused;
 pub mod values;
+pub mod vocabulary;
 pub mod window;
 
 pub use prune::prune_columns;

@@ -17,4 +17,7 @@ mod pages {
 
     #[doc = include_str!("../../docs/rules.md")]
     struct Rules;
+
+    #[doc = include_str!("../../docs/vocabulary.md")]
+    struct Vocabulary;
 }

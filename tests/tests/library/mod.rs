@@ -2,6 +2,7 @@
 
 mod properties;
 mod scale;
+mod vocabulary;
 
 use planner_runtime::{Cx, Plan};
 use rules::{ColumnId, ColumnSet, Query};

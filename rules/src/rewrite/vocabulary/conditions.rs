@@ -1,0 +1,65 @@
+//! Builds and splits predicates.
+
+use planner_runtime::{Cx, Plan};
+
+use crate::ColumnSet;
+use crate::algebra::Filter;
+use crate::properties::outputs;
+use crate::scalar::{Conjuncts, Equality, Expr};
+
+/// The conditions of both predicates.
+pub fn and(_: &Cx, first: &Conjuncts, second: &Conjuncts) -> Conjuncts {
+    first.and(second)
+}
+
+/// `input` under a filter, unless the predicate is empty.
+pub fn filtered(cx: &Cx, input: &Plan, predicate: &Conjuncts) -> Plan {
+    match predicate.is_empty() {
+        true => *input,
+        false => cx.add(Filter::new(predicate.clone()), [*input]),
+    }
+}
+
+/// Whether rows that are equal in the columns `merged` pass or fail each condition together.
+pub fn respects_equality(cx: &Cx, predicate: &Conjuncts, merged: &ColumnSet) -> bool {
+    Equality::of(cx).is_respected_by(predicate, merged)
+}
+
+/// Whether a condition can be evaluated on rows that have the columns `available`, as often or as
+/// seldom as one likes. One that reads an outer row stays where decorrelation can find it.
+#[inline]
+pub fn is_bound_by(condition: &Expr, available: &ColumnSet) -> bool {
+    condition.columns().is_subset(available) && !condition.is_volatile()
+}
+
+/// The conditions that pass `test` and the others, if any passes.
+pub fn split(
+    predicate: &Conjuncts,
+    test: impl Fn(&Expr) -> bool,
+) -> Option<(Conjuncts, Conjuncts)> {
+    predicate
+        .iter()
+        .any(&test)
+        .then(|| predicate.partition(test))
+}
+
+/// The conditions that keep or drop whole groups by `keys` and the others, if any does.
+pub fn split_over_groups(
+    cx: &Cx,
+    predicate: &Conjuncts,
+    keys: &ColumnSet,
+) -> Option<(Conjuncts, Conjuncts)> {
+    split(predicate, |condition| {
+        is_bound_by(condition, keys) && Equality::of(cx).is_respected_by([condition], keys)
+    })
+}
+
+/// The conditions that are bound by the columns of `input` and the others, if any is.
+pub fn split_bound_by(
+    cx: &Cx,
+    predicate: &Conjuncts,
+    input: &Plan,
+) -> Option<(Conjuncts, Conjuncts)> {
+    let available = (!predicate.is_empty()).then(|| outputs(cx, *input))?;
+    split(predicate, |condition| is_bound_by(condition, &available))
+}
