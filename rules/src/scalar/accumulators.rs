@@ -1,10 +1,11 @@
 //! Computes aggregate calls.
 
-use rust_decimal::{Decimal, MathematicalOps};
+use rust_decimal::Decimal;
 use rustc_hash::FxHashSet;
 
 use super::ArithmeticOp::{Add, Divide};
 use super::aggregate::cannot_merge;
+use super::builtins::square_root;
 use super::{Accumulator, AggregateCall, AggregateFunction, DataType, EvalError, Value};
 
 impl AggregateCall {
@@ -203,6 +204,8 @@ struct Spread {
     root: bool,
     data_type: DataType,
     count: i64,
+    /// The first exact value. It is taken from all, so that large values keep their differences.
+    origin: Option<Decimal>,
     /// The sum and the sum of squares, while they fit a decimal. Unlike the running doubles, they
     /// do not depend on the order of the rows.
     exact: Option<(Decimal, Decimal)>,
@@ -218,10 +221,24 @@ impl Spread {
             root,
             data_type,
             count: 0,
+            origin: None,
             exact,
             mean: 0.0,
             squared_deviations: 0.0,
         }
+    }
+
+    fn shifted(&mut self, value: &Value) -> Option<Value> {
+        let value = match value {
+            Value::Int(value) => Decimal::from(*value),
+            Value::Decimal(value) => *value,
+            _ => return None,
+        };
+        let origin = *self.origin.get_or_insert(value);
+        Some(match value.checked_sub(origin) {
+            Some(difference) => difference.into(),
+            None => (value.as_f64() - origin.as_f64()).into(),
+        })
     }
 
     fn exact_with(&self, value: &Value) -> Option<(Decimal, Decimal)> {
@@ -244,7 +261,7 @@ impl Spread {
             .max(Decimal::ZERO)
             .checked_div(count.checked_mul(freedom.into())?)?;
         let result = if self.root {
-            variance.sqrt()?
+            square_root(variance)?
         } else {
             variance
         };
@@ -257,6 +274,8 @@ impl Accumulator for Spread {
         let Some(value) = present(args) else {
             return Ok(());
         };
+        let shifted = self.shifted(value);
+        let value = shifted.as_ref().unwrap_or(value);
         self.exact = self.exact_with(value);
         self.count += 1;
         let value = value.to_f64().unwrap_or(f64::NAN);
@@ -284,6 +303,7 @@ impl Accumulator for Spread {
             self.count.into(),
             self.mean.into(),
             self.squared_deviations.into(),
+            self.origin.into(),
             sum.into(),
             squares.into(),
         ])
@@ -295,18 +315,26 @@ impl Accumulator for Spread {
             Value::Int(count),
             Value::Double(mean),
             Value::Double(deviations),
+            ref origin,
             ref exact @ ..,
         ] = state
         else {
             return Err(cannot_merge());
         };
-        self.exact = match (self.exact, exact) {
-            (Some((sum, squares)), &[Value::Decimal(more_sum), Value::Decimal(more_squares)]) => {
-                sum.checked_add(more_sum)
-                    .zip(squares.checked_add(more_squares))
-            }
-            _ => None,
-        };
+        // The other's values were taken from its own origin, which is so far from this one.
+        let shift = self.shifted(origin).unwrap_or(Decimal::ZERO.into());
+        let mean = mean + shift.to_f64().unwrap_or(f64::NAN);
+        self.exact = self.exact.and_then(|(sum, squares)| {
+            let (&[Value::Decimal(more_sum), Value::Decimal(more_squares)], Value::Decimal(shift)) =
+                (exact, shift)
+            else {
+                return None;
+            };
+            let moved_sum = more_sum.checked_add(shift.checked_mul(count.into())?)?;
+            let growth = shift.checked_mul(more_sum.checked_add(moved_sum)?)?;
+            let squares = squares.checked_add(more_squares)?.checked_add(growth)?;
+            Some((sum.checked_add(moved_sum)?, squares))
+        });
         if self.count == 0 {
             (self.mean, self.squared_deviations) = (mean, deviations);
         } else if count > 0 {

@@ -2,6 +2,7 @@
 
 mod bits;
 mod math;
+mod powers;
 mod string_agg;
 mod text;
 mod time;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use super::function::Typing;
 use super::{DataType, EvalError, Expr, Function, Signature, Value, check};
 
+pub(super) use powers::square_root;
 pub(super) use string_agg::string_agg;
 
 type Computed = Result<Value, EvalError>;
@@ -45,6 +47,7 @@ pub(super) fn all() -> impl Iterator<Item = Function> {
     choices
         .into_iter()
         .chain(math::all())
+        .chain(powers::all())
         .map(Function::respecting_equality)
         .chain(bits::all())
         .chain(text::all())

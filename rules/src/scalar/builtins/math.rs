@@ -66,17 +66,7 @@ pub(super) fn all() -> Vec<Function> {
             [a, b] => ArithmeticOp::Remainder.apply(a, b, result),
             _ => Err(wrong_arguments()),
         }),
-        overloaded("power", &[&[Double; 3]], |args, _| match args {
-            [_, Value::Double(exponent)] => finite("power", args, |base| base.powf(*exponent)),
-            _ => Err(wrong_arguments()),
-        }),
-        overloaded("log", &[&[Double; 2], &[Double; 3]], |args, _| match args {
-            [_, Value::Double(value)] => finite("log", args, |base| value.log10() / base.log10()),
-            _ => finite("log", args, f64::log10),
-        }),
-        real("sqrt", |args, _| finite("sqrt", args, f64::sqrt)),
         real("exp", |args, _| finite("exp", args, f64::exp)),
-        real("ln", |args, _| finite("ln", args, f64::ln)),
         real("sin", |args, _| finite("sin", args, f64::sin)),
         real("cos", |args, _| finite("cos", args, f64::cos)),
         real("tan", |args, _| finite("tan", args, f64::tan)),
@@ -127,7 +117,7 @@ fn to_places(
 }
 
 /// A function of the first argument, which must be finite for finite arguments.
-fn finite(name: &str, args: &[Value], function: impl Fn(f64) -> f64) -> Computed {
+pub(super) fn finite(name: &str, args: &[Value], function: impl Fn(f64) -> f64) -> Computed {
     let Some(Value::Double(first)) = args.first() else {
         return Err(wrong_arguments());
     };
