@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use crate::scalar::Functions;
 
+use name::NameIndex;
 pub(crate) use name::find_named;
 pub use statistics::{ColumnStatistics, TableStatistics};
 pub use statistics_file::StatisticsFile;
@@ -104,19 +105,26 @@ impl CatalogError {
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
     relations: Vec<Relation>,
+    names: NameIndex,
     functions: Option<Functions>,
 }
 
 impl Schema {
     /// Adds a table or a view, in place of any with the same name.
     pub fn add(&mut self, relation: Relation) {
-        match self
-            .relations
-            .iter_mut()
-            .find(|known| known.name() == relation.name())
-        {
-            Some(known) => *known = relation,
-            None => self.relations.push(relation),
+        self.add_as(relation.name().to_owned(), relation);
+    }
+
+    /// [Adds](Self::add) a table or a view under a name that may have a schema, as `audit.orders`
+    /// does. Queries may leave the schema out, unless another relation has the rest of the name.
+    pub fn add_as(&mut self, name: impl Into<String>, relation: Relation) {
+        let name = name.into();
+        match self.names.exact(&name) {
+            Some(at) => self.relations[at] = relation,
+            None => {
+                self.names.push(name);
+                self.relations.push(relation);
+            }
         }
     }
 
@@ -153,16 +161,17 @@ impl Schema {
         })
     }
 
-    /// The table with this name, [in any letter case](find_named).
+    /// The table with this name, in any letter case.
     pub fn table(&self, name: &str) -> Option<&Table> {
-        match self.find(name)? {
+        match self.find(name).ok()?? {
             Relation::Table(table) => Some(table),
             Relation::View(_) => None,
         }
     }
 
-    fn find(&self, name: &str) -> Option<&Relation> {
-        Some(&self.relations[find_named(&self.relations, name, Relation::name)?])
+    fn find(&self, name: &str) -> Result<Option<&Relation>, CatalogError> {
+        let at = self.names.resolve(name).map_err(CatalogError::new)?;
+        Ok(at.map(|at| &self.relations[at]))
     }
 }
 
@@ -174,17 +183,10 @@ impl Catalog for Schema {
     }
 
     fn relation(&self, name: &[&str]) -> Result<Option<Relation>, CatalogError> {
-        Ok(if let [name] = name {
-            self.find(name).cloned()
-        } else {
-            None
-        })
+        Ok(self.find(&name.join("."))?.cloned())
     }
 
     fn relation_names(&self) -> Vec<String> {
-        self.relations
-            .iter()
-            .map(|relation| relation.name().to_owned())
-            .collect()
+        self.names.names().to_vec()
     }
 }

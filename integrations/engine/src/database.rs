@@ -1,23 +1,23 @@
 //! A catalog over sources of rows.
 
 mod analyze;
+mod mounted;
 mod open;
 
 use std::any::Any;
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use planner_runtime::PlannerBuilder;
-use rules::__private::find_named;
-use rules::catalog::{Catalog, CatalogError, Relation, StatisticsFile, Table, View};
+use rules::__private::{NameIndex, find_named};
+use rules::catalog::{Catalog, CatalogError, Relation, View};
 use rules::scalar::Functions;
 
 pub use analyze::Progress;
+use mounted::Mounted;
+pub use open::OpenOptions;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::materialized::{self, MaterializedView};
-use crate::source::attach;
-use crate::sources::read_text;
 use crate::{Executor, Source};
 
 /// Sources as the schemas of one catalog, with views over them.
@@ -45,17 +45,9 @@ use crate::{Executor, Source};
 pub struct Database {
     schemas: Vec<Mounted>,
     views: Vec<View>,
+    view_names: NameIndex,
     materialized: Vec<MaterializedView>,
     functions: Option<Functions>,
-}
-
-struct Mounted {
-    name: Option<Arc<str>>,
-    source: Arc<dyn Source>,
-    relations: Vec<(String, OnceLock<Result<Relation, CatalogError>>)>,
-    /// Where the statistics are kept, if the source has such a place.
-    statistics_path: Option<PathBuf>,
-    statistics: OnceLock<Result<StatisticsFile, CatalogError>>,
 }
 
 impl Database {
@@ -75,6 +67,7 @@ impl Database {
     /// Adds a view that belongs to no schema.
     #[must_use]
     pub fn with_view(mut self, view: View) -> Self {
+        self.view_names.push(view.name.to_string());
         self.views.push(view);
         self
     }
@@ -115,6 +108,35 @@ impl Database {
             })
     }
 
+    /// What has been ignored in the files that were read since the last call, such as a misspelt key
+    /// of `stats.json`. Files are read when a table is first used.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.schemas
+            .iter()
+            .flat_map(Mounted::take_warnings)
+            .collect()
+    }
+
+    /// The source that a qualified name starts with, and the rest of the name. A view inside a
+    /// source's own schema gives both schemas as one part.
+    fn schema_of(&self, name: &[&str]) -> Option<(&Mounted, String)> {
+        let (first, rest) = name.split_first().filter(|(_, rest)| !rest.is_empty())?;
+        let named = |wanted: &str| {
+            let at = find_named(&self.schemas, wanted, |schema| {
+                schema.name.as_deref().unwrap_or_default()
+            });
+            Some(&self.schemas[at?])
+        };
+        let rest = rest.join(".");
+        match named(first) {
+            Some(schema) => Some((schema, rest)),
+            None => {
+                let (outer, inner) = first.rsplit_once('.')?;
+                Some((named(outer)?, format!("{inner}.{rest}")))
+            }
+        }
+    }
+
     fn one_source_a_type(&self) -> impl Iterator<Item = &dyn Source> {
         let mut seen = rustc_hash::FxHashSet::default();
         let sources = self.schemas.iter().map(|schema| &*schema.source);
@@ -124,32 +146,28 @@ impl Database {
 
 impl Catalog for Database {
     fn relation(&self, name: &[&str]) -> Result<Option<Relation>, CatalogError> {
-        let found = match name {
-            [name] => match find_named(&self.views, name, |view| &view.name) {
-                Some(at) => Some(Ok(Relation::View(self.views[at].clone()))),
-                None => self.schemas.iter().find_map(|schema| schema.relation(name)),
-            },
-            [schema, name] => {
-                let at = find_named(&self.schemas, schema, |schema| {
-                    schema.name.as_deref().unwrap_or_default()
-                });
-                at.and_then(|at| self.schemas[at].relation(name))
-            }
-            _ => None,
+        if let [name] = name
+            && let Some(at) = self.view_names.find(name)
+        {
+            return Ok(Some(Relation::View(self.views[at].clone())));
+        }
+        let (schemas, within) = match self.schema_of(name) {
+            Some((schema, within)) => (std::slice::from_ref(schema), within),
+            None => (&self.schemas[..], name.join(".")),
         };
+        let found = schemas
+            .iter()
+            .find_map(|schema| schema.relation(&within).transpose());
         found.transpose()
     }
 
     fn relation_names(&self) -> Vec<String> {
-        let in_schemas = self
-            .schemas
+        let in_schemas = self.schemas.iter().flat_map(|schema| schema.names.names());
+        self.view_names
+            .names()
             .iter()
-            .flat_map(|schema| &schema.relations)
-            .map(|(name, _)| name.clone());
-        self.views
-            .iter()
-            .map(|view| view.name.to_string())
             .chain(in_schemas)
+            .cloned()
             .collect()
     }
 
@@ -157,68 +175,5 @@ impl Catalog for Database {
         self.functions
             .as_ref()
             .unwrap_or_else(|| Functions::builtin())
-    }
-}
-
-impl Mounted {
-    fn new(name: Option<&str>, source: Arc<dyn Source>, statistics_path: Option<PathBuf>) -> Self {
-        let relations = source
-            .names()
-            .into_iter()
-            .map(|name| (name, OnceLock::new()))
-            .collect();
-        Self {
-            name: name.map(Into::into),
-            source,
-            relations,
-            statistics_path,
-            statistics: OnceLock::new(),
-        }
-    }
-
-    fn relation(&self, name: &str) -> Option<Result<Relation, CatalogError>> {
-        let (name, relation) =
-            &self.relations[find_named(&self.relations, name, |(name, _)| name)?];
-        Some(
-            relation
-                .get_or_init(|| self.define(name).map_err(CatalogError::new))
-                .clone(),
-        )
-    }
-
-    fn define(&self, name: &str) -> Result<Relation> {
-        match self.source.relation(name)? {
-            Relation::View(mut view) => {
-                view.schema.clone_from(&self.name);
-                Ok(Relation::View(view))
-            }
-            Relation::Table(table) => self.mount(&table).map(Relation::Table),
-            other => Ok(other),
-        }
-    }
-
-    fn mount(&self, table: &Table) -> Result<Table> {
-        let stored = self
-            .statistics
-            .get_or_init(|| self.read_statistics().map_err(CatalogError::new));
-        let stored = stored.as_ref().map_err(Clone::clone)?;
-        let statistics = match table.statistics() {
-            _ if stored.has_table(table.name()) => stored.for_table(table),
-            declared if declared.rows.is_some() => declared.clone(),
-            _ => self.source.statistics(table),
-        };
-        let table = self
-            .name
-            .iter()
-            .fold(table.to_builder(), |table, name| table.schema(name));
-        attach(table.statistics(statistics), self.source.clone())
-    }
-
-    fn read_statistics(&self) -> Result<StatisticsFile> {
-        match self.statistics_path.as_ref().filter(|path| path.exists()) {
-            Some(path) => StatisticsFile::parse(&read_text(path)?)
-                .map_err(|cause| Error::in_file(path, cause)),
-            None => Ok(StatisticsFile::default()),
-        }
     }
 }

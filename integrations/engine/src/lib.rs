@@ -22,7 +22,7 @@ mod measure;
 mod source;
 mod sources;
 
-pub use database::{Database, Progress};
+pub use database::{Database, OpenOptions, Progress};
 pub use error::Error;
 pub use execute::{ActualRows, Execution, Executor, Layout, Row, Rows, Stream};
 pub use source::{ScanRequest, Source, attach, source_of};

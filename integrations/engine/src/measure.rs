@@ -17,8 +17,15 @@ pub(crate) fn measure(
     table: &Table,
     mut on_row: impl FnMut(),
 ) -> Result<TableStatistics> {
-    let rows = source.read(&ScanRequest::all(table))?;
-    tally(Box::new(rows.inspect(|_| on_row())), table.columns().len())
+    let request = supported_columns(table);
+    let rows = source.read(&request)?;
+    tally(Box::new(rows.inspect(|_| on_row())), &request)
+}
+
+fn supported_columns(table: &Table) -> ScanRequest {
+    let columns = table.columns();
+    let supported = (0..columns.len()).filter(|&at| columns[at].unsupported.is_none());
+    ScanRequest::new(table, supported)
 }
 
 /// Measures what can be read. A bad cell is for the queries that use its column to report.
@@ -26,17 +33,41 @@ pub(crate) fn leniently(
     table: &Table,
     read: &dyn Fn(&ScanRequest) -> Result<Rows<'static>>,
 ) -> TableStatistics {
-    let of = |request: ScanRequest| tally(read(&request)?, request.columns.len());
-    of(ScanRequest::all(table)).unwrap_or_else(|_| {
+    let of = |request: ScanRequest| tally(read(&request)?, &request);
+    of(supported_columns(table)).unwrap_or_else(|_| {
         let Ok(mut statistics) = of(ScanRequest::new(table, [])) else {
             return TableStatistics::default();
         };
-        let column = |position| of(ScanRequest::new(table, [position])).ok()?.columns.pop();
-        statistics.columns = (0..table.columns().len())
-            .map(|position| column(position).unwrap_or_default())
-            .collect();
+        for position in supported_columns(table).columns {
+            if let Ok(mut alone) = of(ScanRequest::new(table, [position])) {
+                statistics.columns[position] = alone.columns.swap_remove(position);
+            }
+        }
         statistics
     })
+}
+
+/// Estimates for a table of so many `rows`, from a sample of it and from the first half of that.
+///
+/// Distinct values are taken to go on growing as they did: not at all if the second half brought
+/// no new one, and with the rows if it doubled them. The sample's bounds say nothing of the table's.
+pub(crate) fn extrapolate(
+    half: &TableStatistics,
+    sample: &TableStatistics,
+    rows: f64,
+) -> TableStatistics {
+    let scale = rows / sample.rows.unwrap_or(rows);
+    let column = |(half, sample): (&ColumnStatistics, &ColumnStatistics)| {
+        let mut estimate = ColumnStatistics::default();
+        estimate.nulls = sample.nulls.map(|nulls| (nulls * scale).round());
+        estimate.distinct = half.distinct.zip(sample.distinct).map(|(early, late)| {
+            let growth = (late / early.max(1.0)).clamp(1.0, 2.0).log2();
+            (late * scale.powf(growth)).round()
+        });
+        estimate
+    };
+    let columns = half.columns.iter().zip(&sample.columns).map(column);
+    TableStatistics::new(Some(rows), columns.collect())
 }
 
 #[derive(Clone, Default)]
@@ -69,8 +100,8 @@ impl Tally {
     }
 }
 
-fn tally(rows: Rows<'_>, width: usize) -> Result<TableStatistics> {
-    let (mut count, mut tallies) = (0_u64, vec![Tally::default(); width]);
+fn tally(rows: Rows<'_>, request: &ScanRequest) -> Result<TableStatistics> {
+    let (mut count, mut tallies) = (0_u64, vec![Tally::default(); request.columns.len()]);
     for row in rows {
         count += 1;
         tallies
@@ -78,8 +109,9 @@ fn tally(rows: Rows<'_>, width: usize) -> Result<TableStatistics> {
             .zip(row?)
             .for_each(|(tally, value)| tally.add(value));
     }
-    Ok(TableStatistics::new(
-        Some(count as f64),
-        tallies.into_iter().map(Tally::finish).collect(),
-    ))
+    let mut columns = vec![ColumnStatistics::default(); request.table.columns().len()];
+    for (&position, tally) in request.columns.iter().zip(tallies) {
+        columns[position] = tally.finish();
+    }
+    Ok(TableStatistics::new(Some(count as f64), columns))
 }

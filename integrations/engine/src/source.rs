@@ -18,7 +18,7 @@ use crate::{Executor, Rows, measure};
 /// 3. it brings a convention, with [rules](Self::extend_planner) that push operators into it and a
 ///    [converter](Self::extend_executor) that runs them.
 pub trait Source: Any + Send + Sync {
-    /// The names of its tables and views.
+    /// The names of its tables and views. One like `audit.orders` is in a schema of its own.
     fn names(&self) -> Vec<String>;
 
     /// The definition behind one of its [names](Self::names). It is asked for once, on first use.
@@ -44,6 +44,12 @@ pub trait Source: Any + Send + Sync {
     /// from the columns that can be read.
     fn statistics(&self, table: &Table) -> TableStatistics {
         measure::leniently(table, &|request| self.read(request))
+    }
+
+    /// Whether [`analyze`](crate::Database::analyze) is to measure one of its [names](Self::names).
+    /// An error says why that cannot be done, and becomes a warning.
+    fn should_analyze(&self, _name: &str) -> Result<bool> {
+        Ok(true)
     }
 
     /// Adds the rules and providers of the source's convention. It is called once for each type

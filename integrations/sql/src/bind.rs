@@ -23,6 +23,7 @@ mod select;
 mod set_operation;
 mod steps;
 mod subquery;
+mod unsupported;
 mod window;
 
 use std::sync::Arc;
@@ -37,7 +38,6 @@ use sqlparser::tokenizer::Span;
 
 use crate::error::{Error, Result, excerpt};
 use crate::syntax::Source;
-pub(crate) use order::direction;
 
 /// The most queries that may be inside each other, counting those of views and `WITH`.
 const MAX_QUERY_DEPTH: usize = 500;
@@ -49,6 +49,7 @@ const MAX_EXPANSION: usize = 500_000;
 pub fn bind(cx: &Cx, catalog: &dyn Catalog, sql: &str) -> Result<Query, Error> {
     let mut totals = Totals::default();
     let bound = bind_text(cx, catalog, sql, None, &mut totals)?;
+    totals.unsupported.check(cx, &bound)?;
     Ok(Query::new(bound.plan, bound.columns, bound.order))
 }
 
@@ -76,18 +77,18 @@ fn bind_text(
     })
 }
 
-fn only_query(source: &mut Source<'_>) -> Result<Box<ast::Query>> {
+fn only_query(source: &mut Source) -> Result<Box<ast::Query>> {
     let query = match source.statement()? {
         Some((Statement::Query(query), _)) => query,
-        Some((other, tokens)) => {
+        Some((other, start)) => {
             let message = format!("only queries are supported, not {}", excerpt(&other));
-            return Err(Error::new(message).at(tokens[0].span));
+            return Err(Error::new(message).at(start));
         }
         None => return Err(Error::new("the SQL is empty")),
     };
     match source.statement()? {
-        Some((_, tokens)) => {
-            Err(Error::new("expected one query, found a second statement").at(tokens[0].span))
+        Some((_, start)) => {
+            Err(Error::new("expected one query, found a second statement").at(start))
         }
         None => Ok(query),
     }
@@ -97,7 +98,7 @@ struct Binder<'a> {
     cx: &'a Cx,
     columns: &'a Columns,
     catalog: &'a dyn Catalog,
-    source: &'a Source<'a>,
+    source: &'a Source,
     /// Where tables are looked for first.
     schema: Option<&'a str>,
     /// The outermost first.
@@ -119,6 +120,7 @@ struct Totals {
     volatile_calls: usize,
     /// The views met so far, each with whether it is being bound.
     views: Vec<(rules::catalog::View, bool)>,
+    unsupported: unsupported::Unsupported,
 }
 
 /// A bound query. Its plan outputs the columns and those of the order, and may output more.

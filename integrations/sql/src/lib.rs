@@ -29,6 +29,8 @@ pub use types::parse_type;
 /// What `ruleplan-engine` builds on. It is not covered by the promise of compatibility.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::schema::UNTYPED;
+
     pub mod sqlite {
         pub use crate::sqlite::*;
     }

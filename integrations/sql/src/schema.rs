@@ -1,26 +1,44 @@
-//! Reads `CREATE` statements into tables and views.
+//! Reads `CREATE` statements into tables and views, also as `pg_dump` and SQLite write them.
 //!
 //! Rules trust constraints, so one that need not hold of every row (`NOT VALID`, `NOT ENFORCED`, a
 //! partial index) is left out. So is whatever concerns only writing or storing rows.
 
-use std::sync::Arc;
+mod cursor;
+mod draft;
+mod element;
+mod script;
+mod table;
+mod tokens;
 
-use rules::__private::find_named;
-use rules::algebra::Direction;
-use rules::catalog::{Relation, Schema, Table, TableBuilder, View};
-use rules::scalar::DataType;
-use sqlparser::ast::{self, AlterTableOperation, ColumnOption, Statement, TableConstraint};
-use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Span, TokenWithSpan};
+use rules::catalog::{Schema, View};
 
-use crate::bind::direction;
-use crate::error::{Error, Result, excerpt, refuse};
-use crate::name::Name;
-use crate::syntax::{Source, keyword, offset_of};
-use crate::types::{check_collation, data_type};
+use crate::error::{Error, Result, refuse};
+use crate::sqlite::quote;
+use cursor::Cursor;
+pub use draft::UNTYPED;
+use script::{Definition, Script, is_default_schema};
+use tokens::{Lexer, Token};
+
+/// The first words of the statements that define nothing.
+const HARMLESS_STATEMENTS: &str = "set reset select comment grant revoke pragma begin start commit \
+    end analyze vacuum security refresh";
+/// The first words of the other things that PostgreSQL and SQLite can create or alter.
+const OTHER_OBJECTS: &str = "access aggregate cast collation constraint conversion database default \
+    domain event extension foreign function group index language large operator policy procedural \
+    procedure publication role routine rule schema sequence server statistics subscription \
+    tablespace text transform trigger trusted type user";
+const MODIFIERS: &str = "global local temp temporary unlogged virtual materialized";
+const VIEW_ENDINGS: [&str; 5] = [
+    "with data",
+    "with no data",
+    "with check option",
+    "with local check option",
+    "with cascaded check option",
+];
 
 /// The tables and views that a script of `CREATE TABLE`, `CREATE INDEX`, `CREATE VIEW` and
-/// `ALTER TABLE ... ADD` statements defines, each kind in the script's order.
+/// `ALTER TABLE` statements defines, each kind in the script's order. The script may be the output
+/// of `pg_dump --schema-only`, or of SQLite's `.schema`.
 ///
 /// ```
 /// let schema = ruleplan_sql::read_schema(
@@ -31,356 +49,117 @@ use crate::types::{check_collation, data_type};
 /// # Ok::<(), ruleplan_sql::Error>(())
 /// ```
 pub fn read_schema(sql: &str) -> Result<Schema, Error> {
-    Source::read(sql, |source| {
-        let text = source.text;
-        let mut script = Script::default();
-        while let Some((statement, tokens)) = source.statement()? {
-            let start = tokens.first().map_or(Span::empty(), |token| token.span);
-            let added = script.add(&statement, text, &tokens);
-            added.map_err(|error| error.at(start))?;
-        }
-        script.finish()
-    })
+    let text = sql.trim_start_matches('\u{feff}');
+    let (mut lexer, mut tokens, mut script) = (Lexer::new(text), Vec::new(), Script::default());
+    while lexer.statement(&mut tokens)? {
+        refuse_lost_semicolon(&tokens)?;
+        let added = script.add(Cursor::new(text, &tokens));
+        added.map_err(|error| error.at(tokens[0].span))?;
+    }
+    script.finish()
 }
 
-#[derive(Default)]
-struct Script {
-    tables: Vec<Draft>,
-    views: Vec<View>,
+/// Much of a statement is passed over, and the next one must not go with it.
+fn refuse_lost_semicolon(tokens: &[Token<'_>]) -> Result<()> {
+    let starts_one = |pair: &&[Token<'_>]| {
+        (pair[0].is("create") || pair[0].is("alter")) && pair[1].is_any("table view index unique")
+    };
+    let start = tokens[1..].windows(2).find(starts_one);
+    start.map_or(Ok(()), |pair| Err(pair[0].unexpected()))
 }
 
-struct Draft {
-    name: Name,
-    /// Each with whether it is `NOT NULL`.
-    columns: Vec<(Name, DataType, bool)>,
-    primary_key: Vec<usize>,
-    unique_keys: Vec<Vec<usize>>,
-    references: Vec<Reference>,
-    indexes: Vec<(Arc<str>, IndexColumns)>,
-}
-
-type IndexColumns = Vec<(usize, Direction)>;
-
-/// A foreign key, whose table may come later in the script.
-struct Reference {
-    columns: Vec<usize>,
-    table: Name,
-    referenced: Vec<Name>,
-}
-
-impl Script {
-    fn add(&mut self, statement: &Statement, text: &str, tokens: &[&TokenWithSpan]) -> Result<()> {
-        match statement {
-            Statement::CreateTable(table) => self.create_table(table),
-            Statement::CreateIndex(index) => self.draft(&index.table_name)?.create_index(index),
-            Statement::CreateView(view) => self.create_view(view, query_text(text, tokens)),
-            Statement::AlterTable(alter) => {
-                let draft = self.draft(&alter.name)?;
-                alter
-                    .operations
-                    .iter()
-                    .try_for_each(|operation| draft.alter(operation))
+impl<'t> Script<'t> {
+    fn add(&mut self, statement: Cursor<'_, 't>) -> Result<()> {
+        let mut rest = statement;
+        if rest.eat("create") {
+            let replaces = rest.eat("or replace");
+            while rest.eat_any(MODIFIERS) {}
+            let is_unique = rest.eat("unique");
+            if rest.eat("table") || rest.eat("foreign table") {
+                self.is_sqlite |= rest.rest.iter().any(Token::has_sqlite_quotes);
+                return self.create_table(rest);
+            } else if rest.eat("view") {
+                return self.create_view(rest, replaces);
+            } else if rest.eat("index") {
+                return self.create_index(rest, is_unique);
+            } else if rest.eat("domain") {
+                return self.create_domain(rest);
+            } else if rest.eat("type") {
+                return self.create_type(rest);
+            } else if rest.at_any(OTHER_OBJECTS) {
+                return Ok(());
             }
-            Statement::Drop { names, .. } => names.iter().try_for_each(|name| {
-                let (_, name) = Name::path(name)?;
-                let is_index =
-                    |draft: &Draft| draft.indexes.iter().any(|(index, _)| *index == name.text);
-                let is_known = self.defines(&name) || self.tables.iter().any(is_index);
-                refuse([(is_known, "dropping what the same script has created")])
-            }),
-            Statement::Comment { .. }
-            | Statement::Set(_)
-            | Statement::Pragma { .. }
-            | Statement::Grant { .. }
-            | Statement::CreateSchema { .. }
-            | Statement::CreateSequence { .. }
-            | Statement::StartTransaction { .. }
-            | Statement::Commit { .. } => Ok(()),
-            other => Err(Error::unsupported(format!(
-                "in a schema, {}",
-                excerpt(other)
-            ))),
-        }
-    }
-
-    fn defines(&self, name: &Name) -> bool {
-        self.tables.iter().any(|table| table.name.text == name.text)
-            || self.views.iter().any(|view| view.name == name.text)
-    }
-
-    /// The name to create, unless it exists and may.
-    fn new_name(&self, name: &ast::ObjectName, may_exist: bool) -> Result<Option<Name>> {
-        let (_, name) = Name::path(name)?;
-        match self.defines(&name) {
-            false => Ok(Some(name)),
-            true if may_exist => Ok(None),
-            true => Err(name.error(format!("{name} is defined twice"))),
-        }
-    }
-
-    fn position(&self, name: &Name) -> Result<usize> {
-        find_named(&self.tables, &name.text, |table| &table.name.text)
-            .ok_or_else(|| name.unknown("table", self.tables.iter().map(|table| &table.name.text)))
-    }
-
-    fn draft(&mut self, name: &ast::ObjectName) -> Result<&mut Draft> {
-        let position = self.position(&Name::path(name)?.1)?;
-        Ok(&mut self.tables[position])
-    }
-
-    fn create_table(&mut self, table: &ast::CreateTable) -> Result<()> {
-        refuse([
-            (table.query.is_some(), "CREATE TABLE ... AS"),
-            (
-                table.like.is_some() || table.clone.is_some(),
-                "copying a table's definition",
-            ),
-            (table.inherits.is_some(), "INHERITS"),
-            (table.partition_of.is_some(), "PARTITION OF"),
-        ])?;
-        let Some(name) = self.new_name(&table.name, table.if_not_exists)? else {
+        } else if rest.eat("alter") {
+            rest.eat("materialized");
+            if rest.eat_any("table view") || rest.eat("foreign table") {
+                return self.alter_table(rest);
+            } else if rest.at_any(OTHER_OBJECTS) {
+                return Ok(());
+            }
+        } else if rest.eat("drop") {
+            return self.drop(rest);
+        } else if rest.eat("set search_path") && rest.eat_any("to =") {
+            let first = rest.name().ok().map(|name| name.text);
+            let is_own =
+                |name: &str| !is_default_schema(name) && !matches!(name, "" | "$user" | "default");
+            self.search_path = first.filter(|name| is_own(name));
             return Ok(());
-        };
-        let mut draft = Draft {
-            name,
-            columns: Vec::new(),
-            primary_key: Vec::new(),
-            unique_keys: Vec::new(),
-            references: Vec::new(),
-            indexes: Vec::new(),
-        };
-        for column in &table.columns {
-            draft.add_column(column)?;
-        }
-        for constraint in &table.constraints {
-            draft.constrain(constraint)?;
-        }
-        self.tables.push(draft);
-        Ok(())
-    }
-
-    fn create_view(&mut self, definition: &ast::CreateView, query: &str) -> Result<()> {
-        let is_typed = definition
-            .columns
-            .iter()
-            .any(|column| column.data_type.is_some());
-        refuse([(is_typed, "a type on a view's column")])?;
-        if definition.or_replace {
-            let (_, name) = Name::path(&definition.name)?;
-            self.views.retain(|view| view.name != name.text);
-        }
-        if let Some(name) = self.new_name(&definition.name, definition.if_not_exists)? {
-            let mut view = View::new(&name.text, query);
-            let columns = definition.columns.iter();
-            view.columns = columns
-                .map(|column| Name::new(&column.name).text.to_string())
-                .collect();
-            self.views.push(view);
-        }
-        Ok(())
-    }
-
-    fn finish(self) -> Result<Schema> {
-        let mut schema = Schema::default();
-        for draft in &self.tables {
-            let mut table = draft.builder();
-            for reference in &draft.references {
-                let target = &self.tables[self.position(&reference.table)?];
-                let key = target.referenced_key(reference)?;
-                table = table.foreign_key(&reference.columns[..], &target.name.text, key);
-            }
-            schema.add(Relation::Table(
-                table.build().map_err(|error| draft.name.error(error))?,
-            ));
-        }
-        Ok(self.views.into_iter().fold(schema, Schema::with_view))
-    }
-}
-
-impl Draft {
-    fn position(&self, name: &Name) -> Result<usize> {
-        find_named(&self.columns, &name.text, |(name, ..)| &name.text)
-            .ok_or_else(|| name.unknown("column", self.columns.iter().map(|(name, ..)| &name.text)))
-    }
-
-    fn add_column(&mut self, column: &ast::ColumnDef) -> Result<()> {
-        let name = Name::new(&column.name);
-        let data_type = data_type(&column.data_type).map_err(|error| error.at(name.span))?;
-        let position = self.columns.len();
-        let mut is_required = false;
-        for ast::ColumnOptionDef { option, .. } in &column.options {
-            match option {
-                ColumnOption::NotNull => is_required = true,
-                ColumnOption::PrimaryKey(key) if holds(key.characteristics) => {
-                    self.set_primary_key(vec![position])?
-                }
-                ColumnOption::Unique(key) if holds(key.characteristics) => {
-                    self.unique_keys.push(vec![position])
-                }
-                ColumnOption::ForeignKey(key) => self.refer(vec![position], key)?,
-                ColumnOption::Collation(collation) => check_collation(collation)?,
-                _ => {}
-            }
-        }
-        self.columns.push((name, data_type, is_required));
-        Ok(())
-    }
-
-    fn alter(&mut self, operation: &AlterTableOperation) -> Result<()> {
-        match operation {
-            AlterTableOperation::AddConstraint {
-                not_valid: true, ..
-            }
-            | AlterTableOperation::OwnerTo { .. } => Ok(()),
-            AlterTableOperation::AddConstraint { constraint, .. } => self.constrain(constraint),
-            AlterTableOperation::AddColumn {
-                column_def,
-                column_position: None,
-                ..
-            } => self.add_column(column_def),
-            other => Err(Error::unsupported(format!(
-                "ALTER TABLE with {}",
-                excerpt(other)
-            ))),
-        }
-    }
-
-    fn constrain(&mut self, constraint: &TableConstraint) -> Result<()> {
-        match constraint {
-            TableConstraint::PrimaryKey(key) if holds(key.characteristics) => {
-                self.set_primary_key(self.key(&key.columns)?)?
-            }
-            TableConstraint::Unique(key) if holds(key.characteristics) => {
-                self.unique_keys.push(self.key(&key.columns)?)
-            }
-            TableConstraint::ForeignKey(key) => {
-                let columns = key
-                    .columns
-                    .iter()
-                    .map(|column| self.position(&Name::new(column)));
-                self.refer(columns.collect::<Result<_>>()?, key)?;
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn set_primary_key(&mut self, key: Vec<usize>) -> Result<()> {
-        if !self.primary_key.is_empty() {
-            return Err(self
-                .name
-                .error(format!("{} has two primary keys", self.name)));
-        }
-        self.primary_key = key;
-        Ok(())
-    }
-
-    fn refer(&mut self, columns: Vec<usize>, key: &ast::ForeignKeyConstraint) -> Result<()> {
-        if holds(key.characteristics) {
-            let (_, table) = Name::path(&key.foreign_table)?;
-            let referenced = key.referred_columns.iter().map(Name::new).collect();
-            self.references.push(Reference {
-                columns,
-                table,
-                referenced,
-            });
-        }
-        Ok(())
-    }
-
-    fn key(&self, columns: &[ast::IndexColumn]) -> Result<Vec<usize>> {
-        let position = |column| match plain_column(column) {
-            Some(name) => self.position(&name),
-            None => Err(Error::unsupported(format!("{} in a key", excerpt(column)))),
-        };
-        columns.iter().map(position).collect()
-    }
-
-    fn create_index(&mut self, index: &ast::CreateIndex) -> Result<()> {
-        if index.predicate.is_some()
-            || index
-                .columns
-                .iter()
-                .any(|column| plain_column(column).is_none())
-        {
+        } else if statement.at_any(HARMLESS_STATEMENTS) {
             return Ok(());
         }
-        let key = self.key(&index.columns)?;
-        if matches!(index.using, None | Some(ast::IndexType::BTree)) {
-            let name = match &index.name {
-                Some(name) => Name::path(name)?.1.text,
-                None => format!("{}_index_{}", self.name.text, self.indexes.len() + 1).into(),
-            };
-            let ordered = key
-                .iter()
-                .zip(&index.columns)
-                .map(|(&position, column)| Ok((position, direction(&column.column)?)));
-            self.indexes.push((name, ordered.collect::<Result<_>>()?));
+        Err(statement.unsupported("in a schema,"))
+    }
+
+    fn drop(&mut self, mut rest: Cursor<'_, 't>) -> Result<()> {
+        rest.eat_any("materialized foreign");
+        if !rest.eat_any("table view index") {
+            return Ok(());
         }
-        if index.unique {
-            self.unique_keys.push(key);
+        rest.eat("concurrently");
+        rest.eat("if exists");
+        rest.items()
+            .try_for_each(|mut item| self.drop_named(&item.path()?))
+    }
+
+    fn create_view(&mut self, mut rest: Cursor<'_, 't>, replaces: bool) -> Result<()> {
+        let (may_exist, path) = (rest.eat("if not exists"), rest.path()?);
+        let mut columns = Vec::new();
+        if rest.at("(") {
+            for mut item in rest.group()?.items() {
+                columns.push(item.name()?.text.to_string());
+                refuse([(!item.rest.is_empty(), "a type on a view's column")])?;
+            }
+        }
+        if !rest.find("as")? {
+            return Err(rest.expected("AS"));
+        }
+        let mut view = View::new(&path.name.text, &query_text(rest));
+        (view.columns, view.schema) = (columns, self.search_path.clone());
+        match self.view(&path).filter(|_| replaces) {
+            Some(known) => *known = view,
+            None => self.define(path, may_exist, Definition::View(view))?,
         }
         Ok(())
     }
-
-    fn referenced_key(&self, reference: &Reference) -> Result<Vec<usize>> {
-        let columns = match &reference.referenced[..] {
-            [] => self.primary_key.clone(),
-            names => names
-                .iter()
-                .map(|name| self.position(name))
-                .collect::<Result<_>>()?,
-        };
-        let mut keys = self.unique_keys.iter().chain([&self.primary_key]);
-        if keys.any(|key| !key.is_empty() && key.iter().all(|column| columns.contains(column))) {
-            return Ok(columns);
-        }
-        let message = format!(
-            "a foreign key must refer to a primary or unique key of {}",
-            self.name
-        );
-        Err(reference.table.error(message))
-    }
-
-    fn builder(&self) -> TableBuilder {
-        let mut table = Table::builder(&self.name.text);
-        for (name, data_type, is_required) in &self.columns {
-            table = match is_required {
-                true => table.required_column(&name.text, *data_type),
-                false => table.column(&name.text, *data_type),
-            };
-        }
-        if !self.primary_key.is_empty() {
-            table = table.primary_key(&self.primary_key[..]);
-        }
-        table = self
-            .unique_keys
-            .iter()
-            .fold(table, |table, key| table.unique(&key[..]));
-        self.indexes.iter().fold(table, |table, (name, columns)| {
-            table.index(name, &columns[..])
-        })
-    }
 }
 
-fn holds(characteristics: Option<ast::ConstraintCharacteristics>) -> bool {
-    characteristics.is_none_or(|declared| declared.enforced != Some(false))
-}
-
-fn plain_column(column: &ast::IndexColumn) -> Option<Name> {
-    match (&column.column.expr, &column.operator_class) {
-        (ast::Expr::Identifier(ident), None) => Some(Name::new(ident)),
-        _ => None,
+/// A view's query, with its names in the standard quotes.
+fn query_text(mut query: Cursor<'_, '_>) -> String {
+    for ending in VIEW_ENDINGS {
+        let start = query.rest.len().saturating_sub(ending.split(' ').count());
+        let (before, end) = query.rest.split_at(start);
+        if Cursor::new(query.script, end).at(ending) {
+            query.rest = before;
+        }
     }
-}
-
-/// What follows `AS` in a `CREATE VIEW`.
-fn query_text<'t>(text: &'t str, tokens: &[&TokenWithSpan]) -> &'t str {
-    let first = tokens
-        .iter()
-        .skip_while(|token| keyword(token) != Keyword::AS)
-        .nth(1);
-    first.zip(tokens.last()).map_or("", |(first, last)| {
-        &text[offset_of(text, first.span.start)..offset_of(text, last.span.end)]
-    })
+    let (mut text, mut copied) = (
+        String::new(),
+        query.rest.first().map_or(0, |first| first.offset),
+    );
+    for token in query.rest.iter().filter(|token| token.has_sqlite_quotes()) {
+        text += &query.script[copied..token.offset];
+        text += &quote(&token.unquoted());
+        copied = token.end();
+    }
+    text + &query.script[copied..query.rest.last().map_or(0, Token::end)]
 }

@@ -9,7 +9,7 @@ mod stored;
 use planner_runtime::{Cx, Plan};
 use rules::ColumnId;
 use rules::algebra::{Aggregate, Filter, Join, JoinKind, Limit, Project, Scan, SortKey};
-use rules::scalar::{AggregateCall, Conjuncts, Expr};
+use rules::scalar::{AggregateCall, Conjuncts, DataType, Expr};
 use std::collections::BTreeMap;
 
 use expr::{Writer, balanced};
@@ -65,7 +65,7 @@ pub fn can_select(expr: &Expr) -> bool {
     Writer::unbound(&mut Vec::new()).result(expr).is_some()
 }
 
-/// Whether SQLite can compute an aggregate.
+/// Whether SQLite can compute an aggregate. A sum fails there if it needs more than 64 bits.
 pub fn can_aggregate(call: &AggregateCall) -> bool {
     Writer::unbound(&mut Vec::new()).aggregate(call).is_some()
 }
@@ -73,6 +73,27 @@ pub fn can_aggregate(call: &AggregateCall) -> bool {
 /// A name as a quoted identifier.
 pub fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// The type that SQLite itself reads into a declaration in capitals, if it is one of ours.
+pub fn affinity(written: &str) -> Option<DataType> {
+    let has = |parts: &[&str]| parts.iter().any(|part| written.contains(part));
+    if has(&["INT"]) {
+        Some(DataType::BigInt)
+    } else if has(&["CHAR", "CLOB", "TEXT"]) {
+        Some(DataType::TEXT)
+    } else {
+        has(&["REAL", "FLOA", "DOUB"]).then_some(DataType::Double)
+    }
+}
+
+/// What a column that is declared so can hold: every integer has 64 bits, and no length is enforced.
+pub fn unbounded(declared: DataType) -> DataType {
+    match declared {
+        DataType::SmallInt | DataType::Integer => DataType::BigInt,
+        DataType::Text(_) => DataType::TEXT,
+        other => other,
+    }
 }
 
 /// A `SELECT` that later operators may still add to.

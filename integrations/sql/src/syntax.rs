@@ -16,8 +16,7 @@ use limits::{MAX_NESTING, too_deep};
 pub(crate) use place::{offset_of, place_of, place_of_query};
 
 /// A parser, and what a look at its tokens has shown.
-pub(crate) struct Source<'t> {
-    pub text: &'t str,
+pub(crate) struct Source {
     parser: Parser<'static>,
     end: Span,
     words: FxHashSet<String>,
@@ -35,9 +34,9 @@ impl Stack {
     }
 }
 
-impl Source<'_> {
+impl Source {
     /// Runs `work` on the text's tokens, with enough stack. No tree may outlive it.
-    pub fn read<R>(text: &str, work: impl FnOnce(&mut Source<'_>) -> Result<R>) -> Result<R> {
+    pub fn read<R>(text: &str, work: impl FnOnce(&mut Source) -> Result<R>) -> Result<R> {
         let text = text.trim_start_matches('\u{feff}');
         let mut tokens = Tokenizer::new(&PostgreSqlDialect {}, text)
             .tokenize_with_location()
@@ -54,7 +53,6 @@ impl Source<'_> {
             _ => None,
         });
         let mut source = Source {
-            text,
             words: words.collect(),
             has_qualified_wildcard: tokens
                 .windows(2)
@@ -82,19 +80,15 @@ impl Source<'_> {
         self.stack
     }
 
-    /// The next statement with its tokens, unless the text is at its end.
-    pub fn statement(&mut self) -> Result<Option<(Statement, Vec<&TokenWithSpan>)>> {
+    /// The next statement and its first token's place, unless the text is at its end.
+    pub fn statement(&mut self) -> Result<Option<(Statement, Span)>> {
         while self.parser.consume_token(&Token::SemiColon) {}
-        if self.parser.peek_token_ref().token == Token::EOF {
+        let first = self.parser.peek_token_ref();
+        if first.token == Token::EOF {
             return Ok(None);
         }
-        let start = self.parser.index();
-        let statement = self.parse(Parser::parse_statement)?;
-        let tokens = (start..self.parser.index()).map(|index| self.parser.token_at(index));
-        Ok(Some((
-            statement,
-            tokens.filter(|token| token.token != Token::EOF).collect(),
-        )))
+        let start = first.span;
+        Ok(Some((self.parse(Parser::parse_statement)?, start)))
     }
 
     /// Parses something that must reach to a semicolon or to the end.

@@ -49,6 +49,9 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
             "smallserial" => Some(DataType::SmallInt),
             "serial" => Some(DataType::Integer),
             "bigserial" => Some(DataType::BigInt),
+            // sqlparser knows these only without quotes and without `pg_catalog`.
+            "text" | "bpchar" => Some(DataType::TEXT),
+            "date" => Some(DataType::Date),
             _ => None,
         },
         _ => None,
@@ -100,8 +103,13 @@ fn text(length: Option<&CharacterLength>) -> Option<DataType> {
 /// Strings compare by bytes, so only the collations that do the same are accepted.
 pub(crate) fn check_collation(name: &ast::ObjectName) -> Result<()> {
     let (_, name) = Name::path(name)?;
-    match &*name.text.to_lowercase() {
-        "c" | "posix" | "binary" | "ucs_basic" => Ok(()),
-        _ => Err(Error::unsupported(format!("the collation {name}")).at(name.span)),
+    match compares_bytes(&name) {
+        true => Ok(()),
+        false => Err(Error::unsupported(format!("the collation {name}")).at(name.span)),
     }
+}
+
+pub(crate) fn compares_bytes(collation: &Name) -> bool {
+    let name = collation.text.to_lowercase();
+    matches!(&*name, "c" | "posix" | "binary" | "ucs_basic" | "default")
 }

@@ -1,7 +1,9 @@
 //! The `stats.json` format.
 
 use std::collections::BTreeMap;
+use std::fmt::Arguments;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value as Json};
 
@@ -23,7 +25,10 @@ use crate::scalar::{DataType, Value};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(expecting = "an object with `tables`")]
 pub struct StatisticsFile {
+    #[serde(default)]
     tables: BTreeMap<String, StoredTable>,
+    #[serde(flatten, skip_serializing)]
+    unknown: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +38,8 @@ struct StoredTable {
     rows: Option<Count>,
     #[serde(default)]
     columns: BTreeMap<String, StoredColumn>,
+    #[serde(flatten, skip_serializing)]
+    unknown: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +53,8 @@ struct StoredColumn {
     min: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max: Option<Json>,
+    #[serde(flatten, skip_serializing)]
+    unknown: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -86,6 +95,43 @@ impl StatisticsFile {
         named(&self.tables, name).is_some()
     }
 
+    /// The names of the tables that have entries.
+    pub fn table_names(&self) -> impl Iterator<Item = &str> {
+        self.tables.keys().map(String::as_str)
+    }
+
+    /// A message for each key that the format does not have, and that is therefore ignored.
+    pub fn unknown_keys(&self) -> Vec<String> {
+        let mut messages = Vec::new();
+        let mut report = |unknown: &BTreeMap<String, _>, place: Arguments<'_>, known: &str| {
+            let message = |key| format!("the key `{key}` {place} is ignored; expected {known}");
+            messages.extend(unknown.keys().map(message));
+        };
+        report(&self.unknown, format_args!("at the top"), "`tables`");
+        for (name, table) in &self.tables {
+            let known = "`rows` or `columns`";
+            report(&table.unknown, format_args!("of table {name}"), known);
+            for (column, stored) in &table.columns {
+                let known = "`distinct`, `nulls`, `min` or `max`";
+                report(
+                    &stored.unknown,
+                    format_args!("of column {name}.{column}"),
+                    known,
+                );
+            }
+        }
+        messages
+    }
+
+    /// The names in the table's entry that none of its columns has.
+    pub fn unknown_columns<'a>(&'a self, table: &'a Table) -> impl Iterator<Item = &'a str> {
+        let stored = named(&self.tables, table.name());
+        let names = stored.into_iter().flat_map(|stored| stored.columns.keys());
+        names
+            .map(String::as_str)
+            .filter(|name| table.position(name).is_none())
+    }
+
     /// What is known of the table. A bound that is no value of its column's type is left out.
     pub fn for_table(&self, table: &Table) -> TableStatistics {
         let Some(stored) = named(&self.tables, table.name()) else {
@@ -123,12 +169,14 @@ impl StatisticsFile {
                     nulls: known.nulls.map(Count),
                     min: known.min.as_ref().map(write_bound),
                     max: known.max.as_ref().map(write_bound),
+                    unknown: BTreeMap::new(),
                 };
                 (column.name.to_string(), stored)
             });
         let stored = StoredTable {
             rows: statistics.rows.map(Count),
             columns: columns.collect(),
+            unknown: BTreeMap::new(),
         };
         self.tables.insert(table.name().to_owned(), stored);
     }

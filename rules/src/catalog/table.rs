@@ -21,6 +21,8 @@ pub struct TableColumn {
     pub data_type: DataType,
     /// False if it is declared `NOT NULL`.
     pub nullable: bool,
+    /// Why no query can use it, if [none can](TableBuilder::unsupported_column).
+    pub unsupported: Option<Arc<str>>,
 }
 
 /// Each row in which none of `columns` is NULL has a partner in another table of the same schema.
@@ -180,6 +182,7 @@ impl TableBuilder {
             name: name.into(),
             data_type,
             nullable: true,
+            unsupported: None,
         });
         self
     }
@@ -190,7 +193,28 @@ impl TableBuilder {
             name: name.into(),
             data_type,
             nullable: false,
+            unsupported: None,
         });
+        self
+    }
+
+    /// Adds a column that no query can use. The `reason` follows its name in the error, as in
+    /// "has the type `jsonb`, which is not supported".
+    pub fn unsupported_column(mut self, name: &str, reason: &str) -> Self {
+        self.columns.push(TableColumn {
+            name: name.into(),
+            data_type: DataType::Opaque(u32::MAX),
+            nullable: true,
+            unsupported: Some(reason.into()),
+        });
+        self
+    }
+
+    /// Gives the column at `position`, if there is one, a type that queries can use.
+    pub fn column_type(mut self, position: usize, data_type: DataType) -> Self {
+        if let Some(column) = self.columns.get_mut(position) {
+            (column.data_type, column.unsupported) = (data_type, None);
+        }
         self
     }
 

@@ -1,22 +1,20 @@
 //! `ruleplan analyze`.
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use ruleplan_engine::Database;
 
 use crate::Failure;
+use crate::catalog::{CatalogOptions, print_warnings};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A folder of CSV files, a SQLite file, or a model.json
-    #[arg(long)]
-    catalog: PathBuf,
+    #[command(flatten)]
+    catalog: CatalogOptions,
 }
 
 pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
-    let database = Database::open(&args.catalog)?;
+    let database = args.catalog.open()?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")
         .expect("the template is valid");
     let bar = ProgressBar::no_length().with_style(style);
@@ -30,9 +28,10 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
         ));
     });
     bar.finish_and_clear();
+    print_warnings(&database);
     let written = written?;
     if written.is_empty() {
-        let catalog = args.catalog.display();
+        let catalog = args.catalog.location.display();
         return Err(Failure::input(format_args!(
             "{catalog}: generated data has its statistics built in"
         )));

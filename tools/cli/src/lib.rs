@@ -1,6 +1,7 @@
 #![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 
 mod analyze;
+mod catalog;
 mod command;
 mod command_line;
 mod debug;

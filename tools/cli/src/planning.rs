@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 use planner_runtime::{Budget, Cx, Driver, Error, Outcome, Planner, PlannerBuilder, RunOptions};
-use ruleplan_engine::{Database, Executor};
+use ruleplan_engine::Executor;
 use rules::Query;
 use rules::cost::CostModel;
 
+use crate::catalog::{CatalogOptions, print_warnings};
 use crate::known_rules::KnownRules;
 use crate::{CommandLine, Failure};
 
@@ -21,9 +22,8 @@ enum DriverName {
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// A folder of CSV files, a SQLite file, a model.json, or tpch:SCALE
-    #[arg(long)]
-    catalog: PathBuf,
+    #[command(flatten)]
+    catalog: CatalogOptions,
     /// The query; without it or --file, it is read from standard input
     #[arg(allow_hyphen_values = true, value_parser = sql_argument)]
     sql: Option<String>,
@@ -75,7 +75,7 @@ pub(crate) struct Planned {
 impl Options {
     /// The files and folders that the options name.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.file.iter().chain([&self.catalog])
+        self.file.iter().chain([&self.catalog.location])
     }
 
     pub(crate) fn bind(&self, setup: &CommandLine) -> Result<Session, Failure> {
@@ -88,13 +88,14 @@ impl Options {
         setup: &CommandLine,
         top_down: Driver,
     ) -> Result<Session, Failure> {
-        let database = setup.extend_database(Database::open(&self.catalog)?);
+        let database = setup.extend_database(self.catalog.open()?);
         let (rules, planner) = KnownRules::with(setup, setup.extend_planner(database.planner()?));
         let planner = self.configure(planner, &rules, top_down)?;
         let (origin, sql) = self.read_sql()?;
         let (cx, sql) = (planner.context(), sql.trim_start_matches('\u{feff}'));
-        let query = ruleplan_sql::bind(&cx, &database, sql)
-            .map_err(|error| Failure::input(error.render(&origin, sql)))?;
+        let query = ruleplan_sql::bind(&cx, &database, sql);
+        print_warnings(&database);
+        let query = query.map_err(|error| Failure::input(error.render(&origin, sql)))?;
         Ok(Session {
             executor: setup.extend_executor(database.executor()),
             rules,

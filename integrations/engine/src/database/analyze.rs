@@ -29,6 +29,8 @@ pub struct Progress<'a> {
 impl Database {
     /// Reads every table, replaces the statistics file of each source that has one, and returns
     /// their paths. A file is replaced whole or not at all. Open the database again to use them.
+    ///
+    /// A table whose rows are not there keeps its statistics, with a [warning](Self::take_warnings).
     pub fn analyze(&self, mut report: impl FnMut(Progress<'_>)) -> Result<Vec<PathBuf>> {
         let stored = self
             .schemas
@@ -36,12 +38,13 @@ impl Database {
             .filter_map(|schema| Some((schema, schema.statistics_path.as_ref()?)));
         let total = stored
             .clone()
-            .map(|(schema, _)| schema.relations.len())
+            .map(|(schema, _)| schema.names.names().len())
             .sum();
         let (mut written, mut done) = (Vec::new(), 0);
         for (schema, path) in stored {
             let mut file = StatisticsFile::default();
-            for (name, _) in &schema.relations {
+            let (mut faults, mut measured) = (Vec::new(), 0);
+            for name in schema.names.names() {
                 let mut progress = Progress {
                     table: name,
                     rows: 0,
@@ -49,7 +52,13 @@ impl Database {
                     total,
                 };
                 report(progress);
-                if let Relation::Table(table) = schema.source.relation(name)? {
+                done += 1;
+                let is_wanted = schema.source.should_analyze(name).unwrap_or_else(|cause| {
+                    faults.push((name, cause));
+                    false
+                });
+                if is_wanted && let Relation::Table(table) = schema.source.relation(name)? {
+                    measured += 1;
                     let on_row = || {
                         progress.rows += 1;
                         if progress.rows.is_multiple_of(ROWS_A_REPORT) {
@@ -58,7 +67,18 @@ impl Database {
                     };
                     file.insert(&table, &measure(&*schema.source, &table, on_row)?);
                 }
-                done += 1;
+            }
+            for (name, cause) in faults {
+                if measured == 0 {
+                    return Err(cause);
+                }
+                schema.warn(format!("{name} is not analyzed: {cause}"));
+                if let (Ok(old), Ok(Relation::Table(table))) =
+                    (schema.statistics(), schema.source.relation(name))
+                    && old.has_table(table.name())
+                {
+                    file.insert(&table, &old.for_table(&table));
+                }
             }
             replace(path, &file.to_json()).map_err(|cause| Error::in_file(path, cause))?;
             written.push(path.clone());

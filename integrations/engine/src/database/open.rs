@@ -1,5 +1,7 @@
 //! Opens a database from a folder, a file, a `model.json` or `tpch:SCALE`.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,7 +10,7 @@ use serde::Deserialize;
 
 use super::{Database, Mounted};
 use crate::error::{Error, Result};
-use crate::sources::read_text;
+use crate::sources::{has_extension, read_text};
 use crate::{FolderSource, SqliteSource, TpchSource};
 
 #[derive(Deserialize)]
@@ -26,6 +28,7 @@ struct Model {
 struct ModelSchema {
     name: String,
     source: String,
+    null: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -42,28 +45,65 @@ struct ModelMaterializedView {
     sql: String,
 }
 
-impl Database {
-    /// Opens a folder of CSV files, a SQLite file, a `model.json`, or `tpch:SCALE`.
-    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
-        let location = location.as_ref();
-        if location
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-        {
-            return open_model(location);
+const SQLITE_EXTENSIONS: [&str; 4] = ["db", "db3", "sqlite", "sqlite3"];
+const EXPECTED: &str =
+    "expected a folder, a .csv, .tsv or .sql file, a SQLite file, a model.json or tpch:SCALE";
+
+/// How to [open](Database::open) a database.
+///
+/// ```no_run
+/// let database = ruleplan_engine::OpenOptions::new().null_marker("NA").open("flights.csv")?;
+/// # Ok::<(), ruleplan_engine::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct OpenOptions {
+    null_marker: Option<String>,
+}
+
+impl OpenOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the [cell that stands for NULL](FolderSource::with_null_marker) in CSV files. A schema
+    /// of a `model.json` may state its own.
+    pub fn null_marker(mut self, marker: &str) -> Self {
+        self.null_marker = Some(marker.to_owned());
+        self
+    }
+
+    /// As [`Database::open`].
+    pub fn open(&self, location: impl AsRef<Path>) -> Result<Database> {
+        let (location, null) = (location.as_ref(), self.null_marker.as_deref());
+        if has_extension(location, "json") && !location.is_dir() {
+            return open_model(location, null);
         }
-        Ok(Self {
-            schemas: vec![open_source(None, Path::new(""), location)?],
-            ..Self::default()
+        Ok(Database {
+            schemas: vec![open_source(None, Path::new(""), location, null)?],
+            ..Database::default()
         })
     }
 }
 
-fn open_model(path: &Path) -> Result<Database> {
-    let model: Model =
-        serde_json::from_str(&read_text(path)?).map_err(|cause| Error::in_file(path, cause))?;
+impl Database {
+    /// Opens a folder of CSV files, one such file, a `schema.sql`, a SQLite file, a `model.json`, or
+    /// `tpch:SCALE`.
+    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
+        OpenOptions::new().open(location)
+    }
+}
+
+fn open_model(path: &Path, default_null: Option<&str>) -> Result<Database> {
+    let model: Model = serde_json::from_str(&read_text(path)?).map_err(|cause| {
+        Error::in_file(
+            path,
+            format_args!("{cause} (a .json file must be a model; rows in JSON cannot be read)"),
+        )
+    })?;
     let mut database = Database::new();
-    for ModelSchema { name, source } in &model.schemas {
+    for ModelSchema { name, source, null } in &model.schemas {
         if database
             .schemas
             .iter()
@@ -74,13 +114,17 @@ fn open_model(path: &Path) -> Result<Database> {
                 format_args!("two schemas are named {name}"),
             ));
         }
-        let schema = open_source(Some(name), path.parent().unwrap_or(path), Path::new(source));
+        let (base, null) = (
+            path.parent().unwrap_or(path),
+            null.as_deref().or(default_null),
+        );
+        let schema = open_source(Some(name), base, Path::new(source), null);
         database.schemas.push(
             schema.map_err(|cause| Error::in_file(path, format_args!("schema {name}: {cause}")))?,
         );
     }
     for ModelView { name, sql } in &model.views {
-        if database.views.iter().any(|known| *known.name == **name) {
+        if database.view_names.exact(name).is_some() {
             return Err(Error::in_file(
                 path,
                 format_args!("two views are named {name}"),
@@ -94,7 +138,12 @@ fn open_model(path: &Path) -> Result<Database> {
     }))
 }
 
-fn open_source(name: Option<&str>, base: &Path, location: &Path) -> Result<Mounted> {
+fn open_source(
+    name: Option<&str>,
+    base: &Path,
+    location: &Path,
+    null: Option<&str>,
+) -> Result<Mounted> {
     if let Some(scale) = location
         .to_str()
         .and_then(|location| location.strip_prefix("tpch:"))
@@ -105,25 +154,50 @@ fn open_source(name: Option<&str>, base: &Path, location: &Path) -> Result<Mount
         return Ok(Mounted::new(name, Arc::new(TpchSource::new(scale)?), None));
     }
     let path = base.join(location);
-    if path
+    let is_folder = path
         .metadata()
         .map_err(|cause| Error::in_file(&path, cause))?
-        .is_dir()
-    {
-        return Ok(Mounted::new(
-            name,
-            Arc::new(FolderSource::open(&path)?),
-            Some(path.join("stats.json")),
-        ));
+        .is_dir();
+    let statistics = match path.file_name() {
+        _ if is_folder => path.join("stats.json"),
+        Some(file) if file == "schema.sql" => path.with_file_name("stats.json"),
+        _ => path.with_added_extension("stats.json"),
+    };
+    if is_folder || !is_sqlite(&path) {
+        let extension = path.extension().unwrap_or_default().display();
+        if !is_folder
+            && !["csv", "tsv", "sql"]
+                .iter()
+                .any(|known| has_extension(&path, known))
+        {
+            return Err(Error::in_file(
+                &path,
+                format_args!(".{extension} files cannot be read; {EXPECTED}"),
+            ));
+        }
+        let source = null
+            .into_iter()
+            .fold(FolderSource::open(&path)?, FolderSource::with_null_marker);
+        return Ok(Mounted::new(name, Arc::new(source), Some(statistics)));
     }
-    let source = SqliteSource::open(&path).map_err(|cause| {
-        Error::source_fault(format_args!(
-            "{cause} (expected a folder, a SQLite file, a model.json or tpch:SCALE)"
-        ))
+    let source = SqliteSource::open(&path).map_err(|cause| match has_sqlite_header(&path) {
+        true => cause,
+        false => Error::source_fault(format_args!("{cause} ({EXPECTED})")),
     })?;
-    Ok(Mounted::new(
-        name,
-        Arc::new(source),
-        Some(path.with_added_extension("stats.json")),
-    ))
+    Ok(Mounted::new(name, Arc::new(source), Some(statistics)))
+}
+
+/// Programs give their SQLite files any extension.
+fn is_sqlite(path: &Path) -> bool {
+    path.extension().is_none()
+        || SQLITE_EXTENSIONS
+            .iter()
+            .any(|known| has_extension(path, known))
+        || has_sqlite_header(path)
+}
+
+fn has_sqlite_header(path: &Path) -> bool {
+    let mut header = [0; 16];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut header));
+    read.is_ok() && header == *b"SQLite format 3\0"
 }

@@ -4,30 +4,54 @@ mod header;
 mod infer;
 mod records;
 
+use std::fmt::Display;
 use std::path::Path;
 
 use rules::catalog::TableColumn;
 use rules::scalar::{DataType, EvalError, Value};
 
-pub(super) use infer::infer_table;
+pub(super) use infer::{infer_table, infer_untyped};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{Row, Rows, ScanRequest};
 use records::Records;
 
+/// A file of rows, and how to read it.
+#[derive(Clone, Copy)]
+pub(super) struct CsvFile<'a> {
+    pub path: &'a Path,
+    /// The cell that stands for NULL. Without one, an empty cell and `\N` both do.
+    pub null: Option<&'a str>,
+}
+
 /// Reads the requested columns. `is_declared` tells a `schema.sql`'s table from an inferred one.
-pub(super) fn read(path: &Path, request: &ScanRequest, is_declared: bool) -> Result<Rows<'static>> {
+pub(super) fn read(
+    file: CsvFile<'_>,
+    request: &ScanRequest,
+    is_declared: bool,
+) -> Result<Rows<'static>> {
     let columns = request.table.columns();
+    for column in request.columns.iter().map(|&at| &columns[at]) {
+        if let Some(reason) = &column.unsupported {
+            return Err(Error::in_file(
+                file.path,
+                format_args!("the column {} {reason}", column.name),
+            ));
+        }
+    }
     let (mut records, cells) = match is_declared {
-        true => header::find_declared(path, columns)?,
-        false => (header::find_unknown(path)?.0, (0..columns.len()).collect()),
+        true => header::find_declared(file, columns)?,
+        false => (
+            header::find_unknown(file)?.0,
+            (0..columns.len()).map(Some).collect(),
+        ),
     };
     // Where the schema allows it, a row of empty cells is a row of NULLs, not a gap.
     records.keep_empty_rows(is_declared && columns.iter().all(|column| column.nullable));
     let wanted: Vec<_> = request
         .columns
         .iter()
-        .map(|&at| (cells[at], columns[at].clone()))
+        .filter_map(|&at| Some((cells[at]?, columns[at].clone())))
         .collect();
     let mut next_row = move || -> Result<Option<Row>> {
         if !records.advance()? {
@@ -35,58 +59,81 @@ pub(super) fn read(path: &Path, request: &ScanRequest, is_declared: bool) -> Res
         }
         let mut row = Row::with_capacity(wanted.len());
         for (cell, column) in &wanted {
-            row.push(value(&records, *cell, column)?);
+            row.push(value(&records, *cell, column, is_declared)?);
         }
         Ok(Some(row))
     };
     Ok(Box::new(std::iter::from_fn(move || next_row().transpose())))
 }
 
-fn value(records: &Records, cell: usize, column: &TableColumn) -> Result<Value> {
+fn value(records: &Records, cell: usize, column: &TableColumn, is_declared: bool) -> Result<Value> {
     let text = records.text(cell, &column.name)?;
-    let is_empty = if column.data_type.is_text() {
-        text.is_empty()
-    } else {
-        text.trim().is_empty()
+    let fault = |cause: &dyn Display| records.fault_in(cell, &column.name, cause);
+    let is_text = column.data_type.is_text();
+    let is_null = match is_text {
+        // A string that cannot be NULL can only be empty.
+        true => records.is_null(text) && (column.nullable || !text.is_empty()),
+        false => records.is_null(text) || text.trim().is_empty() || records.is_null(text.trim()),
     };
-    match is_empty {
-        true if column.nullable => Ok(Value::Null),
-        true => Err(records.fault_in(
-            cell,
-            &column.name,
-            "the cell is empty, but the column is NOT NULL",
+    let parsed = match column.data_type {
+        _ if is_null && column.nullable => return Ok(Value::Null),
+        _ if is_null => {
+            let found = Some(text.trim()).filter(|text| !text.is_empty());
+            let found = found.unwrap_or("empty");
+            return Err(fault(&format_args!(
+                "the cell is {found}, but the column is NOT NULL"
+            )));
+        }
+        // Only a declared TIMESTAMP says that zones are to be dropped.
+        DataType::Timestamp if !is_declared => Value::parse_in_utc(text),
+        data_type => parse(text, data_type, records.has_decimal_commas()),
+    };
+    parsed.map_err(|cause| match &cause {
+        _ if infer::is_placeholder(text.trim()) => fault(&format_args!(
+            "{cause}; if it stands for NULL, say so with --null"
         )),
-        false => parse(text, column.data_type, records.has_decimal_commas()).map_err(|cause| {
-            records.fault_in(
-                cell,
-                &column.name,
-                format_args!("{cause}{}", spelling(column)),
-            )
-        }),
-    }
+        EvalError::Syntax { .. } => fault(&format_args!("{cause}{}", spelling(column))),
+        _ => fault(&cause),
+    })
 }
 
 /// Like `1,234`, a number whose one comma is followed by three digits may mean two things.
 fn parse(text: &str, data_type: DataType, decimal_commas: bool) -> Result<Value, EvalError> {
-    let is_fraction = decimal_commas && data_type.is_numeric() && !data_type.is_integer();
-    let might_group = |(whole, fraction): &(&str, &str)| {
-        fraction.len() == 3 && matches!(whole.parse::<i16>().map(i16::unsigned_abs), Ok(1..1000))
-    };
+    let is_fraction = decimal_commas && data_type.is_numeric();
     match text
         .trim()
         .split_once(',')
-        .filter(|parts| is_fraction && !might_group(parts))
+        .filter(|parts| is_fraction && !might_group(*parts))
     {
-        Some((whole, fraction)) => Value::parse(&format!("{whole}.{fraction}"), data_type)
+        Some((whole, fraction)) => parse_whole_too(&format!("{whole}.{fraction}"), data_type)
             .or_else(|_| Value::parse(text, data_type)),
-        None => Value::parse(text, data_type),
+        None => parse_whole_too(text, data_type),
     }
+}
+
+/// pandas and R write the integers of a column with gaps as `1.0` and `1e+05`. `1.000` may be a
+/// thousand.
+fn parse_whole_too(text: &str, data_type: DataType) -> Result<Value, EvalError> {
+    Value::parse(text, data_type).or_else(|error| {
+        let might_group = text.trim().split_once('.').is_some_and(might_group);
+        let exact = Value::parse(text, DataType::DECIMAL).ok();
+        match exact.filter(|_| data_type.is_integer() && !might_group) {
+            Some(Value::Decimal(exact)) if exact.is_integer() => Value::from(exact).cast(data_type),
+            _ => Err(error),
+        }
+    })
+}
+
+fn might_group((whole, fraction): (&str, &str)) -> bool {
+    fraction.len() == 3
+        && fraction.bytes().all(|byte| byte.is_ascii_digit())
+        && matches!(whole.parse::<i16>().map(i16::unsigned_abs), Ok(1..1000))
 }
 
 fn spelling(column: &TableColumn) -> &'static str {
     match column.data_type {
         DataType::Date => "; write dates as 2024-01-31",
-        DataType::Timestamp => "; write times as 2024-01-31 13:45:00, without a zone",
+        DataType::Timestamp => "; write times as 2024-01-31 13:45:00",
         DataType::Boolean => "; write true or false",
         number if number.is_integer() => {
             "; write whole numbers as 1234, and leave a cell empty for NULL"

@@ -1,9 +1,13 @@
 //! A SQLite file as a source with a convention of its own.
 
 mod cell;
+mod column;
+mod connection;
 mod convention;
 mod definition;
 mod file;
+mod size;
+mod trust;
 mod work;
 
 use std::path::Path;
@@ -11,54 +15,73 @@ use std::sync::OnceLock;
 
 use planner_runtime::{Cx, Describe, Node, Plan, PlannerBuilder, Providers};
 use ruleplan_sql::__private::sqlite::{self, Statement, quote};
-use rules::catalog::{Relation, Table};
+use rules::__private::NameIndex;
+use rules::catalog::{Relation, Table, TableStatistics};
 
 use super::no_table;
 use crate::error::{Error, Result};
-use crate::{Execution, Executor, Rows, ScanRequest, Source, Stream};
+use crate::{Execution, Executor, Rows, ScanRequest, Source, Stream, measure};
 use convention::{FromSqlite, SqliteSort};
-use definition::Definition;
+use definition::{Definition, Listed};
 use file::{ResultColumn, SqliteFile};
 
 /// The tables and views of a SQLite file, which is opened read-only and must not change while it
 /// is in use. The planner has SQLite run what is cheaper there and means exactly the same.
 ///
-/// SQLite does not enforce types, so a table is read once when it is first used, to see which of
-/// its columns SQLite would compare as SQL does.
+/// SQLite does not enforce types, so the planner looks at a column's cells before it has SQLite
+/// compare them. Of a large table, a lookup by key reads only the first rows besides.
 pub struct SqliteSource {
     file: SqliteFile,
-    tables: Vec<(String, OnceLock<Definition>)>,
+    names: NameIndex,
+    tables: Vec<(Listed, OnceLock<Definition>)>,
 }
 
 impl SqliteSource {
     /// Reads the names of the file's tables, but no rows.
     pub fn open(path: &Path) -> Result<Self> {
         let file = SqliteFile::new(path)?;
-        let names = file.with_connection(definition::table_names)?;
-        let tables = names
-            .into_iter()
-            .map(|name| (name, OnceLock::new()))
-            .collect();
-        Ok(Self { file, tables })
+        let listed = file.with_connection(definition::list)?;
+        let names = listed.iter().map(|table| table.name.clone()).collect();
+        let tables = listed.into_iter().map(|table| (table, OnceLock::new()));
+        Ok(Self {
+            file,
+            names,
+            tables: tables.collect(),
+        })
+    }
+
+    fn find(&self, name: &str) -> Result<&(Listed, OnceLock<Definition>)> {
+        Ok(&self.tables[self.names.exact(name).ok_or_else(|| no_table(name))?])
     }
 
     fn definition(&self, name: &str) -> Result<&Definition> {
-        let (_, known) = self
-            .tables
-            .iter()
-            .find(|(known, _)| known == name)
-            .ok_or_else(|| no_table(name))?;
+        let (listed, known) = self.find(name)?;
         if let Some(definition) = known.get() {
             return Ok(definition);
         }
-        let definition = Definition::read(&self.file, name)?;
+        let definition = Definition::read(&self.file, listed)?;
         Ok(known.get_or_init(|| definition))
+    }
+
+    fn select(&self, request: &ScanRequest, limit: Option<usize>) -> Result<Rows<'static>> {
+        let table = &request.table;
+        let columns = request
+            .columns
+            .iter()
+            .map(|&position| &table.columns()[position]);
+        let mut sql = select_from(table.name(), columns.clone().map(|column| &*column.name));
+        sql.extend(limit.map(|rows| format!(" LIMIT {rows}")));
+        let columns = columns.map(|column| ResultColumn {
+            name: format!("{}.{}", table.name(), column.name),
+            data_type: column.data_type,
+        });
+        self.file.query(sql, Vec::new(), columns.collect())
     }
 }
 
 impl Source for SqliteSource {
     fn names(&self) -> Vec<String> {
-        self.tables.iter().map(|(name, _)| name.clone()).collect()
+        self.names.names().to_vec()
     }
 
     fn relation(&self, name: &str) -> Result<Relation> {
@@ -70,17 +93,33 @@ impl Source for SqliteSource {
     }
 
     fn read(&self, request: &ScanRequest) -> Result<Rows<'static>> {
-        let table = &request.table;
-        let columns = request
-            .columns
-            .iter()
-            .map(|&position| &table.columns()[position]);
-        let sql = select_from(table.name(), columns.clone().map(|column| &*column.name));
-        let columns = columns.map(|column| ResultColumn {
-            name: format!("{}.{}", table.name(), column.name),
-            data_type: column.data_type,
-        });
-        self.file.query(sql, Vec::new(), columns.collect())
+        self.select(request, None)
+    }
+
+    fn statistics(&self, table: &Table) -> TableStatistics {
+        let of_first = |rows| measure::leniently(table, &|request| self.select(request, rows));
+        let definition = self.definition(table.name()).ok();
+        let Some(size) = definition.and_then(|definition| definition.size.as_ref()) else {
+            return of_first(None);
+        };
+        let [half, whole] = [2, 1].map(|part| of_first(Some(size.sample.rows.div_ceil(part))));
+        let mut statistics = measure::extrapolate(&half, &whole, size.rows);
+        size.refine(table, &mut statistics);
+        statistics
+    }
+
+    fn should_analyze(&self, name: &str) -> Result<bool> {
+        let is_virtual = |owner: &str| self.find(owner).is_ok_and(|(owner, _)| owner.is_virtual);
+        if name
+            .rsplit_once('_')
+            .is_some_and(|(owner, _)| is_virtual(owner))
+            && self
+                .file
+                .about(name, |connection| definition::is_shadow(connection, name))?
+        {
+            return Ok(false);
+        }
+        self.definition(name).map(|_| true)
     }
 
     fn extend_planner(&self, planner: PlannerBuilder) -> PlannerBuilder {

@@ -181,3 +181,48 @@ fn a_last_row_of_totals_is_not_taken_for_data() {
         "line 3: the last row looks like a total",
     );
 }
+
+#[test]
+fn files_of_pandas_and_r_keep_their_rows() {
+    let pair = Some("create table t (id int, x int)");
+    let required = Some("create table t (id int, x text not null)");
+    for (schema, csv, items, expected) in [
+        (None, ",x\n0,5\n1,6\n", "count(*), sum(x)", "2,11"),
+        (None, "\"\",\"x\"\n\"a\",\"b\"\n", "count(*), min(x)", "1,b"),
+        (None, ",0,1\n0,5,6\n", "count(*), sum(\"1\")", "1,6"),
+        (None, "x\n1.0\n\"\"\n3.0\n", "count(*), count(x)", "3,2"),
+        (None, "id,x\n1,9\n2,10\n3,\\N\n", "max(x), count(x)", "10,2"),
+        (
+            None,
+            "id,x\n1,9.0\n2,10.0\n3,Inf\n",
+            "min(x), max(x)",
+            "9,Infinity",
+        ),
+        (None, "id,x\n", "count(*) filter (where x > 3)", "0"),
+        (
+            None,
+            "id,x\n1,2024-01-31 08:00:00+02:00\n",
+            "x",
+            "2024-01-31 06:00:00",
+        ),
+        (None, "land,2023,2024\nMali,5,6\n", "\"2024\"", "6"),
+        (pair, "id,x\n1,1.0\n2,\n3,1e+05\n", "sum(x)", "100001"),
+        (required, "id,x\n1,\"\"\n", "length(x)", "0"),
+    ] {
+        let rows = query(schema, csv, &format!("select {items} from t"));
+        assert_eq!(rows.expect(csv), expected, "{csv:?}");
+    }
+    for (schema, csv, message) in [
+        (None, "1,Ada,10\n2,Bob,20\n", "expected a header row"),
+        (None, "Ada,1990\nBob,1985\n", "expected a header row"),
+        (
+            None,
+            "id,x\n1,123456789012345.00000000000000000001\n",
+            "more digits than",
+        ),
+        (pair, "id,x\n1,1.5\n", "not a valid INTEGER"),
+        (pair, "id,x\n1,1.000\n", "not a valid INTEGER"),
+    ] {
+        assert_fails(query(schema, csv, "select * from t"), message);
+    }
+}

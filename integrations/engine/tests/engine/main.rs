@@ -1,14 +1,18 @@
 //! Runs SQL over the engine's sources.
 
 mod csv;
+mod dumps;
 mod eras;
 mod expressions;
 mod growth;
 mod materialized;
+mod opening;
 mod operators;
 mod queries;
 mod sources;
 mod sqlite;
+mod sqlite_files;
+mod values;
 
 use planner_runtime::PlannerBuilder;
 use ruleplan_engine::{Database, Row};

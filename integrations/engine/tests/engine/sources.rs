@@ -11,7 +11,7 @@ use rules::scalar::{
 
 use crate::{assert_fails, folder, run};
 
-fn table(database: &Database, name: &str) -> Table {
+pub fn table(database: &Database, name: &str) -> Table {
     match database.relation(&[name]).unwrap() {
         Some(Relation::Table(table)) => table,
         other => panic!("{name} is {other:?}"),

@@ -12,7 +12,7 @@ const SCHOOL: &str = "
     INSERT INTO student VALUES (1, 'add', 7, 1), (2, 'Add', 8, 1), (3, 'bo', NULL, 2), (4, 'cy', 9, NULL);
     INSERT INTO class VALUES (1, 'north'), (2, 'south');";
 
-fn create(folder: &TempDir, script: &str) -> std::path::PathBuf {
+pub fn create(folder: &TempDir, script: &str) -> std::path::PathBuf {
     let path = folder.path().join("school.db");
     rusqlite::Connection::open(&path)
         .unwrap()
@@ -21,7 +21,7 @@ fn create(folder: &TempDir, script: &str) -> std::path::PathBuf {
     path
 }
 
-fn open(script: &str) -> (TempDir, Database) {
+pub fn open(script: &str) -> (TempDir, Database) {
     let folder = folder(&[]);
     let database = Database::open(create(&folder, script)).unwrap();
     (folder, database)
@@ -87,7 +87,7 @@ fn a_condition_that_differs_there_stays_here() {
         "division by zero",
     );
     assert_fails(
-        run(&database, "select num * 2147483647 from student"),
+        run(&database, "select num * 9223372036854775807 from student"),
         "out of range",
     );
 }
@@ -179,7 +179,7 @@ fn a_bad_cell_fails_only_the_queries_that_read_it() {
     assert_eq!(run(&database, "select max(id) from t").unwrap().1, "2");
     assert_fails(
         run(&database, "select id from t where n > 7"),
-        r#"school.db: column t.n: "many" is not a valid INTEGER"#,
+        r#"school.db: column t.n: "many" is not a valid BIGINT"#,
     );
 }
 

@@ -1,5 +1,6 @@
 //! Calls of functions, and the functions that SQL gives a syntax of their own.
 
+use rules::algebra::Direction;
 use rules::scalar::{AggregateFunction, DataType, Expr, Functions, WindowFunction, check};
 use sqlparser::ast::{
     self, CeilFloorKind, DateTimeField, DuplicateTreatment, FunctionArg, FunctionArgExpr,
@@ -165,7 +166,13 @@ impl<'a> Binder<'a> {
                 let aggregate = aggregate
                     .with_distinct(call.is_distinct)
                     .with_filter(binder.call_filter(&call)?);
-                Ok(in_order(aggregate, binder.sort_keys(call.order)?))
+                let mut keys = binder.sort_keys(call.order)?;
+                // PostgreSQL finds the distinct values by sorting them.
+                if let (true, [], [first, ..]) = (call.is_distinct, &keys[..], &aggregate.args[..])
+                {
+                    keys.push((first.clone(), Direction::ASCENDING));
+                }
+                Ok(in_order(aggregate, keys))
             }),
             (Some(_), None) => Err(Error::new(format!("{name} needs OVER"))),
             (None, _) => self.scalar_call(&call),

@@ -5,7 +5,7 @@ use sqlparser::ast::{self, BinaryOperator, InTarget};
 
 use super::Binder;
 use super::call::arguments_of;
-use super::expr::negate_if;
+use super::expr::{cast, negate_if};
 use super::order::without_parentheses;
 use crate::error::{Error, Result, excerpt};
 use crate::syntax::place_of;
@@ -201,10 +201,25 @@ impl<'a> Binder<'a> {
         right: &'a ast::Expr,
         all: bool,
     ) -> Result<Expr> {
+        let (array, item_type) = match without_parentheses(right) {
+            ast::Expr::Cast {
+                expr,
+                data_type: ast::DataType::Array(ast::ArrayElemTypeDef::SquareBracket(item, _)),
+                ..
+            } if matches!(without_parentheses(expr), ast::Expr::Array(_)) => {
+                (without_parentheses(expr), Some(&**item))
+            }
+            other => (other, None),
+        };
         let op = comparison(operator)?;
         let op = if all { op.negated() } else { op };
-        let any = match without_parentheses(right) {
+        let any = match array {
             ast::Expr::Subquery(query) => self.any_row(left, op, query)?,
+            ast::Expr::Array(array) if let Some(item_type) = item_type => {
+                let items = self.exprs(&array.elem)?.into_iter();
+                let items = items.map(|item| cast(item, item_type));
+                self.any_value(left, op, items.collect::<Result<_>>()?)?
+            }
             ast::Expr::Array(array) => self.any_item(left, op, &array.elem)?,
             other => {
                 let message = format!(
@@ -225,6 +240,17 @@ impl<'a> Binder<'a> {
     ) -> Result<Expr> {
         let left = self.shared_row(left)?;
         self.any(&left, op, query)
+    }
+
+    fn any_value(&mut self, left: &'a ast::Expr, op: CompareOp, items: Vec<Expr>) -> Result<Expr> {
+        if op == CompareOp::Eq {
+            return Ok(check::in_list(self.expr(left)?, items)?);
+        }
+        let left = self.shared_row(left)?;
+        let tests = items
+            .into_iter()
+            .map(|item| compare_rows(op, &left, &[item]));
+        Ok(check::or(tests.collect::<Result<_>>()?)?)
     }
 
     fn any_item(

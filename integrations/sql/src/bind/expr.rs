@@ -3,10 +3,10 @@
 use rules::scalar::{ArithmeticOp, DataType, Expr, IsTest, TypeError, check};
 use sqlparser::ast::{self, BinaryOperator, CastKind, UnaryOperator};
 
-use super::Binder;
-use super::call::builtin;
+use super::call::{arguments_of, builtin};
 use super::compare::{comparison, single};
 use super::literal;
+use super::{Binder, Clause};
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
 use crate::syntax::place_of;
@@ -42,6 +42,18 @@ impl<'a> Binder<'a> {
             true => Err(TypeError::TooDeep.into()),
             false => self.cx.descend(|| self.expr_by_kind(expr)),
         };
+        // Only a select list can pass an unsupported column on. This names it before a type error does.
+        let bound = bound.and_then(|bound| {
+            if self.expr_depth > 1
+                || self
+                    .levels
+                    .last()
+                    .is_none_or(|level| level.clause != Clause::Select)
+            {
+                self.totals.unsupported.refuse(bound.columns())?;
+            }
+            Ok(bound)
+        });
         let bound = bound.map_err(|error| {
             if error.place().is_some() {
                 error
@@ -277,6 +289,11 @@ impl<'a> Binder<'a> {
         ignore_case: bool,
         escape: Option<&'a ast::Expr>,
     ) -> Result<Expr> {
+        // PostgreSQL writes `ESCAPE` so in a view.
+        let (pattern, escape) = match (arguments_of(pattern, "like_escape").as_deref(), escape) {
+            (Some(&[pattern, escape]), None) => (pattern, Some(escape)),
+            _ => (pattern, escape),
+        };
         let (arg, mut pattern) = (self.expr(arg)?, self.expr(pattern)?);
         let mut character = None;
         if let Some(escape) = escape {
@@ -362,7 +379,7 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn cast(expr: Expr, target: &ast::DataType) -> Result<Expr> {
+pub(super) fn cast(expr: Expr, target: &ast::DataType) -> Result<Expr> {
     let rounds = matches!(
         target,
         ast::DataType::Timestamp(Some(0..6), _) | ast::DataType::Datetime(Some(0..6))

@@ -199,13 +199,16 @@ impl<'a> Binder<'a> {
             || alias.is_some_and(|alias| !alias.columns.is_empty());
         let qualifier =
             alias.map_or_else(|| range.name.clone(), |alias| Name::new(&alias.name).text);
-        let mut scanned = Vec::new();
+        let (mut scanned, mut stand_ins) = (Vec::new(), Vec::new());
         for (position, column) in table.columns().iter().enumerate() {
             if reads_all || self.source.mentions(&column.name) {
                 let id =
                     self.columns
                         .fresh_in(qualifier.clone(), column.name.clone(), column.data_type);
-                scanned.push(ScanColumn { id, position });
+                match self.totals.unsupported.stand_in(id, &table, column) {
+                    Some(stand_in) => stand_ins.push((id, stand_in)),
+                    None => scanned.push(ScanColumn { id, position }),
+                }
                 range.fields.push(Field {
                     name: column.name.clone(),
                     expr: self.columns.expr(id),
@@ -219,9 +222,13 @@ impl<'a> Binder<'a> {
             .iter()
             .map(|position| scanned.id_at(*position));
         range.primary_key = key.collect::<Option<ColumnSet>>().unwrap_or_default();
-        range.schema = table.schema().map(Into::into).or(range.schema.take());
+        range.schema = range.schema.take().or(table.schema().map(Into::into));
         range.table = Some(table.clone());
-        self.cx.add(Scan::new(table, scanned), [])
+        let scan = self.cx.add(Scan::new(table, scanned), []);
+        match stand_ins.is_empty() {
+            true => scan,
+            false => self.extend(scan, &stand_ins),
+        }
     }
 
     /// Makes an item's fields visible, and the item too if it has a name.
@@ -235,6 +242,7 @@ impl<'a> Binder<'a> {
                 &name,
             )?;
             (range.name, range.schema, span) = (name.text, None, name.span);
+            range.is_aliased = true;
         }
         let scope = &mut self.level().scope;
         scope.fields.extend(range.fields.iter().cloned());

@@ -3,13 +3,14 @@
 mod sets;
 
 use planner_runtime::Plan;
-use rules::algebra::{Aggregate, GroupingKey, GroupingSets};
+use rules::algebra::{Aggregate, Direction, GroupingKey, GroupingSets};
 use rules::scalar::{AggregateCall, Expr};
 use rules::{ColumnId, ColumnSet, Columns};
 use rustc_hash::FxHashMap;
 use sqlparser::ast;
 use sqlparser::tokenizer::Span;
 
+use super::custom::in_order;
 use super::scope::Range;
 use super::steps::Step;
 use super::{Binder, Clause};
@@ -33,6 +34,16 @@ pub(super) struct Grouping<'a> {
     call_columns: FxHashMap<AggregateCall, ColumnId>,
     /// The columns that are read after grouping, outside aggregates.
     reads: Vec<Read>,
+}
+
+impl Grouping<'_> {
+    /// Gives the aggregates their rows in the order of a sorted subquery, as PostgreSQL does.
+    pub fn fed_in(mut self, order: Vec<(Expr, Direction)>) -> Self {
+        for (_, call) in &mut self.calls {
+            *call = in_order(call.clone(), order.clone());
+        }
+        self
+    }
 }
 
 struct Read {

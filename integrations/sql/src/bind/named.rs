@@ -174,15 +174,15 @@ impl<'a> Binder<'a> {
                 .relation(path)
                 .map_err(|error| name.error(error))
         };
-        if let (Some(schema), []) = (self.schema, qualifiers)
-            && let Some(relation) = find(&[schema, &name.text])?
-        {
-            return Ok(relation);
-        }
-        let mut found = find(&path)?;
-        if let (None, ["public", name]) = (&found, &path[..]) {
-            found = find(&[name])?;
-        }
+        let in_default = path.strip_prefix(&["public"]).filter(|_| path.len() > 1);
+        let spellings = || [&path[..]].into_iter().chain(in_default);
+        // A view's names mean what they do in its own schema, or in the one around that.
+        let homes = std::iter::successors(self.schema, |home| Some(home.rsplit_once('.')?.0));
+        let at_home = homes.flat_map(|home| spellings().map(move |path| [&[home], path].concat()));
+        let mut candidates = at_home.chain(spellings().map(<[_]>::to_vec));
+        let found = candidates
+            .find_map(|path| find(&path).transpose())
+            .transpose()?;
         found.ok_or_else(|| {
             let mut known = self.catalog.relation_names();
             known.extend(

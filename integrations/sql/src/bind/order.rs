@@ -41,7 +41,7 @@ pub(super) struct Output {
     distinct_on: Vec<usize>,
 }
 
-pub(crate) fn direction(key: &ast::OrderByExpr) -> Result<Direction> {
+fn direction(key: &ast::OrderByExpr) -> Result<Direction> {
     let ast::OrderByExpr {
         expr: _,
         options: ast::OrderByOptions { sort, nulls_first },

@@ -22,6 +22,7 @@ pub(super) struct Field {
 pub(super) struct Range {
     pub name: Arc<str>,
     pub schema: Option<Arc<str>>,
+    pub is_aliased: bool,
     pub fields: Vec<Field>,
     /// A table's fields are only those that the text mentions.
     pub table: Option<Table>,
@@ -59,7 +60,12 @@ impl Scope {
         let clashes = |known: &Range| {
             let differ_in_schema =
                 known.schema.is_some() && range.schema.is_some() && known.schema != range.schema;
-            known.name == range.name && !differ_in_schema
+            let differ_in_table = known.table.is_some()
+                && range.table.is_some()
+                && known.table != range.table
+                && known.schema != range.schema
+                && !(known.is_aliased || range.is_aliased);
+            known.name == range.name && !differ_in_schema && !differ_in_table
         };
         if self.ranges.iter().any(clashes) {
             let error = Error::new(format!("the name {} is used twice in FROM", range.name));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rules::algebra::SortOrder;
+use rules::algebra::{Direction, SortKey, SortOrder};
 use rules::scalar::Expr;
 use sqlparser::ast::{self, SelectItem, SelectItemQualifiedWildcardKind, SetExpr};
 use sqlparser::tokenizer::Span;
@@ -146,16 +146,21 @@ impl<'a> Binder<'a> {
             }
             groups.steps(&mut steps)?;
             windows.regroup(&mut groups)?;
-            let grouping = groups.finish();
+            let grouping = groups.finish().fed_in(self.keys_of(&order));
             plan = self.filter(self.aggregate(plan, grouping)?, having)?;
             order = SortOrder::empty();
         }
         if !windows.is_empty() {
-            plan = self.run_windows(plan, windows)?;
+            plan = self.run_windows(plan, windows.fed_in(self.keys_of(&order)))?;
             order = SortOrder::empty();
         }
         plan = self.run_steps(plan, steps)?;
         Ok(self.finish(Rows { plan, order }, items, &output, tail))
+    }
+
+    fn keys_of(&self, order: &SortOrder) -> Vec<(Expr, Direction)> {
+        let key = |key: &SortKey| (self.columns.expr(key.column), key.direction);
+        order.iter().map(key).collect()
     }
 
     pub(super) fn item(&mut self, item: &Item<'a>) -> Result<Expr> {

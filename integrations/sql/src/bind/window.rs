@@ -3,7 +3,9 @@
 use planner_runtime::Plan;
 use rules::ColumnId;
 use rules::algebra::{Direction, Window};
-use rules::scalar::{Expr, Frame, FrameBound, FrameUnits, WindowCall, check};
+use rules::scalar::{
+    AggregateFunction, Expr, Frame, FrameBound, FrameUnits, WindowCall, WindowFunction, check,
+};
 use sqlparser::ast::{self, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowType};
 
 use super::grouping::Groups;
@@ -38,6 +40,33 @@ struct Keys {
 impl<'a> Windows<'a> {
     pub fn is_empty(&self) -> bool {
         self.used.is_empty()
+    }
+
+    /// Gives a sorted subquery's order to the calls that have none and can tell, as in PostgreSQL.
+    pub fn fed_in(mut self, order: Vec<(Expr, Direction)>) -> Self {
+        let mut ordered = Vec::new();
+        let unordered = self
+            .used
+            .iter_mut()
+            .filter(|(keys, _)| keys.order.is_empty());
+        for (keys, calls) in unordered.filter(|_| !order.is_empty()) {
+            let mut moved: Vec<_> = calls.extract_if(.., |(_, call)| sees_order(call)).collect();
+            for (_, call) in &mut moved {
+                // Without an order all rows tie, so a frame of ties is the whole partition.
+                if call.frame.units != FrameUnits::Rows {
+                    let (start, end) = (
+                        FrameBound::UnboundedPreceding,
+                        FrameBound::UnboundedFollowing,
+                    );
+                    call.frame = Frame::new(FrameUnits::Rows, start, end);
+                }
+            }
+            let (partition, order) = (keys.partition.clone(), order.clone());
+            ordered.push((Keys { partition, order }, moved));
+        }
+        self.used.extend(ordered);
+        self.used.retain(|(_, calls)| !calls.is_empty());
+        self
     }
 
     /// Makes the windows read groups in place of rows.
@@ -113,6 +142,16 @@ impl<'a> Windows<'a> {
             },
             frame: own.frame,
         })
+    }
+}
+
+fn sees_order(call: &WindowCall) -> bool {
+    use WindowFunction as F;
+    match call.function {
+        F::Rank | F::DenseRank | F::PercentRank | F::CumeDist => false,
+        F::Aggregate(AggregateFunction::Custom(_)) => true,
+        F::Aggregate(_) => call.frame.units == FrameUnits::Rows,
+        _ => true,
     }
 }
 

@@ -145,8 +145,8 @@ impl<'a> Writer<'a> {
             (F::Count, [arg]) => ("count", self.compared(arg)?),
             (F::Min | F::BoolAnd, [arg]) if super::can_select(arg) => ("min", self.compared(arg)?),
             (F::Max | F::BoolOr, [arg]) if super::can_select(arg) => ("max", self.compared(arg)?),
-            // Sums of wider integers overflow there, and those of floats are rounded another way.
-            (F::Sum, [arg]) if call.data_type == DataType::BigInt => ("sum", self.expr(arg)?),
+            // Sums of floats are rounded another way.
+            (F::Sum, [arg]) if arg.data_type().is_integer() => ("sum", self.expr(arg)?),
             _ => return None,
         };
         let mut sql = format!(

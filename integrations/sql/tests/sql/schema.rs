@@ -53,12 +53,58 @@ fn a_view_keeps_its_text() {
 }
 
 #[test]
+fn a_dump_may_drop_first_quote_everything_and_leave_tables_out() {
+    let schema = read_schema(
+        r#"ALTER TABLE IF EXISTS ONLY "public"."a" DROP CONSTRAINT IF EXISTS "k";
+           CREATE OR REPLACE VIEW v AS SELECT NULL; DROP VIEW v; CREATE VIEW w AS SELECT 1; DROP VIEW w;
+           CREATE TABLE "public"."a" ("s" "text", "d" "date"); CREATE VIEW v AS SELECT 2;
+           ALTER TABLE ONLY "public"."a" ADD FOREIGN KEY ("s") REFERENCES "other"."a"("s");"#,
+    )
+    .unwrap();
+    let [Relation::Table(table), Relation::View(view)] = schema.relations() else {
+        panic!("expected a table and a view")
+    };
+    let types: Vec<_> = table
+        .columns()
+        .iter()
+        .map(|column| column.data_type)
+        .collect();
+    assert_eq!(types, [DataType::TEXT, DataType::Date]);
+    assert_eq!((table.foreign_keys(), &*view.sql), (&[][..], "SELECT 2"));
+}
+
+#[test]
 fn faults_are_named() {
     let cases = [
         (
-            "CREATE TABLE a (x BLOB)",
-            "line 1, column 17: the type `BLOB` is not supported",
+            "CREATE TABLE a (x INT NOT NULL y INT PRIMARY KEY)",
+            "line 1, column 32: syntax error: unexpected y",
         ),
+        (
+            "CREATE TABLE a (x INT DEFAULT 0 y INT UNIQUE)",
+            "line 1, column 33: syntax error: unexpected y",
+        ),
+        (
+            "CREATE TABLE a (x INT,)",
+            "line 1, column 23: syntax error: expected a name, found nothing",
+        ),
+        (
+            "CREATE TABEL a (x INT)",
+            "line 1, column 1: in a schema, `CREATE TABEL a (x INT)` is not supported",
+        ),
+        (
+            "CREATE TABLE a (x INT REFERENCES b)",
+            "line 1, column 34: there is no table b (did you mean a?)",
+        ),
+        (
+            "CREATE TABLE a (x INT);\nALTER TABLE a ALTER x TYPE TEXT",
+            "line 2, column 15: ALTER TABLE with `ALTER x TYPE TEXT` is not supported",
+        ),
+        (
+            "CREATE TABLE a (x TEXT DEFAULT 'open);",
+            "line 1, column 32: syntax error: a quote is never closed",
+        ),
+        ("\\i other.sql", "line 1, column 1: \\i is not supported"),
         (
             "CREATE TABLE a (x INT, x INT)",
             "line 1, column 14: table a: two columns are named x",

@@ -5,8 +5,10 @@ use std::path::Path;
 use rules::__private::find_named;
 use rules::catalog::TableColumn;
 
+use super::CsvFile;
 use super::records::Records;
 use crate::error::{Error, Result};
+use crate::sources::has_extension;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How many records at the top of a file are looked at.
@@ -20,8 +22,8 @@ struct Sample {
 }
 
 impl Sample {
-    fn read(path: &Path, delimiter: u8) -> Result<Self> {
-        let (mut reader, mut records) = (Records::open(path, delimiter)?, Vec::new());
+    fn read(file: CsvFile<'_>, delimiter: u8) -> Result<Self> {
+        let (mut reader, mut records) = (Records::open(file, delimiter)?, Vec::new());
         // A fault may come from the wrong delimiter. If not, it is met again with the rows.
         while records.len() < SAMPLE && reader.advance_unchecked().unwrap_or(false) {
             records.push((reader.labels(), reader.len()));
@@ -31,15 +33,15 @@ impl Sample {
             .is_some_and(|(labels, _)| labels.iter().any(|label| label.contains('\0')))
         {
             return Err(Error::in_file(
-                path,
+                file.path,
                 "the file is not UTF-8 text; save it as UTF-8",
             ));
         }
         Ok(Self { delimiter, records })
     }
 
-    fn open_after(&self, path: &Path, header: usize) -> Result<Records> {
-        let mut records = Records::open(path, self.delimiter)?;
+    fn open_after(&self, file: CsvFile<'_>, header: usize) -> Result<Records> {
+        let mut records = Records::open(file, self.delimiter)?;
         for _ in 0..=header {
             records.advance_unchecked()?;
         }
@@ -57,7 +59,11 @@ impl Sample {
 
     /// The first record with several labels, if it is the top one or most rows below are as wide.
     fn wide_header(&self) -> Option<(usize, bool)> {
-        let header = (0..self.records.len()).find(|&at| self.filled(at) > 1)?;
+        // pandas and R leave the label of their row numbers empty.
+        let is_wide = |at: usize| {
+            self.filled(at) > 1 || matches!(&self.records[at], (labels, 2) if labels.len() == 2)
+        };
+        let header = (0..self.records.len()).find(|&at| is_wide(at))?;
         let below = (header + 1..self.records.len()).filter(|&at| self.filled(at) > 0);
         let (alike, unlike): (Vec<_>, Vec<_>) =
             below.partition(|&at| self.records[at].1 == self.records[header].1);
@@ -66,21 +72,39 @@ impl Sample {
     }
 }
 
-/// Opens a file at its first row, and gives the cell that holds each of the columns.
-pub(super) fn find_declared(path: &Path, columns: &[TableColumn]) -> Result<(Records, Vec<usize>)> {
+/// The likeliest first.
+fn delimiters(path: &Path) -> [u8; 4] {
+    let mut delimiters = DELIMITERS;
+    if has_extension(path, "tsv") {
+        delimiters.sort_by_key(|delimiter| *delimiter != b'\t');
+    }
+    delimiters
+}
+
+/// Opens a file at its first row, and gives the cell that holds each of the columns. Only one that
+/// no query can use may be missing.
+pub(super) fn find_declared(
+    file: CsvFile<'_>,
+    columns: &[TableColumn],
+) -> Result<(Records, Vec<Option<usize>>)> {
+    let path = file.path;
     let mut fewest_missing: Vec<&str> = columns.iter().map(|column| &*column.name).collect();
     let mut nearest = None;
-    for delimiter in DELIMITERS {
-        let sample = Sample::read(path, delimiter)?;
+    for delimiter in delimiters(path) {
+        let sample = Sample::read(file, delimiter)?;
         for (at, (labels, _)) in sample.records.iter().enumerate() {
             let cell_of = |column: &TableColumn| find_named(labels, &column.name, |label| label);
-            if let Some(cells) = columns.iter().map(cell_of).collect::<Option<Vec<_>>>() {
-                let records = sample.open_after(path, at)?;
-                refuse_repeats(&records, labels, &cells)?;
+            let cells: Vec<_> = columns.iter().map(cell_of).collect();
+            let missing = columns.iter().zip(&cells);
+            let missing =
+                missing.filter(|(column, cell)| cell.is_none() && column.unsupported.is_none());
+            let missing: Vec<&str> = missing.map(|(column, _)| &*column.name).collect();
+            let found: Vec<_> = cells.iter().flatten().copied().collect();
+            if missing.is_empty() && (columns.is_empty() || !found.is_empty()) {
+                let records = sample.open_after(file, at)?;
+                refuse_repeats(&records, labels, &found)?;
                 return Ok((records, cells));
             }
-            let missing = columns.iter().filter(|column| cell_of(column).is_none());
-            let missing: Vec<&str> = missing.map(|column| &*column.name).collect();
             if nearest.is_none() || missing.len() < fewest_missing.len() {
                 (fewest_missing, nearest) = (missing, Some(labels.join(", ")));
             }
@@ -97,10 +121,11 @@ pub(super) fn find_declared(path: &Path, columns: &[TableColumn]) -> Result<(Rec
 }
 
 /// Opens a file at its first row, and gives the labels of its header.
-pub(super) fn find_unknown(path: &Path) -> Result<(Records, Vec<String>)> {
-    let samples: Vec<_> = DELIMITERS
+pub(super) fn find_unknown(file: CsvFile<'_>) -> Result<(Records, Vec<String>)> {
+    let path = file.path;
+    let samples: Vec<_> = delimiters(path)
         .iter()
-        .map(|&delimiter| Sample::read(path, delimiter))
+        .map(|&delimiter| Sample::read(file, delimiter))
         .collect::<Result<_>>()?;
     let wide = samples
         .iter()
@@ -115,7 +140,7 @@ pub(super) fn find_unknown(path: &Path) -> Result<(Records, Vec<String>)> {
             (&samples[0], first.ok_or_else(|| no_header(path))?)
         }
     };
-    let (records, labels) = (sample.open_after(path, at)?, &sample.records[at].0);
+    let (records, labels) = (sample.open_after(file, at)?, &sample.records[at].0);
     let named: Vec<_> = (0..labels.len())
         .filter(|&cell| !labels[cell].is_empty())
         .collect();

@@ -1,25 +1,101 @@
 //! Infers the table of a CSV file that no schema declares.
 
-use std::path::Path;
-
+use ruleplan_sql::__private::UNTYPED;
 use rules::catalog::Table;
 use rules::scalar::{DataType, Value};
 
-use super::header;
+use super::records::Records;
+use super::{CsvFile, header};
 use crate::error::{Error, Result};
 
 /// What people and spreadsheets write for a missing value. It says nothing of its column's type.
-const PLACEHOLDERS: [&str; 7] = ["n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!"];
+const PLACEHOLDERS: [&str; 9] = [
+    "\\n", "<na>", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!",
+];
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
-/// Reads the whole file, and gives each column the narrowest type that holds all its cells.
-pub(in crate::sources) fn infer_table(name: &str, path: &Path) -> Result<Table> {
-    let (mut records, labels) = header::find_unknown(path)?;
-    let is_value = |label: &String| !matches!(type_of(label), DataType::Text(_));
-    if labels.iter().all(is_value) {
-        return Err(records.fault("expected a header row with the columns' names, found values"));
+/// What the cells of a column have in common.
+#[derive(Clone, Copy)]
+struct Cells {
+    data_type: DataType,
+    has_placeholder: bool,
+    has_year: bool,
+}
+
+impl Cells {
+    const NONE: Self = Self {
+        data_type: DataType::Null,
+        has_placeholder: false,
+        has_year: false,
+    };
+
+    fn add(&mut self, records: &Records, cell: usize) {
+        if self.data_type.is_text() {
+            return;
+        }
+        let found = match records.text(cell, "") {
+            Ok(text) if records.is_null(text) || records.is_null(text.trim()) => return,
+            Ok(text) => {
+                self.has_placeholder |= is_placeholder(text.trim());
+                self.has_year |= is_year(text.trim());
+                type_of(text)
+            }
+            Err(_) => DataType::TEXT,
+        };
+        self.data_type = self.data_type.common(found).unwrap_or(DataType::TEXT);
     }
-    let mut types = vec![DataType::Null; labels.len()];
+
+    /// A column without any value keeps the type of NULL, which can be compared with anything.
+    fn column_type(self) -> DataType {
+        match self.data_type {
+            DataType::Null if self.has_placeholder => DataType::TEXT,
+            known => known,
+        }
+    }
+
+    /// Whether a label could be one of these cells, if that tells anything. Years often head
+    /// columns of other numbers.
+    fn includes(self, label: &str) -> Option<bool> {
+        let own_type = type_of(label);
+        let is_typed = |data_type: DataType| !data_type.is_text() && data_type != DataType::Null;
+        (is_typed(self.data_type) && own_type != DataType::Null).then(|| {
+            own_type.common(self.data_type).is_some() && (self.has_year || !is_year(label))
+        })
+    }
+}
+
+/// Gives the columns that a schema leaves without a type, as SQLite allows, that of their cells.
+pub(in crate::sources) fn infer_untyped(table: &Table, file: CsvFile<'_>) -> Result<Table> {
+    let columns = table.columns();
+    let untyped =
+        (0..columns.len()).filter(|&at| columns[at].unsupported.as_deref() == Some(UNTYPED));
+    let mut untyped: Vec<_> = untyped.map(|at| (at, Cells::NONE)).collect();
+    if untyped.is_empty() {
+        return Ok(table.clone());
+    }
+    let (mut records, cell_of) = header::find_declared(file, columns)?;
+    untyped.retain(|(at, _)| cell_of[*at].is_some());
+    while records.advance()? {
+        for (at, cells) in &mut untyped {
+            cell_of[*at].inspect(|cell| cells.add(&records, *cell));
+        }
+    }
+    let typed = untyped
+        .into_iter()
+        .fold(table.to_builder(), |table, (at, cells)| {
+            table.column_type(at, cells.column_type())
+        });
+    Ok(typed.build()?)
+}
+
+/// Reads the whole file, and gives each column the narrowest type that holds all its cells.
+pub(in crate::sources) fn infer_table(name: &str, file: CsvFile<'_>) -> Result<Table> {
+    let (mut records, labels) = header::find_unknown(file)?;
+    let no_header = records.fault(
+        "expected a header row with the columns' names, found values; add one, or, if this is the \
+         header, declare the table in a schema.sql",
+    );
+    let mut columns = vec![Cells::NONE; labels.len()];
     let mut last_is_total = None;
     while records.advance()? {
         let first = records
@@ -32,35 +108,51 @@ pub(in crate::sources) fn infer_table(name: &str, path: &Path) -> Result<Table> 
                 "the last row looks like a total; remove it, or declare the table in a schema.sql",
             )
         });
-        for (cell, so_far) in types
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, so_far)| !so_far.is_text())
-        {
-            let found = records
-                .text(cell, &labels[cell])
-                .map_or(DataType::TEXT, type_of);
-            *so_far = so_far.common(found).unwrap_or(DataType::TEXT);
+        for (cell, cells) in columns.iter_mut().enumerate() {
+            cells.add(&records, cell);
         }
+    }
+    if is_data(&labels, &columns) {
+        return Err(no_header);
     }
     last_is_total.map_or(Ok(()), Err)?;
     let mut table = Table::builder(name);
-    for (cell, (label, data_type)) in labels.iter().zip(types).enumerate() {
+    for (cell, (label, cells)) in labels.iter().zip(columns).enumerate() {
         let name = if label.is_empty() {
             format!("column{}", cell + 1)
         } else {
             label.clone()
         };
-        table = table.column(
-            &name,
-            if data_type == DataType::Null {
-                DataType::TEXT
-            } else {
-                data_type
-            },
-        );
+        table = table.column(&name, cells.column_type());
     }
-    table.build().map_err(|cause| Error::in_file(path, cause))
+    table
+        .build()
+        .map_err(|cause| Error::in_file(file.path, cause))
+}
+
+/// Whether the first row is like those below it, so that taking it for a header would lose a row.
+fn is_data(labels: &[String], columns: &[Cells]) -> bool {
+    let verdicts = labels.iter().zip(columns);
+    let mut verdicts = verdicts
+        .filter_map(|(label, cells)| cells.includes(label))
+        .peekable();
+    // pandas numbers the columns that have no names, after the empty label of its row numbers.
+    let is_numbered = labels.len() > 1
+        && labels[0].is_empty()
+        && (labels[1..].iter().zip(0..)).all(|(label, number)| label.parse() == Ok(number));
+    match verdicts.peek() {
+        _ if is_numbered => false,
+        Some(_) => verdicts.all(|is_alike| is_alike),
+        None => labels.iter().all(|label| !type_of(label).is_text()),
+    }
+}
+
+fn is_year(cell: &str) -> bool {
+    cell.len() == 4 && matches!(cell.parse(), Ok(1800..2200))
+}
+
+pub(super) fn is_placeholder(cell: &str) -> bool {
+    is_one_of(&PLACEHOLDERS, cell)
 }
 
 fn is_one_of(words: &[&str], cell: &str) -> bool {
@@ -69,11 +161,14 @@ fn is_one_of(words: &[&str], cell: &str) -> bool {
 
 fn type_of(cell: &str) -> DataType {
     let cell = cell.trim();
-    if cell.is_empty() || is_one_of(&PLACEHOLDERS, cell) {
+    if cell.is_empty() || is_placeholder(cell) {
         return DataType::Null;
     }
     if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
         return DataType::Boolean;
+    }
+    if is_one_of(&["inf", "infinity"], cell.trim_start_matches(['+', '-'])) {
+        return DataType::Double;
     }
     if let Some(meant) = in_local_spelling(cell) {
         return meant;
@@ -91,7 +186,23 @@ fn type_of(cell: &str) -> DataType {
         .iter()
         .copied()
         .find(|candidate| Value::parse(cell, *candidate).is_ok())
+        .or_else(|| long_fraction(cell))
         .unwrap_or(DataType::TEXT)
+}
+
+/// The type of a fraction that no decimal holds. Where a double would lose digits too, the queries
+/// that use it fail.
+fn long_fraction(cell: &str) -> Option<DataType> {
+    cell.parse::<f64>().ok().filter(|_| cell.contains('.'))?;
+    let digits = cell
+        .trim_matches(['-', '+', '0', '.'])
+        .replace('.', "")
+        .len();
+    Some(if digits <= 17 {
+        DataType::Double
+    } else {
+        DataType::DECIMAL
+    })
 }
 
 /// The type of `31/01/2024` or `1.234,5`. A query that uses such a column then gets its values or

@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Chain, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
+use super::CsvFile;
 use crate::error::{Error, Result};
 
 /// A last line that is added to each file. The csv crate lets a quote that is never closed take
@@ -18,13 +19,14 @@ pub(super) struct Records {
     reader: Reader<Chain<File, &'static [u8]>>,
     record: ByteRecord,
     delimiter: u8,
+    null: Option<String>,
     /// The number of cells in the header, without empty ones at its end.
     width: usize,
     keeps_empty_rows: bool,
 }
 
 impl Records {
-    pub fn open(path: &Path, delimiter: u8) -> Result<Self> {
+    pub fn open(CsvFile { path, null }: CsvFile<'_>, delimiter: u8) -> Result<Self> {
         let file = File::open(path).map_err(|cause| Error::in_file(path, cause))?;
         let mut builder = ReaderBuilder::new();
         let reader = builder
@@ -37,6 +39,7 @@ impl Records {
             reader,
             record: ByteRecord::new(),
             delimiter,
+            null: null.map(Into::into),
             width: 0,
             keeps_empty_rows: false,
         })
@@ -45,6 +48,13 @@ impl Records {
     /// Spreadsheets write semicolons where the comma is the decimal mark.
     pub fn has_decimal_commas(&self) -> bool {
         self.delimiter == b';'
+    }
+
+    pub fn is_null(&self, text: &str) -> bool {
+        match &self.null {
+            Some(marker) => text == marker,
+            None => matches!(text, "" | "\\N"),
+        }
     }
 
     pub fn keep_empty_rows(&mut self, keep: bool) {
@@ -95,7 +105,12 @@ impl Records {
                 ));
             }
             let filled = self.filled_width();
-            if filled == 0 && !(self.keeps_empty_rows && self.len() >= self.width) {
+            // The csv crate skips blank lines, so this was written as `""`.
+            let is_quoted_empty = self.width == 1 && self.len() == 1 && self.record[0].is_empty();
+            if filled == 0
+                && !is_quoted_empty
+                && !(self.keeps_empty_rows && self.len() >= self.width)
+            {
                 continue;
             }
             if self.len() < self.width || filled > self.width {

@@ -7,10 +7,12 @@ use rules::algebra::{
     Aggregate, Collation, Filter, Join, OutputColumns, Project, Projection, Scan, SortOrder,
 };
 use rules::catalog::Table;
+use rules::estimate::{RowCount, Selectivity};
 use rules::scalar::{Conjuncts, DataType, Expr};
 
 use super::SqliteSource;
 use super::file::SqliteFile;
+use super::trust::StoredColumns;
 use crate::source_of;
 
 rule_macros::include_rules!("sqlite.rules");
@@ -31,8 +33,7 @@ pub(super) fn providers(providers: &mut Providers) {
 #[derive(Clone)]
 struct Footprint {
     file: SqliteFile,
-    /// The columns that SQLite may pass on, but not look at.
-    irregular: ColumnSet,
+    stored: StoredColumns,
     tables: usize,
     operators: usize,
     expression_size: usize,
@@ -74,15 +75,11 @@ impl Metadata for InSqlite {
 
 fn scan_footprint(scan: &Scan) -> Option<Footprint> {
     let source = source_of::<SqliteSource>(&scan.table)?;
-    let is_regular = &source.definition(scan.table.name()).ok()?.is_regular;
-    let irregular = scan
-        .columns
-        .iter()
-        .filter(|column| !is_regular[column.position]);
+    let definition = source.definition(scan.table.name()).ok()?;
     Some(Footprint {
         file: source.file.clone(),
-        irregular: irregular.map(|column| column.id).collect(),
-        tables: 1,
+        stored: StoredColumns::of(scan),
+        tables: definition.joined_tables.min(MAX_TABLES),
         operators: 0,
         expression_size: 0,
     })
@@ -95,7 +92,7 @@ fn footprint_of(cx: &Cx, inputs: &[Plan]) -> Option<Footprint> {
             let next = cx
                 .ask(*input, InSqlite)
                 .filter(|next| next.file == all.file)?;
-            all.irregular.union_with(&next.irregular);
+            all.stored.extend(next.stored);
             all.tables += next.tables;
             all.operators += next.operators;
             all.expression_size += next.expression_size;
@@ -103,22 +100,58 @@ fn footprint_of(cx: &Cx, inputs: &[Plan]) -> Option<Footprint> {
         })
 }
 
-/// The inputs' file, and the columns that an operator over them may look at there. An outer
-/// query's are not among them.
-fn readable(cx: &Cx, inputs: &[Plan]) -> Option<(SqliteFile, ColumnSet)> {
-    let footprint = footprint_of(cx, inputs)?;
-    let outputs: Vec<_> = inputs
-        .iter()
-        .map(|input| cx.ask(*input, OutputColumns))
-        .collect();
-    Some((
-        footprint.file,
-        ColumnSet::union_of(&outputs).difference(&footprint.irregular),
-    ))
+/// The inputs of an operator that might run in SQLite.
+struct Inputs {
+    file: SqliteFile,
+    stored: StoredColumns,
+    /// An outer query's columns are not among them.
+    outputs: ColumnSet,
+    rows: f64,
 }
 
-fn can_test(condition: &Expr, columns: &ColumnSet) -> bool {
-    condition.columns().is_subset(columns) && sqlite::can_test(condition)
+impl Inputs {
+    fn of(cx: &Cx, inputs: &[Plan]) -> Option<Self> {
+        let Footprint {
+            file,
+            stored,
+            tables,
+            ..
+        } = footprint_of(cx, inputs)?;
+        let outputs: Vec<_> = inputs
+            .iter()
+            .map(|input| cx.ask(*input, OutputColumns))
+            .collect();
+        (tables <= MAX_TABLES).then(|| Self {
+            file,
+            stored,
+            outputs: ColumnSet::union_of(&outputs),
+            rows: inputs.iter().map(|input| cx.ask(*input, RowCount)).sum(),
+        })
+    }
+
+    /// The input of a filter, whose rows are those that pass what can be tested in any case.
+    fn filtered(cx: &Cx, input: Plan, predicate: &Conjuncts) -> Option<Self> {
+        let mut inputs = Self::of(cx, &[input])?;
+        let rows = std::mem::take(&mut inputs.rows);
+        let certain = predicate.filter(|condition| inputs.can_test(condition));
+        inputs.rows = rows * cx.ask(input, Selectivity(certain));
+        Some(inputs)
+    }
+
+    fn can_read(&self, columns: &ColumnSet) -> bool {
+        columns.is_subset(&self.outputs) && self.stored.are_regular(columns, self.rows)
+    }
+
+    fn can_test(&self, condition: &Expr) -> bool {
+        condition.columns().is_subset(&self.outputs)
+            && sqlite::can_test(condition)
+            && self.stored.can_test(condition, self.rows)
+    }
+
+    fn file_to_test(self, conditions: &Conjuncts) -> Option<SqliteFile> {
+        let can = conditions.iter().all(|condition| self.can_test(condition));
+        can.then_some(self.file)
+    }
 }
 
 fn file_of(_: &Cx, table: &Table) -> Option<SqliteFile> {
@@ -130,19 +163,11 @@ fn file_below(cx: &Cx, input: &Plan) -> Option<SqliteFile> {
 }
 
 fn can_filter(cx: &Cx, predicate: &Conjuncts, input: &Plan) -> Option<SqliteFile> {
-    can_test_all(cx, predicate, &[*input])
+    Inputs::filtered(cx, *input, predicate)?.file_to_test(predicate)
 }
 
 fn can_join(cx: &Cx, on: &Conjuncts, left: &Plan, right: &Plan) -> Option<SqliteFile> {
-    can_test_all(cx, on, &[*left, *right])
-}
-
-fn can_test_all(cx: &Cx, conditions: &Conjuncts, inputs: &[Plan]) -> Option<SqliteFile> {
-    let (file, columns) = readable(cx, inputs)?;
-    conditions
-        .iter()
-        .all(|condition| can_test(condition, &columns))
-        .then_some(file)
+    Inputs::of(cx, &[*left, *right])?.file_to_test(on)
 }
 
 fn split_for_sqlite(
@@ -150,38 +175,42 @@ fn split_for_sqlite(
     predicate: &Conjuncts,
     input: &Plan,
 ) -> Option<(Conjuncts, Conjuncts)> {
-    let (_, columns) = readable(cx, &[*input])?;
-    let (pushed, kept) = predicate.partition(|condition| can_test(condition, &columns));
+    let input = Inputs::filtered(cx, *input, predicate)?;
+    let (pushed, kept) = predicate.partition(|condition| input.can_test(condition));
     (!pushed.is_empty() && !kept.is_empty()).then_some((pushed, kept))
 }
 
 fn can_project(cx: &Cx, items: &Projection, input: &Plan) -> Option<SqliteFile> {
-    let (file, columns) = readable(cx, &[*input])?;
-    let outputs = cx.ask(*input, OutputColumns);
+    let input = Inputs::of(cx, &[*input])?;
     let can_select = |(id, expr): &(_, Expr)| {
-        let is_kept = expr.as_column() == Some(*id) && outputs.contains(*id);
+        let is_kept = expr.as_column() == Some(*id) && input.outputs.contains(*id);
         // A decimal is read back at its column's scale, so that must be the scale that it came with.
         let keeps_type = expr.data_type().base() != DataType::DECIMAL
             || expr.data_type() == rules::columns(cx).data_type(*id);
-        is_kept || (keeps_type && expr.columns().is_subset(&columns) && sqlite::can_select(expr))
+        is_kept || (keeps_type && sqlite::can_select(expr) && input.can_read(expr.columns()))
     };
-    items.iter().all(can_select).then_some(file)
+    items.iter().all(can_select).then_some(input.file)
 }
 
 fn can_aggregate(cx: &Cx, aggregate: &Aggregate, input: &Plan) -> Option<SqliteFile> {
-    let (file, columns) = readable(cx, &[*input])?;
-    let can = aggregate
-        .keys
-        .union(&aggregate.calls.columns())
-        .is_subset(&columns)
-        && aggregate
-            .calls
-            .iter()
-            .all(|(_, call)| sqlite::can_aggregate(call));
-    can.then_some(file)
+    let input = Inputs::of(cx, &[*input])?;
+    let mut calls = aggregate.calls.iter().map(|(_, call)| call);
+    let can = calls.clone().all(sqlite::can_aggregate)
+        && input.can_read(&aggregate.keys.union(&aggregate.calls.columns()))
+        && calls.all(|call| input.stored.cannot_overflow(call, input.rows));
+    can.then_some(input.file)
 }
 
 fn can_sort(cx: &Cx, order: &SortOrder, input: &Plan) -> Option<SqliteFile> {
-    let (file, columns) = readable(cx, &[*input])?;
-    order.columns().is_subset(&columns).then_some(file)
+    // The search also asks for orders below a filter that leaves one row. They are worth no scan.
+    let input = Inputs {
+        rows: 0.0,
+        ..Inputs::of(cx, &[*input])?
+    };
+    input.can_read(&order.columns()).then_some(input.file)
+}
+
+fn can_limit(cx: &Cx, order: &SortOrder, input: &Plan) -> Option<SqliteFile> {
+    let input = Inputs::of(cx, &[*input])?;
+    input.can_read(&order.columns()).then_some(input.file)
 }

@@ -7,9 +7,9 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 
 use ruleplan_sql::__private::sqlite::Stored;
 use rules::scalar::DataType;
-use rusqlite::{Connection, OpenFlags, params_from_iter};
+use rusqlite::{Connection, params_from_iter};
 
-use super::cell;
+use super::{cell, connection};
 use crate::error::{Error, Result};
 use crate::{Row, Rows};
 
@@ -39,10 +39,17 @@ impl SqliteFile {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let result =
-            Connection::open_with_flags(&self.0, flags).and_then(|connection| work(&connection));
-        result.map_err(|cause| self.fault(cause))
+        connection::with(&self.0, work).map_err(|cause| self.fault(cause))
+    }
+
+    /// As [`with_connection`](Self::with_connection), with the table's name in the error.
+    pub(super) fn about<T>(
+        &self,
+        table: &str,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        connection::with(&self.0, work)
+            .map_err(|cause| self.fault(format_args!("SQLite cannot read {table}: {cause}")))
     }
 
     pub(super) fn fault(&self, cause: impl fmt::Display) -> Error {
@@ -99,6 +106,7 @@ impl SqliteFile {
             {
                 batch.push(self.decode(row, columns));
             }
+            connection::check_collations()?;
             let is_last = batch.len() < BATCH_ROWS;
             if sender.send(batch).is_err() || is_last {
                 return Ok(());

@@ -1,0 +1,129 @@
+//! A source as a part of a database: its relations, with their statistics.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rules::__private::NameIndex;
+use rules::catalog::{CatalogError, Relation, StatisticsFile, Table};
+
+use crate::Source;
+use crate::error::{Error, Result};
+use crate::source::attach;
+use crate::sources::read_text;
+
+pub(super) struct Mounted {
+    pub name: Option<Arc<str>>,
+    pub source: Arc<dyn Source>,
+    pub names: NameIndex,
+    /// One for each of the names.
+    relations: Vec<OnceLock<Result<Relation, CatalogError>>>,
+    /// Where the statistics are kept, if the source has such a place.
+    pub statistics_path: Option<PathBuf>,
+    statistics: OnceLock<Result<StatisticsFile, CatalogError>>,
+    warnings: Mutex<Vec<String>>,
+}
+
+impl Mounted {
+    pub fn new(
+        name: Option<&str>,
+        source: Arc<dyn Source>,
+        statistics_path: Option<PathBuf>,
+    ) -> Self {
+        let names: NameIndex = source.names().into_iter().collect();
+        Self {
+            name: name.map(Into::into),
+            source,
+            relations: vec![OnceLock::new(); names.names().len()],
+            names,
+            statistics_path,
+            statistics: OnceLock::new(),
+            warnings: Mutex::default(),
+        }
+    }
+
+    pub fn relation(&self, name: &str) -> Result<Option<Relation>, CatalogError> {
+        let Some(at) = self.names.resolve(name).map_err(CatalogError::new)? else {
+            return Ok(None);
+        };
+        let define = || {
+            self.define(&self.names.names()[at])
+                .map_err(CatalogError::new)
+        };
+        self.relations[at].get_or_init(define).clone().map(Some)
+    }
+
+    fn define(&self, name: &str) -> Result<Relation> {
+        match self.source.relation(name)? {
+            Relation::View(mut view) => {
+                view.schema = match (&self.name, view.schema) {
+                    (Some(outer), Some(inner)) => Some(format!("{outer}.{inner}").into()),
+                    (outer, inner) => outer.clone().or(inner),
+                };
+                Ok(Relation::View(view))
+            }
+            Relation::Table(table) => self.mount(&table).map(Relation::Table),
+            other => Ok(other),
+        }
+    }
+
+    fn mount(&self, table: &Table) -> Result<Table> {
+        let stored = self.statistics()?;
+        for column in stored.unknown_columns(table) {
+            self.warn_of_statistics(format!(
+                "table {table} has no column `{column}`, so its entry is ignored"
+            ));
+        }
+        let statistics = match table.statistics() {
+            _ if stored.has_table(table.name()) => stored.for_table(table),
+            declared if declared.rows.is_some() => declared.clone(),
+            _ => self.source.statistics(table),
+        };
+        let table = self
+            .name
+            .iter()
+            .fold(table.to_builder(), |table, name| table.schema(name));
+        attach(table.statistics(statistics), self.source.clone())
+    }
+
+    pub fn statistics(&self) -> Result<&StatisticsFile, CatalogError> {
+        let read = || self.read_statistics().map_err(CatalogError::new);
+        self.statistics
+            .get_or_init(read)
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
+    fn read_statistics(&self) -> Result<StatisticsFile> {
+        let Some(path) = self.statistics_path.as_ref().filter(|path| path.exists()) else {
+            return Ok(StatisticsFile::default());
+        };
+        let file = StatisticsFile::parse(&read_text(path)?)
+            .map_err(|cause| Error::in_file(path, cause))?;
+        let strays = file
+            .table_names()
+            .filter(|name| self.names.resolve(name) == Ok(None));
+        let strays =
+            strays.map(|name| format!("there is no table `{name}`, so its entry is ignored"));
+        for message in file.unknown_keys().into_iter().chain(strays) {
+            self.warn_of_statistics(message);
+        }
+        Ok(file)
+    }
+
+    fn warn_of_statistics(&self, message: String) {
+        if let Some(path) = &self.statistics_path {
+            self.warn(format!("{}: {message}", path.display()));
+        }
+    }
+
+    pub fn warn(&self, message: String) {
+        self.warnings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(message);
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
