@@ -1,5 +1,6 @@
 //! Runs the `ruleplan` program.
 
+mod catalogs;
 mod debug;
 mod new;
 mod own_rules;
