@@ -6,10 +6,26 @@ use std::path::{Path, PathBuf};
 
 use crate::Failure;
 
-const FILES: [(&str, &str); 4] = [
-    ("src/main.rs", include_str!("../starter/src/main.rs")),
+const FILES: [(&str, &str); 6] = [
+    (
+        "src/main.rs",
+        concat!(
+            include_str!("../starter/src/main.rs"),
+            "\n// Halves the wait after an edit. A release build needs no shared library.\n",
+            "#[cfg(all(debug_assertions, target_os = \"linux\", target_env = \"gnu\"))]\n",
+            "use libraries as _;\n",
+        ),
+    ),
     ("src/own.rules", include_str!("../starter/src/own.rules")),
     ("src/own.test", include_str!("../starter/src/own.test")),
+    (
+        "libraries/lib.rs",
+        include_str!("../starter/libraries/lib.rs"),
+    ),
+    (
+        "libraries/rpath.rs",
+        include_str!("../starter/libraries/rpath.rs"),
+    ),
     (".gitignore", "/target\n"),
 ];
 
@@ -29,13 +45,14 @@ const CRATES: [(&str, &str); 11] = [
 ];
 
 /// Cargo keeps these names for its own folders, and Rust for its own crates.
-const RESERVED: [&str; 9] = [
+const RESERVED: [&str; 10] = [
     "alloc",
     "build",
     "core",
     "deps",
     "examples",
     "incremental",
+    "libraries",
     "proc-macro",
     "std",
     "test",
@@ -76,7 +93,12 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
 
 fn write_crate(folder: &Path, name: &str, source: &Source) -> io::Result<()> {
     fs::create_dir_all(folder.join("src"))?;
+    fs::create_dir_all(folder.join("libraries"))?;
     fs::write(folder.join("Cargo.toml"), manifest(name, source))?;
+    fs::write(
+        folder.join("libraries/Cargo.toml"),
+        libraries_manifest(name, source),
+    )?;
     for (file, text) in FILES {
         fs::write(folder.join(file), text)?;
     }
@@ -102,32 +124,27 @@ fn crate_name(folder: &Path) -> String {
 }
 
 fn manifest(name: &str, source: &Source) -> String {
-    let entries = |names: &[&str]| -> String {
-        let entry = |(name, place)| {
-            // A JSON string is also one of TOML.
-            let path = serde_json::json!(source.folder_of(name, place).to_string_lossy());
-            format!("{name} = {{ path = {path} }}\n")
-        };
-        let wanted = CRATES.into_iter().filter(|(name, _)| names.contains(name));
-        wanted.map(entry).collect()
-    };
     let patches = match source {
         Source::Checkout(_) => String::new(),
         Source::Archives(_) => format!(
             "\n[patch.crates-io]\n{}",
-            entries(&CRATES.map(|(name, _)| name))
+            source.entries(&CRATES.map(|(name, _)| name))
         ),
     };
     format!(
         r#"[package]
 name = "{name}"
 edition = "2024"
+build = "libraries/rpath.rs"
 
 [dependencies]
 {}
 [dev-dependencies]
-{}{patches}
-# Less debug information links faster, and linking is most of the wait after an edit.
+{}
+[target.'cfg(all(target_os = "linux", target_env = "gnu"))'.dependencies]
+libraries = {{ package = "{name}-libraries", path = "libraries" }}
+{patches}
+# Less debug information builds faster.
 [profile.dev]
 debug = "line-tables-only"
 
@@ -137,8 +154,24 @@ debug = false
 # Keeps the crate apart from any workspace in a folder above.
 [workspace]
 "#,
-        entries(&["planner-runtime", "rule-macros", "ruleplan", "rules"]),
-        entries(&["ruleplan-testkit"]),
+        source.entries(&["planner-runtime", "rule-macros", "ruleplan", "rules"]),
+        source.entries(&["ruleplan-testkit"]),
+    )
+}
+
+fn libraries_manifest(name: &str, source: &Source) -> String {
+    format!(
+        r#"[package]
+name = "{name}-libraries"
+edition = "2024"
+
+[lib]
+path = "lib.rs"
+crate-type = ["dylib"]
+
+[dependencies]
+{}"#,
+        source.entries(&["ruleplan", "ruleplan-testkit"]),
     )
 }
 
@@ -183,6 +216,17 @@ impl Source {
             Self::Checkout(root) => root.join(place_in_checkout),
             Self::Archives(root) => root.join(format!("{name}-{}", env!("CARGO_PKG_VERSION"))),
         }
+    }
+
+    /// The lines of a manifest that depend on these crates.
+    fn entries(&self, names: &[&str]) -> String {
+        let entry = |(name, place)| {
+            // A JSON string is also one of TOML.
+            let path = serde_json::json!(self.folder_of(name, place).to_string_lossy());
+            format!("{name} = {{ path = {path} }}\n")
+        };
+        let wanted = CRATES.into_iter().filter(|(name, _)| names.contains(name));
+        wanted.map(entry).collect()
     }
 
     fn lock_file(&self) -> PathBuf {

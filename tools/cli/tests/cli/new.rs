@@ -26,8 +26,11 @@ fn cargo_reads_the_crate_whatever_the_folder_is_called() {
             .current_dir(&folder)
             .output()
             .unwrap();
-        let package = &serde_json::from_slice::<Value>(&metadata.stdout).unwrap()["packages"][0];
-        assert_eq!(package["name"], name);
+        let metadata: Value = serde_json::from_slice(&metadata.stdout).unwrap();
+        let mut packages = metadata["packages"].as_array().unwrap().iter();
+        let package = packages
+            .find(|package| package["name"] == name)
+            .expect(name);
         for dependency in package["dependencies"].as_array().unwrap() {
             assert!(Path::new(dependency["path"].as_str().unwrap()).is_dir());
         }
