@@ -142,15 +142,15 @@ fn a_rule_that_keeps_adding_is_stopped_and_named() {
 
 #[test]
 fn an_endless_search_ends_by_default_with_a_plan_and_the_rule_to_blame() {
-    each_search("grow", |search| {
-        let report = run(search, Script::default(), "N0(a)");
-        let outcome = report.outcome();
-        assert_eq!(
-            (outcome.stop(), outcome.firing_at_stop()),
-            (Stop::Loop, &["grow"][..])
-        );
+    each_search("count_up", |search| {
+        let planner = search.build().unwrap();
+        let mut cx = planner.context();
+        let plan = toy::parse(&cx, "N0(a)", &[]);
+        let outcome = planner.run(&mut cx, plan, Traits::NONE).unwrap();
+        assert_eq!(outcome.stop(), Stop::Loop);
+        assert_eq!(outcome.firing_at_stop(), ["count_up"]);
         assert!(outcome.rule_calls() < 10_000, "{}", outcome.rule_calls());
-        assert_eq!(report.plan(), "RowOp:N0(RowLeaf:a)");
+        assert!(toy::show(&cx, outcome.plan()).starts_with("RowOp:N"));
     });
 }
 

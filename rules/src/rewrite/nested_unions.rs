@@ -11,7 +11,7 @@ use crate::algebra::{Aggregate, Project, Projection, Union};
 use crate::properties::outputs;
 
 /// Fewer levels are left to the rules that merge two.
-const FEWEST_LEVELS: usize = 4;
+const FEWEST_LEVELS: usize = 3;
 
 /// The innermost branches of `union`, each with its columns, if there are many levels. If repeated
 /// rows make no difference, a level may remove them.
