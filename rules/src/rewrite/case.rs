@@ -3,9 +3,7 @@
 use planner_runtime::Cx;
 use rustc_hash::FxHashSet;
 
-use super::cast::typed;
-use super::comparison::{is_null_literal, is_same_value};
-use super::logic::{Members, cannot_be_null, without};
+use super::vocabulary::*;
 use crate::scalar::{CompareOp, DataType, Expr, IsTest, Value};
 
 rule_macros::include_rules!("case.rules");
@@ -13,6 +11,7 @@ rule_macros::include_rules!("case.rules");
 /// Each branch that leaves a CASE may nest the result one level deeper.
 const MAX_INPUTS_TO_UNFOLD: usize = 9;
 
+/// The inputs of a CASE without the branches that are never taken, if it has any.
 fn live_branches(_: &Cx, args: &[Expr]) -> Option<Vec<Expr>> {
     let (branches, [otherwise]) = args.as_chunks::<2>() else {
         return None;
@@ -39,18 +38,6 @@ fn live_branches(_: &Cx, args: &[Expr]) -> Option<Vec<Expr>> {
     Some(live)
 }
 
-fn before_same_results(cx: &Cx, branches: &[Expr], otherwise: &Expr) -> Option<Vec<Expr>> {
-    let results = branches.iter().rev().step_by(2);
-    let same = results
-        .take_while(|result| is_same_value(cx, result, otherwise))
-        .count();
-    (same > 0).then(|| branches[..branches.len() - 2 * same].to_vec())
-}
-
-fn can_leave_case(_: &Cx, rest: &[Expr]) -> bool {
-    rest.len() <= MAX_INPUTS_TO_UNFOLD && !rest.iter().any(Expr::may_fail)
-}
-
 /// The inputs of a CASE, each of whose results is a literal, with `result op value` for each.
 fn with_compared_results(
     _: &Cx,
@@ -69,27 +56,14 @@ fn with_compared_results(
         .then(|| inputs().map(compared).collect())
 }
 
-fn reachable(cx: &Cx, args: &[Expr]) -> Option<Vec<Expr>> {
-    let end = args
-        .iter()
-        .position(|arg| cannot_be_null(cx, arg))
-        .map_or(args.len(), |last| last + 1);
-    if end < args.len() {
-        return Some(args[..end].to_vec());
-    }
-    let members = Members::of(args);
-    let needed = without(args, |arg| is_null_literal(arg) || members.is_repeat(arg))?;
-    Some(if needed.is_empty() {
-        args[..1].to_vec()
-    } else {
-        needed
-    })
+/// `branches` without those at their end whose result is `result`.
+fn before_last_results<'a>(_: &Cx, branches: &'a [Expr], result: &Expr) -> &'a [Expr] {
+    let results = branches.iter().rev().step_by(2);
+    &branches[..branches.len() - 2 * results.take_while(|last| *last == result).count()]
 }
 
-fn test_with_default(_: &Cx, fallback: &bool) -> IsTest {
-    if *fallback {
-        IsTest::NotFalse
-    } else {
-        IsTest::True
-    }
+/// `args` up to and with the first that cannot be NULL.
+fn through_first_not_null<'a>(cx: &Cx, args: &'a [Expr]) -> &'a [Expr] {
+    let last = args.iter().position(|arg| cannot_be_null(cx, arg));
+    last.map_or(args, |last| &args[..=last])
 }

@@ -3,40 +3,10 @@
 use planner_runtime::Cx;
 use rustc_hash::FxHashSet;
 
-use crate::ColumnSet;
-use crate::properties::is_null_on;
+use super::vocabulary::*;
 use crate::scalar::{Expr, Value};
 
 rule_macros::include_rules!("folding.rules");
-
-fn constant_value(_: &Cx, expr: &Expr) -> Option<Expr> {
-    let value = expr.is_constant().then(|| expr.eval_constant())?.ok()?;
-    Some(Expr::typed_literal(value, expr.data_type()))
-}
-
-fn null_result(_: &Cx, expr: &Expr) -> Option<Expr> {
-    let has_null = expr
-        .inputs()
-        .iter()
-        .filter_map(Expr::as_literal)
-        .any(Value::is_null);
-    (has_null && is_null_on(expr, &ColumnSet::new())).then(|| Expr::null(expr.data_type()))
-}
-
-/// The inputs that matter to a connective which the literal `decisive` decides, if some do not.
-fn without_literals(_: &Cx, args: &[Expr], decisive: &bool) -> Option<Vec<Expr>> {
-    args.iter().find_map(Expr::as_bool)?;
-    Some(
-        match args.iter().find(|arg| arg.as_bool() == Some(*decisive)) {
-            Some(literal) => vec![literal.clone()],
-            None => args
-                .iter()
-                .filter(|arg| arg.as_bool().is_none())
-                .cloned()
-                .collect(),
-        },
-    )
-}
 
 /// The conditions that every branch has, and what is left of each branch.
 fn common_factors(_: &Cx, branches: &[Expr]) -> Option<(Vec<Expr>, Vec<Expr>)> {

@@ -2,9 +2,8 @@
 
 use planner_runtime::Cx;
 
-use super::comparison::is_null_literal;
-use super::logic::{Members, has_opposite_tests};
-use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind, IsTest};
+use super::vocabulary::*;
+use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind, IsTest, Value};
 
 rule_macros::include_rules!("predicate.rules");
 
@@ -12,22 +11,11 @@ fn true_of_same_rows(cx: &Cx, predicate: &Conjuncts) -> Option<Conjuncts> {
     if predicate.len() > 1
         && (predicate.is_never_true()
             || has_opposite_tests(cx, predicate)
-            || has_own_negation(predicate))
+            || has_own_negation(cx, predicate))
     {
         return Some(Expr::boolean(false).into());
     }
     Some(with_simpler(predicate)?.into_iter().collect())
-}
-
-fn has_own_negation(conjuncts: &[Expr]) -> bool {
-    let mut negated = conjuncts
-        .iter()
-        .filter(|conjunct| *conjunct.kind() == ExprKind::Not)
-        .peekable();
-    negated.peek().is_some() && {
-        let members = Members::of(conjuncts);
-        negated.any(|not| members.contains(&not.inputs()[0]))
-    }
 }
 
 fn with_simpler(conditions: &[Expr]) -> Option<Vec<Expr>> {
@@ -42,7 +30,7 @@ fn with_simpler(conditions: &[Expr]) -> Option<Vec<Expr>> {
 
 fn simpler(condition: &Expr) -> Option<Expr> {
     match (condition.kind(), condition.inputs()) {
-        (ExprKind::Literal(_), _) => is_null_literal(condition).then(|| Expr::boolean(false)),
+        (ExprKind::Literal(Value::Null), _) => Some(Expr::boolean(false)),
         (ExprKind::Is(IsTest::True), [x]) => Some(x.clone()),
         (ExprKind::Is(IsTest::False), [x]) => Some(x.clone().negated()),
         (ExprKind::IsNotDistinctFrom, [a, b]) => {
