@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use elsa::FrozenMap;
@@ -9,9 +10,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::arena::{Arena, Inputs, PayloadId};
 use crate::budget::Alarm;
+use crate::index::RuleIndex;
 use crate::metadata::Caches;
 use crate::traits::TraitTable;
-use crate::{AnyNode, Describe, Error, Node, Operator, Plan, Providers, Traits};
+use crate::{AnyNode, Cost, Describe, Error, Node, Operator, Plan, Providers, Traits};
 
 /// What a planner lends to the contexts that it runs on.
 #[derive(Default)]
@@ -19,6 +21,15 @@ pub(crate) struct Shared {
     pub providers: Providers,
     pub contexts: FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>,
     pub enabled: FxHashSet<&'static str>,
+}
+
+pub(crate) type Proposer = Rc<dyn Fn(&Cx, Traits) -> Option<Plan>>;
+
+/// What a pass has chosen, until the listener is told.
+pub(crate) struct Choice {
+    pub chosen: Plan,
+    pub cost: Cost,
+    pub rejected: Vec<(Plan, Cost)>,
 }
 
 /// Holds the plans of one query, their cached metadata and users' own state.
@@ -50,9 +61,14 @@ pub struct Cx {
     /// For each set, the first plan that was put in it.
     pub(crate) sets: RefCell<Vec<Plan>>,
     pub(crate) equivalences: RefCell<Vec<(Plan, Plan)>>,
+    pub(crate) proposers: RefCell<FxHashMap<Plan, Proposer>>,
     pub(crate) required: Traits,
     pub(crate) alarm: Alarm,
     pub(crate) heuristic: Cell<Option<&'static str>>,
+    /// The rules of the cost-based step that follows the running pass.
+    pub(crate) next_search: Option<Arc<RuleIndex>>,
+    /// Only there while a pass runs and somebody listens.
+    pub(crate) choices: Option<RefCell<Vec<Choice>>>,
     /// The first malformed node, which the run reports.
     pub(crate) fault: RefCell<Option<Error>>,
     contexts: FrozenMap<TypeId, Box<dyn Any>, FxBuildHasher>,
@@ -182,6 +198,13 @@ impl Cx {
         self.equivalences.borrow_mut().push((a.bare(), b.bare()));
     }
 
+    /// Offers plans that give the same rows as `plan` to the next cost-based search. It calls
+    /// `for_traits` when it first needs some traits of `plan`, so a pass need not guess them.
+    pub fn propose(&self, plan: Plan, for_traits: impl Fn(&Cx, Traits) -> Option<Plan> + 'static) {
+        let mut proposers = self.proposers.borrow_mut();
+        proposers.insert(plan.bare(), Rc::new(for_traits));
+    }
+
     /// Stores `value` for rules and providers to fetch by type, in place of any earlier one.
     pub fn set_context<T: Any>(&mut self, value: T) {
         self.contexts
@@ -229,6 +252,32 @@ impl Cx {
     /// not report a complete search.
     pub fn report_limit(&self, limit: &'static str) {
         self.heuristic.set(self.heuristic.get().or(Some(limit)));
+    }
+
+    /// Whether a listener would hear of the running pass's [choices](Cx::report_choice).
+    pub fn is_watched(&self) -> bool {
+        self.choices.is_some()
+    }
+
+    /// Tells the listener, as [`Event::Weighed`](crate::Event::Weighed), what the running pass has
+    /// chosen and what it has rejected.
+    pub fn report_choice(&self, chosen: Plan, cost: Cost, rejected: Vec<(Plan, Cost)>) {
+        if let Some(choices) = &self.choices {
+            choices.borrow_mut().push(Choice {
+                chosen,
+                cost,
+                rejected,
+            });
+        }
+    }
+
+    /// Whether `plan` can be a handle into this context. One from another may still pass for it.
+    pub fn contains(&self, plan: Plan) -> bool {
+        let count = match plan.is_set() {
+            true => self.sets.borrow().len(),
+            false => self.arena.watermark().nodes,
+        };
+        plan.index() < count
     }
 
     pub(crate) fn take_fault(&self) -> Result<(), Error> {

@@ -42,6 +42,20 @@ impl Cost {
         self.0[0]
     }
 
+    /// Each number times `factor`, which must be positive.
+    #[inline]
+    #[must_use]
+    pub fn scaled(self, factor: f64) -> Cost {
+        Cost(self.0.map(|number| number * factor))
+    }
+
+    /// By how much each number exceeds that of `other`, if it does.
+    pub(crate) fn beyond(self, other: Cost) -> Cost {
+        Cost(std::array::from_fn(|at| {
+            (self.0[at] - other.0[at]).max(0.0)
+        }))
+    }
+
     /// Whether no number is negative or NaN.
     pub(crate) fn is_valid(self) -> bool {
         self.0.iter().all(|&key| key >= 0.0)

@@ -49,7 +49,11 @@ pub enum Error {
     #[non_exhaustive]
     Loop { rules: Vec<&'static str> },
 
-    /// A name to disable is in no step of the program.
+    /// The plan to optimize, or the traits required of it, were made in another [`Cx`](crate::Cx).
+    #[error("the plan was built in another context than the one that it is to be optimized in")]
+    OtherContext,
+
+    /// A name to disable, or one that a provider relies on, is in no step of the program.
     #[error("the program has no rule or pass named `{name}`")]
     #[non_exhaustive]
     UnknownRule { name: String },

@@ -96,6 +96,14 @@ pub enum Event<'a> {
     /// A search is over, whether or not it found a plan.
     #[non_exhaustive]
     SearchEnded { memo: &'a Memo },
+    /// A pass chose one of several equivalent plans, such as a join order. `rejected` has the best
+    /// of the others, the cheapest first.
+    #[non_exhaustive]
+    Weighed {
+        chosen: Plan,
+        cost: Cost,
+        rejected: &'a [(Plan, Cost)],
+    },
     /// A limit was reached.
     #[non_exhaustive]
     Stopped { stop: Stop },

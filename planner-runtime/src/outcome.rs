@@ -1,11 +1,12 @@
 //! The result of a run.
 
-use crate::{Cost, CumulativeCost, Cx, Plan, Rule, Stop};
+use crate::{Cost, Cx, Plan, Rule, Stop, Traits};
 
 /// A plan, and how the run that found it went.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub(crate) plan: Plan,
+    pub(crate) required: Traits,
     pub(crate) stop: Stop,
     pub(crate) culprits: Vec<&'static str>,
     pub(crate) rule_calls: u64,
@@ -20,7 +21,7 @@ impl Outcome {
 
     /// The cost of the whole plan.
     pub fn cost(&self, cx: &Cx) -> Cost {
-        cx.ask(self.plan, CumulativeCost)
+        cx.cost(self.plan.requiring(self.required))
     }
 
     /// The first limit that the run reached, or [`Stop::Complete`].

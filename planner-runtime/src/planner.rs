@@ -12,7 +12,7 @@ use crate::program::Step;
 use crate::run::Run;
 use crate::{
     Budget, Cx, Driver, Error, Event, Hep, Listener, Outcome, Pass, Plan, Program, Provider, Rule,
-    RuleSet, StepKind, Stop, Traits, hep, search,
+    RuleKind, RuleSet, StepKind, Stop, Traits, hep, search,
 };
 
 /// A subprogram that still changes the plan after this many runs is a loop.
@@ -20,7 +20,7 @@ const MAX_REPEATS: usize = 1000;
 
 enum Stage {
     Hep(Hep, RuleIndex),
-    Volcano(Driver, RuleIndex),
+    Volcano(Driver, Arc<RuleIndex>),
     Pass(Pass),
     Repeat(Vec<Stage>),
 }
@@ -89,7 +89,7 @@ impl PlannerBuilder {
     /// Indexes the rules.
     ///
     /// # Errors
-    /// If a disabled name is unknown or `required`.
+    /// If a disabled name is unknown or `required`, or a provider relies on a rule that is not there.
     pub fn build(mut self) -> Result<Planner, Error> {
         let program = std::mem::take(&mut self.program);
         let rules = program.rules();
@@ -106,6 +106,11 @@ impl PlannerBuilder {
                 Some(true) => return Err(Error::RequiredRule { name }),
                 Some(false) => {}
             }
+        }
+        let implements = rules.iter().any(|rule| rule.kind() == RuleKind::Implement);
+        let mut expected = self.shared.providers.expected_rules.iter();
+        if let Some(&name) = expected.find(|name| implements && !known.contains_key(*name)) {
+            return Err(Error::UnknownRule { name: name.into() });
         }
         let numbered = rules.iter().collect();
         Ok(Planner {
@@ -141,7 +146,7 @@ impl PlannerBuilder {
                     .filter(|index| !index.rules.is_empty())
                     .map(|index| Stage::Hep(hep, index)),
                 Step::Volcano(volcano) => {
-                    let index = index(&volcano.rules);
+                    let index = Arc::new(index(&volcano.rules));
                     Some(Stage::Volcano(self.driver.unwrap_or(volcano.driver), index))
                 }
                 Step::Pass(pass) => self
@@ -243,6 +248,9 @@ impl Planner {
         options: RunOptions<'_>,
     ) -> Result<Outcome, Error> {
         let budget = options.budget.as_ref().unwrap_or(&self.budget);
+        if !cx.contains(plan) || !required.is_in(cx) {
+            return Err(Error::OtherContext);
+        }
         cx.adopt(&self.shared);
         cx.take_fault()?;
         cx.required = required;
@@ -254,7 +262,7 @@ impl Planner {
         let mut run = Run::new(budget, self.numbered.len(), listener);
         let mut checked = None;
         let plan = run_stages(
-            &self.stages,
+            (&self.stages, None),
             cx,
             &mut run,
             (plan.bare(), required),
@@ -269,6 +277,7 @@ impl Planner {
             run.note_stop(cx, budget_stop.unwrap_or(Stop::Limit(limit)));
         }
         cx.alarm = Alarm::default();
+        cx.proposers.take();
         let fired = self
             .numbered
             .iter()
@@ -278,6 +287,7 @@ impl Planner {
             .collect();
         Ok(Outcome {
             plan,
+            required,
             stop: run.stop,
             culprits: run.culprits,
             rule_calls: run.calls,
@@ -286,15 +296,45 @@ impl Planner {
     }
 }
 
-/// `checked` receives each plan that is known to have all requested traits.
+fn first_search(stages: &[Stage]) -> Option<&Arc<RuleIndex>> {
+    stages.iter().find_map(|stage| match stage {
+        Stage::Volcano(_, index) => Some(index),
+        Stage::Repeat(body) => first_search(body),
+        Stage::Hep(..) | Stage::Pass(_) => None,
+    })
+}
+
+fn run_pass(cx: &mut Cx, run: &mut Run<'_>, pass: &Pass, plan: Plan) -> Result<Plan, Error> {
+    let failed = |source| Error::Pass {
+        pass: pass.name,
+        source,
+    };
+    cx.choices = run.is_watched().then(Default::default);
+    let result = (pass.apply)(cx, plan);
+    cx.next_search = None;
+    for choice in cx.choices.take().unwrap_or_default().into_inner() {
+        run.emit(cx, || Event::Weighed {
+            chosen: choice.chosen,
+            cost: choice.cost,
+            rejected: &choice.rejected,
+        });
+    }
+    let result = result.map_err(failed)?;
+    cx.take_fault().map_err(|fault| failed(fault.into()))?;
+    Ok(result.bare())
+}
+
+/// `later_search` follows these stages. `checked` receives each plan that is known to have all
+/// requested traits.
 fn run_stages(
-    stages: &[Stage],
+    (stages, later_search): (&[Stage], Option<&Arc<RuleIndex>>),
     cx: &mut Cx,
     run: &mut Run<'_>,
     (mut plan, required): (Plan, Traits),
     checked: &mut Option<Plan>,
 ) -> Result<Plan, Error> {
-    for stage in stages {
+    for (at, stage) in stages.iter().enumerate() {
+        let next_search = || first_search(&stages[at + 1..]).or(later_search);
         let mut start =
             |cx: &Cx, kind, rules| run.emit(cx, || Event::StepStarted { kind, rules, plan });
         match stage {
@@ -309,17 +349,13 @@ fn run_stages(
             }
             Stage::Pass(pass) => {
                 start(cx, StepKind::Pass(pass.name), &[]);
-                let failed = |source| Error::Pass {
-                    pass: pass.name,
-                    source,
-                };
-                plan = (pass.apply)(cx, plan).map_err(failed)?.bare();
-                cx.take_fault().map_err(|fault| failed(fault.into()))?;
+                cx.next_search = next_search().cloned();
+                plan = run_pass(cx, run, pass, plan)?;
             }
             Stage::Repeat(body) => {
                 for repeat in 1..=MAX_REPEATS {
                     let before = plan;
-                    plan = run_stages(body, cx, run, (plan, required), checked)?;
+                    plan = run_stages((body, next_search()), cx, run, (plan, required), checked)?;
                     if plan == before || run.stop == Stop::Loop {
                         break;
                     }

@@ -10,7 +10,8 @@ use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Cx, Plan, hash_of};
+use crate::goal::Goal;
+use crate::{Cx, Plan, RowShare, hash_of};
 
 /// The identity of a trait or convention. Like classes, these are statics, equal by address.
 #[derive(Debug)]
@@ -109,6 +110,10 @@ pub(crate) trait Item: Any {
     fn satisfies(&self, required: &dyn Item, cx: &Cx, plan: Plan) -> bool;
     fn applies_to(&self, cx: &Cx, input: Plan) -> bool;
     fn describe(&self, cx: &Cx) -> String;
+    /// The value, if the trait is a row goal.
+    fn share(&self) -> Option<RowShare>;
+    /// The same row goal with another value.
+    fn with_share(&self, cx: &Cx, share: RowShare) -> ItemId;
 }
 
 impl<T: Trait> Item for Valued<T> {
@@ -137,6 +142,15 @@ impl<T: Trait> Item for Valued<T> {
             }
             _ => T::class().name.to_owned(),
         }
+    }
+
+    fn share(&self) -> Option<RowShare> {
+        (self.0.as_ref()? as &dyn Any).downcast_ref().copied()
+    }
+
+    fn with_share(&self, cx: &Cx, share: RowShare) -> ItemId {
+        cx.traits
+            .intern_item::<T>((&share as &dyn Any).downcast_ref())
     }
 }
 
@@ -186,13 +200,16 @@ impl TraitTable {
             .entry(items)
             .or_insert_with_key(|items| {
                 self.lists.push(items[..].into());
-                Traits(self.lists.len() as u32)
+                let has_goal = items.iter().any(|&id| self.item(id).share().is_some());
+                Traits(self.lists.len() as u32 | if has_goal { HAS_GOAL } else { 0 })
             })
     }
 }
 
 /// Marks a request that only takes what the input delivers unasked.
 const UNFORCED: u32 = 1 << 31;
+/// Marks a request with a row goal, so that the others need not be searched for one.
+const HAS_GOAL: u32 = 1 << 30;
 
 /// A set of physical traits, delivered by a node or asked of an input. It is a handle into a [`Cx`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
@@ -287,7 +304,7 @@ impl Traits {
 
     #[inline]
     pub(crate) fn items(self, cx: &Cx) -> &[ItemId] {
-        match self.forced().0 {
+        match self.0 & !(UNFORCED | HAS_GOAL) {
             0 => &[],
             id => &cx.traits.lists[id as usize - 1],
         }
@@ -300,6 +317,7 @@ impl Traits {
             items
                 .iter()
                 .any(|&own| cx.traits.item(own).satisfies(required, cx, plan))
+                || required.share().is_some()
         }
     }
 
@@ -343,6 +361,51 @@ impl Traits {
         } else {
             self.overlay(cx, convention)
         }
+    }
+
+    pub(crate) fn is_in(self, cx: &Cx) -> bool {
+        (self.0 & !(UNFORCED | HAS_GOAL)) as usize <= cx.traits.lists.len()
+    }
+
+    /// Whether there is more to these than a convention.
+    pub(crate) fn is_notable(self, cx: &Cx) -> bool {
+        self.items(cx).len() > 1
+    }
+
+    #[inline]
+    pub(crate) fn has_goal(self) -> bool {
+        self.0 & HAS_GOAL != 0
+    }
+
+    #[inline]
+    pub(crate) fn goal(self, cx: &Cx) -> Option<Goal> {
+        let items = if self.has_goal() { self.items(cx) } else { &[] };
+        items.iter().find_map(|&item| {
+            let share = cx.traits.item(item).share()?;
+            Some(Goal { item, share })
+        })
+    }
+
+    /// The share of the rows that this request reads.
+    #[inline]
+    pub(crate) fn share(self, cx: &Cx) -> RowShare {
+        self.goal(cx).map_or(RowShare::ALL, |goal| goal.share)
+    }
+
+    #[inline]
+    pub(crate) fn without_goal(self, cx: &Cx) -> Traits {
+        if !self.has_goal() {
+            return self;
+        }
+        let rest = self.retain(cx, |item| cx.traits.item(item).share().is_none());
+        Traits(rest.0 | self.0 & UNFORCED)
+    }
+
+    /// This request, from a consumer that is itself read only as far as `goal` says.
+    pub(crate) fn within_goal(self, cx: &Cx, goal: Goal) -> Traits {
+        let share = RowShare::new(goal.share.get() * self.share(cx).get());
+        let item = cx.traits.item(goal.item).with_share(cx, share);
+        Traits(self.without_goal(cx).with_item(cx, item).0 | self.0 & UNFORCED)
     }
 
     /// The same request, but one for which no enforcer or variant is made.

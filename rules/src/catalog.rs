@@ -1,5 +1,6 @@
 //! Tables, views and statistics, and the trait through which they are found by name.
 
+pub(crate) mod direction;
 pub(crate) mod name;
 mod statistics;
 mod statistics_file;

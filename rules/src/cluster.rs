@@ -11,7 +11,7 @@ use crate::estimate::RowCount;
 use crate::physical::{
     Distribution, Exchange, HashAggregate, HashExcept, HashGroupingSets, HashIntersect, HashJoin,
     HashMarkJoin, JoinKey, NestedLoopJoin, NestedLoopMarkJoin, PartialAggregate, RowApply,
-    RowMarkApply, RowProject, RowUnion, RowWindow, Spread, has_keys, has_mark_keys,
+    RowMarkApply, RowProject, RowUnion, RowWindow, Spread, has_keys, has_mark_keys, rows_needed,
     sorted_partitions,
 };
 use crate::rewrite::phases::Phases;
@@ -33,9 +33,12 @@ impl Cluster {
         }
     }
 
-    /// Starts a planner with the standard rewrites, and the search for this cluster.
+    /// Starts a planner with the standard rewrites and alternatives, and the search for this cluster.
     pub fn planner(self) -> PlannerBuilder {
-        let program = Program::from(&rewrite::LOGICAL).then(&CLUSTER_SEARCH);
+        let program = Program::from(&rewrite::LOGICAL)
+            .then(&CLUSTER_SEARCH)
+            .searching(&rewrite::alternative::RULES)
+            .searching(&rewrite::set_operation::SET_OPERATION_ALTERNATIVES);
         Planner::builder(program)
             .provider(crate::providers)
             .provider(self)

@@ -6,15 +6,16 @@
 mod methods;
 mod model;
 mod operators;
+mod pricing;
 
 use planner_runtime::{Cx, Metadata, Plan, Providers, Scope};
 
-pub(crate) use methods::Pricing;
-pub use methods::{JoinInputs, JoinMethod};
+pub use methods::{JoinInputs, JoinMethod, Probe};
 pub use model::{CostModel, Weights};
-pub(crate) use operators::{filter_work, index_order_work, sort_work};
+pub(crate) use operators::{filter_work, index_order_work, probe_steps, sort_work};
+pub(crate) use pricing::Pricing;
 
-use crate::estimate::{RowCount, RowWidth};
+use crate::estimate::{RowCount, RowWidth, Standard};
 
 /// The size of an operator's input or output.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +54,8 @@ pub struct Work {
     pub rows: f64,
     /// Its steps. Looking a row up in a hash table is one.
     pub cpu: f64,
+    /// Those of its steps that come before its first row, if it then streams its first input.
+    pub startup: f64,
     /// The bytes that it reads from storage.
     pub io: f64,
     /// The bytes that it holds.
@@ -70,6 +73,13 @@ impl Work {
             cpu,
             ..Self::default()
         }
+    }
+
+    /// Sets the steps that come before the first row.
+    #[inline]
+    #[must_use]
+    pub fn with_startup(self, startup: f64) -> Self {
+        Self { startup, ..self }
     }
 
     /// Sets the bytes read from storage.
@@ -111,7 +121,8 @@ impl Metadata for OwnWork {
 
 /// Registers the work of the standard physical operators, and the default cost model.
 pub fn providers(providers: &mut Providers) {
-    operators::register(providers);
+    providers.register_as::<Standard>(operators::register);
+    providers.register_as::<Standard>(crate::lookup::register);
     methods::register(providers);
     providers.register(CostModel::default());
 }

@@ -3,6 +3,7 @@
 //! They guide choices, and no rewrite's result may depend on them. A row count may be a fraction:
 //! rounding it up would make the estimate of a join depend on the order of the joins below it.
 
+mod heard;
 mod magnitude;
 mod matching;
 mod profile;
@@ -17,10 +18,14 @@ pub(crate) use magnitude::Magnitude;
 pub(crate) use region::{RegionEstimate, Remembered};
 
 use crate::ColumnSet;
+use crate::algebra::OutputColumns;
 use crate::scalar::Conjuncts;
 
 /// The rows of a table without statistics.
 const DEFAULT_ROWS: f64 = 100.0;
+
+/// The author of this crate's providers. Join ordering skips a question only while they answer it.
+pub(crate) struct Standard;
 
 /// The number of rows, which is finite and not negative. An operator without a provider gives as
 /// many as its largest input, or 100.
@@ -37,7 +42,8 @@ impl Metadata for RowCount {
     }
 }
 
-/// The share of the plan's rows that pass a predicate, from 0 to 1.
+/// The share of the plan's rows that pass a predicate, from 0 to 1. For a join's condition it is
+/// asked of the cross product of the relations that the condition reads.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Selectivity(pub Conjuncts);
 
@@ -46,7 +52,9 @@ impl Metadata for Selectivity {
     const CACHED: bool = false;
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
-        selectivity::of_all(&self.0, &|column| profile::in_plan(cx, plan, column))
+        matching::across_inputs(cx, plan, &self.0).unwrap_or_else(|| {
+            selectivity::of_all(&self.0, &|column| profile::in_plan(cx, plan, column))
+        })
     }
 }
 
@@ -59,8 +67,13 @@ impl Metadata for DistinctCount {
     const CACHED: bool = false;
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
-        let columns = self.0.iter();
-        let profiles = columns.filter_map(|column| profile::in_plan(cx, plan, column));
+        let outputs = cx.ask(plan, OutputColumns);
+        let columns = self.0.iter().filter(|&column| outputs.contains(column));
+        // A provider's count of one column builds on this answer, and that of several on those.
+        let profiles = columns.map(|column| match self.0.len() {
+            1 if heard::counts_values(cx, plan) => profile::derived(cx, plan, column),
+            _ => cx.ask(plan, profile::ProfileOf(column)),
+        });
         profile::combinations(profiles).min(cx.ask(plan, RowCount))
     }
 }
@@ -92,8 +105,9 @@ impl Metadata for OriginalShare {
 
 /// Registers the estimates of the standard operators. They need [`crate::algebra::providers`].
 pub fn providers(providers: &mut Providers) {
-    rows::register(providers);
-    shape::register(providers);
+    providers
+        .register_as::<Standard>(rows::register)
+        .register_as::<Standard>(shape::register);
 }
 
 /// `part / whole`, from 0 to 1.

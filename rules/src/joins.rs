@@ -5,16 +5,20 @@ mod enumerator;
 mod graph;
 mod orders;
 mod pass;
-mod region;
+mod probes;
+mod search;
+mod setting;
+mod shape;
+mod ways;
 
 use std::cell::Cell;
 
-pub use enumerator::{Enumerator, JoinGraph, JoinStep, RelationSet, Subplan, Way};
+pub use enumerator::{Enumerator, Floor, JoinGraph, JoinStep, RelationSet, Subplan, Way};
 pub use pass::order_joins;
 use planner_runtime::{Cx, Plan};
-pub(crate) use region::{Positions, Region};
 
 use crate::algebra::OutputColumns;
+use crate::properties::rejects_nulls;
 use crate::scalar::Conjuncts;
 
 rule_macros::include_rules!("joins.rules");
@@ -27,12 +31,14 @@ const PAIR_LIMIT: &str = "join_pairs";
 #[must_use]
 pub struct JoinOrdering {
     pair_budget: u64,
+    node_budget: usize,
 }
 
 impl Default for JoinOrdering {
     fn default() -> Self {
         Self {
             pair_budget: 2_000_000,
+            node_budget: 20_000,
         }
     }
 }
@@ -41,7 +47,19 @@ impl JoinOrdering {
     /// Sets how many pairs of connected sets one tree of joins may have and still be searched
     /// exhaustively. It is two million by default. Weighing sort orders has a budget of the same size.
     pub fn pair_budget(self, pair_budget: u64) -> Self {
-        Self { pair_budget }
+        Self {
+            pair_budget,
+            ..self
+        }
+    }
+
+    /// Sets for how many pairs real nodes are made and costed, where rules or providers call for
+    /// that. It is 20,000 by default. Beyond it, the standard formulas pick the most promising.
+    pub fn node_budget(self, node_budget: usize) -> Self {
+        Self {
+            node_budget,
+            ..self
+        }
     }
 }
 
@@ -75,4 +93,15 @@ fn regroup(
         .iter()
         .any(|condition| !condition.columns().is_subset(&c) && condition.columns().intersects(&c));
     (connects && !inner.is_volatile() && !outer.is_volatile()).then(|| (lower, inner.and(&kept)))
+}
+
+/// Whether `conditions` read no column of `plan`, and give the same answer each time.
+fn ignores(cx: &Cx, conditions: &Conjuncts, plan: &Plan) -> bool {
+    let outputs = cx.ask(*plan, OutputColumns);
+    conditions.columns().is_disjoint(&outputs) && !conditions.is_volatile()
+}
+
+/// Whether `conditions` fail wherever all the columns of `plan` are NULL.
+fn rejects_padding(cx: &Cx, conditions: &Conjuncts, plan: &Plan) -> bool {
+    rejects_nulls(conditions, &cx.ask(*plan, OutputColumns))
 }

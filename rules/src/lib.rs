@@ -37,10 +37,13 @@ pub mod cost;
 pub mod estimate;
 pub mod joins;
 mod list;
+pub mod lookup;
 pub mod physical;
+mod plan_text;
 mod planner;
 mod print;
 pub mod properties;
+mod region;
 pub mod rewrite;
 pub mod scalar;
 
@@ -53,8 +56,8 @@ pub use builder::{BuildError, PlanBuilder};
 pub use column::{ColumnId, Columns, columns};
 pub use column_set::{ColumnSet, ColumnSetIter};
 pub use list::List;
+pub use plan_text::PlanText;
 pub use planner::{library, optimize, optimize_with, planner, providers, standard};
-pub use print::PlanText;
 
 /// A context in which to build and print the plans of one query. A planner that runs on it brings
 /// its own metadata providers.

@@ -2,39 +2,41 @@
 
 mod available;
 mod index;
-mod keys;
 pub(crate) mod merge;
 mod order;
 mod passing;
 mod spread;
+mod streaming;
 
 pub use available::{AvailableOrder, Collations};
+pub(crate) use index::describe_scans;
 use index::{indexes, row_filtered, usable_indexes};
-pub use keys::JoinKey;
-pub(crate) use keys::{equated, has_keys};
-pub(crate) use order::{distinct_keys, grouping_order, order_below, window_order};
+pub(crate) use order::distinct_keys;
+use order::{grouping_order, window_order};
 pub(crate) use passing::{keep_left_order, keeps_left_order};
 use planner_runtime::{Cost, Cx, Node, Operator, OwnCost, Plan, Providers};
 use smallvec::SmallVec;
 pub use spread::Spread;
+pub(crate) use streaming::{rows_needed, stream_of};
 
 use crate::ColumnSet;
+pub use crate::algebra::keys::JoinKey;
+pub(crate) use crate::algebra::keys::has_keys;
 use crate::algebra::{Aggregate, Join, MarkJoin, SortOrder};
 use crate::catalog::Index;
-use crate::estimate::{Remembered, RowCount};
+use crate::estimate::Standard;
 use crate::scalar::Conjuncts;
 
 rule_macros::include_rules!("physical.rules");
 
-pub(crate) const HASH_JOIN_RULE: &str = "hash_join";
-pub(crate) const HASH_AGGREGATE_RULE: &str = "hash_aggregate";
-
 /// Registers the traits that the physical operators deliver and pass on. Joins get theirs from
 /// [`crate::cost::providers`].
 pub fn providers(providers: &mut Providers) {
-    available::register(providers);
-    index::register(providers);
-    passing::register(providers);
+    providers
+        .register_as::<Standard>(available::register)
+        .register_as::<Standard>(index::register)
+        .register_as::<Standard>(passing::register)
+        .register_as::<Standard>(streaming::register);
 }
 
 fn own_cost(cx: &Cx, operator: impl Operator, inputs: &[Plan]) -> Cost {
@@ -45,15 +47,14 @@ fn own_cost(cx: &Cx, operator: impl Operator, inputs: &[Plan]) -> Cost {
 /// count of its own, which is neither that of `logical` nor quick to find.
 fn join_cost(cx: &Cx, operator: impl Operator, logical: &Node<'_, Join>) -> Cost {
     let join = cx.add(operator, logical.inputs().iter().copied());
-    let rows = cx.ask(logical.plan(), RowCount);
-    cx.context_or_default::<Remembered>().keep_rows(join, rows);
+    cx.share_facts(join, logical.plan());
     cx.ask(join, OwnCost)
 }
 
 /// The cost of a hash join, if the planner will make one.
 fn hash_join_cost(cx: &Cx, join: &Node<'_, Join>) -> Option<Cost> {
     let is_made =
-        cx.is_enabled(HASH_JOIN_RULE) && has_keys(cx, &join.on, &join.input(0), &join.input(1));
+        cx.is_enabled(HASH_JOIN.name()) && has_keys(cx, &join.on, &join.input(0), &join.input(1));
     is_made.then(|| join_cost(cx, HashJoin::new(join.kind, join.on.clone()), join))
 }
 
@@ -98,7 +99,7 @@ fn promising_groupings(cx: &Cx, aggregate: &Node<'_, Aggregate>) -> SmallVec<[So
             < own_cost(cx, hashing, &[input]) + sorting(aggregate.plan())
     };
     if orders.is_empty()
-        && (keys.is_empty() || !cx.is_enabled(HASH_AGGREGATE_RULE) || is_worth_sorting())
+        && (keys.is_empty() || !cx.is_enabled(HASH_AGGREGATE.name()) || is_worth_sorting())
     {
         orders.push(plain);
     }

@@ -4,7 +4,19 @@ use planner_runtime::{
     Cx, Error, Outcome, Planner, PlannerBuilder, Program, Providers, RuleSet, RunOptions,
 };
 
-use crate::{Query, algebra, cluster, cost, estimate, joins, physical, rewrite};
+use crate::{
+    Query, algebra, cluster, cost, estimate, joins, lookup, physical, print, properties, rewrite,
+};
+
+/// Registers what every user of the algebra needs: the columns of each operator, its description,
+/// its [properties](crate::properties), and the check that a rule keeps a plan's columns.
+pub fn algebra_providers(providers: &mut Providers) {
+    algebra::register(providers);
+    print::register(providers);
+    physical::describe_scans(providers);
+    lookup::describe_scans(providers);
+    properties::register(providers);
+}
 
 /// Registers all the metadata of the standard algebra, and the default cost model.
 pub fn providers(providers: &mut Providers) {
@@ -19,6 +31,7 @@ pub fn providers(providers: &mut Providers) {
 pub fn standard() -> Program {
     Program::from(&rewrite::LOGICAL)
         .then(&physical::SEARCH)
+        .searching(&lookup::RULES)
         .searching(&rewrite::alternative::RULES)
         .searching(&rewrite::set_operation::SET_OPERATION_ALTERNATIVES)
 }
@@ -30,6 +43,7 @@ pub fn library() -> RuleSet {
         .rules()
         .with(&rewrite::expansion::RULES)
         .with(&joins::JOIN_TRANSFORMATIONS)
+        .with(&joins::OUTER_JOIN_TRANSFORMATIONS)
         .with(&cluster::RULES)
 }
 
@@ -41,7 +55,7 @@ pub fn planner() -> PlannerBuilder {
 /// Finds a plan for `query` that can run, and that gives its rows in its order.
 ///
 /// # Errors
-/// If a rule fails, or the planner's rules allow no such plan.
+/// If the query was built in another context, a rule fails, or the planner's rules allow no such plan.
 pub fn optimize(planner: &Planner, cx: &mut Cx, query: &Query) -> Result<Outcome, Error> {
     optimize_with(planner, cx, query, RunOptions::new())
 }

@@ -6,6 +6,7 @@ mod candidates;
 mod frames;
 mod in_list;
 mod join;
+mod lookup;
 mod scan;
 mod set_operation;
 mod sliding;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use planner_runtime::PlannerBuilder;
 use rules::catalog::{Relation, Table, TableBuilder, TableStatistics};
-use rules::scalar::Conjuncts;
+use rules::scalar::{Conjuncts, Value};
 
 use crate::error::{Error, Result};
 use crate::{Executor, Rows, measure};
@@ -38,6 +38,17 @@ pub trait Source: Any + Send + Sync {
                 .map(|&position| row[position].clone())
                 .collect())
         })))
+    }
+
+    /// The requested columns of at least those rows in which each column of `key` equals its value.
+    /// A lookup join asks this for each left row. The default, `None`, has the join read the table
+    /// once and index it in memory.
+    fn look_up(
+        &self,
+        _request: &ScanRequest,
+        _key: &[(usize, Value)],
+    ) -> Result<Option<Rows<'static>>> {
+        Ok(None)
     }
 
     /// Statistics for a table whose definition has no row count. By default they are measured

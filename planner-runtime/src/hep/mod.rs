@@ -9,6 +9,7 @@ mod rewrite;
 mod walk;
 
 pub(crate) use convert::check_requests;
+pub(crate) use rewrite::Tree;
 
 use crate::index::RuleIndex;
 use crate::metadata::Caches;

@@ -11,7 +11,7 @@ use crate::scalar::ScalarCache;
 use crate::{AnyNode, CumulativeCost, Cx, Error, Plan, Rule, ScalarRewriter, Traits};
 
 /// A plan outside the memo: each input is one node, and matches start at the root.
-struct Tree;
+pub(crate) struct Tree;
 
 impl Graph for Tree {
     #[inline]

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{MemberId, Memo, SetId, SubsetId};
-use crate::{Cx, OwnCost};
+use crate::Cx;
 
 macro_rules! ensure {
     ($holds:expr, $($message:tt)+) => {
@@ -71,7 +71,7 @@ impl Memo {
         }
         if member.physical && !self.stale {
             ensure!(
-                member.own_cost == Some(cx.ask(member.node, OwnCost)),
+                member.own_cost == Some(cx.own_cost(member.node, member.share)),
                 "the stored cost of {id:?} is out of date"
             );
         }
@@ -93,10 +93,7 @@ impl Memo {
                 "{id:?} lists the stranger {subset_id:?}"
             );
             for &member in set.physical.iter().chain(&subset.members) {
-                let fits = self.at[member].live
-                    && self.at[member]
-                        .delivered
-                        .satisfies(cx, subset.traits, self.handle(id));
+                let fits = self.at[member].live && self.belongs(cx, member, subset_id);
                 ensure!(
                     fits == subset.members.contains(&member),
                     "{subset_id:?} is wrong about {member:?}"

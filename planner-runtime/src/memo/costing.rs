@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 
 use super::{MemberId, Memo, SubsetId};
 use crate::run::Run;
-use crate::{Cost, Cx, Error, Event, OwnCost};
+use crate::{Cost, Cx, Error, Event};
 
 pub(super) type Queue = BinaryHeap<Reverse<(Cost, SubsetId)>>;
 
@@ -76,7 +76,7 @@ impl Memo {
     fn find_own_cost(&mut self, cx: &Cx, id: MemberId) -> Result<(), Error> {
         let member = &mut self.at[id];
         if member.own_cost.is_none() {
-            let cost = cx.ask(member.node, OwnCost);
+            let cost = cx.own_cost(member.node, member.share);
             if !cost.is_valid() {
                 return Err(Error::InvalidCost {
                     operator: cx.describe(member.node),

@@ -3,6 +3,7 @@
 //! A rule's result, and what is derived from it, belongs to every subset whose traits it satisfies.
 //! A pass-through variant or an enforcer belongs only to the subset that it was made for. So what a
 //! subset holds does not depend on which others were searched, and all drivers see the same space.
+//! A subset with a row goal holds only variants, because a member costs less there.
 
 mod check;
 mod costing;
@@ -20,7 +21,7 @@ use smallvec::SmallVec;
 
 pub use view::{MemberView, SetView, SubsetView};
 
-use crate::{Cost, Cx, Plan, Traits};
+use crate::{Cost, Cx, Plan, RowShare, Traits};
 
 macro_rules! id {
     ($id:ident indexes $field:ident: $item:ident) => {
@@ -109,6 +110,8 @@ pub(crate) struct Member {
     pub live: bool,
     pub pruned: bool,
     pub delivered: Traits,
+    /// The row goal of the one subset that it was made for.
+    pub share: RowShare,
     /// Unknown only while costs are stale.
     pub own_cost: Option<Cost>,
     /// Empty for a logical node.

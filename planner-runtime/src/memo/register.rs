@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Member, MemberId, Memo, News, Origin, Set, SetId, Subset, SubsetId};
 use crate::run::Run;
-use crate::{AnyNode, Cx, Error, Event, Plan, Traits};
+use crate::{AnyNode, Cx, Error, Event, Plan, RowShare, Traits};
 
 impl Memo {
     /// Registers the plan to optimize. Its request is what is required of it.
@@ -64,6 +64,7 @@ impl Memo {
         }
         run.rebuilt(cx, plan, node);
         let member = self.push_member(cx, run, node, self.at[subset].set, origin);
+        self.at[member].share = self.at[subset].traits.share(cx);
         self.enlist(member, subset);
         self.price(cx, run, member)
     }
@@ -125,14 +126,11 @@ impl Memo {
                 .known_set(self.current(cx, input))
                 .expect("inputs are registered first");
             let mut request = input.request();
-            // Whoever put a physical node here may rely on all that it delivers.
             if !input.is_set() && node.class().is_physical() {
                 let delivered = self
                     .member_of(input)
                     .map_or(Traits::NONE, |member| self.at[member].delivered);
-                if delivered.satisfies(cx, request, input) {
-                    request = delivered;
-                }
+                request = cx.relied_on(delivered, input);
             }
             self.handle(set).requiring(request)
         };
@@ -204,6 +202,7 @@ impl Memo {
             live: true,
             pruned: false,
             delivered: cx.delivered(node),
+            share: RowShare::ALL,
             own_cost: None,
             inputs: SmallVec::new(),
             subsets: SmallVec::new(),
@@ -258,7 +257,7 @@ impl Memo {
         for at in 0..self.at[set].subsets.len() {
             let subset = self.at[set].subsets[at];
             self.reshaped |= self.at[subset].open;
-            if delivered.satisfies(cx, self.at[subset].traits, self.handle(set)) {
+            if self.belongs(cx, id, subset) {
                 self.enlist(id, subset);
             }
         }
@@ -274,6 +273,13 @@ impl Memo {
         if !self.at[id].physical && self.input_sets(cx, id).any(|input| input == set) {
             self.at[id].pruned = true;
         }
+    }
+
+    #[inline]
+    pub(super) fn belongs(&self, cx: &Cx, member: MemberId, subset: SubsetId) -> bool {
+        let (member, Subset { set, traits, .. }) = (&self.at[member], &self.at[subset]);
+        !(traits.has_goal() && member.origin.is_shared())
+            && member.delivered.satisfies(cx, *traits, self.handle(*set))
     }
 
     fn enlist(&mut self, member: MemberId, subset: SubsetId) {
@@ -308,10 +314,7 @@ impl Memo {
         self.news.push_back(News::Subset(id));
         for at in 0..self.at[set].physical.len() {
             let member = self.at[set].physical[at];
-            if self.at[member]
-                .delivered
-                .satisfies(cx, traits, self.handle(set))
-            {
+            if self.belongs(cx, member, id) {
                 self.enlist(member, id);
             }
         }

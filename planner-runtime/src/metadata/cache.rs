@@ -134,12 +134,28 @@ impl Cx {
         }
     }
 
+    /// Lets an `equivalent` plan answer the per-set questions about `plan`, as it would in a memo.
+    /// So a new node is costed with the estimates of the one that it implements. It has no effect
+    /// on a node that is the older of the two.
+    #[inline]
+    pub fn share_facts(&self, plan: Plan, equivalent: Plan) {
+        let owner = self.owner(equivalent).plan().index();
+        if !plan.is_set() && owner < plan.index() {
+            self.view(plan.index()).data.owner.set(owner as u32);
+        }
+    }
+
     /// Whether some provider of `K` applies to `class`.
     pub(crate) fn provides<K: Metadata>(&self, class: &'static Class) -> bool {
-        self.slot::<K>()
-            .table
-            .as_ref()
-            .is_some_and(|table| table.covers(class))
+        self.shared.providers.first_asked::<K>(class).is_some()
+    }
+
+    /// Whether `K`, asked about `class`, goes first to a provider that was not
+    /// [registered as](crate::Providers::register_as) one of `Author`.
+    #[inline]
+    pub fn is_replaced<K: Metadata, Author: Any>(&self, class: &'static Class) -> bool {
+        let first = self.shared.providers.first_asked::<K>(class);
+        first.is_some_and(|first| first.author != Some(TypeId::of::<Author>()))
     }
 
     #[inline]

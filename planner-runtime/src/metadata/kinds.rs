@@ -31,7 +31,7 @@ impl Metadata for CumulativeCost {
         let Some(node) = cx.node(plan) else {
             return Cost::ZERO;
         };
-        let add_input = |sum, &input| sum + cx.ask(input, CumulativeCost);
+        let add_input = |sum, &input| sum + cx.cost(input);
         node.inputs().iter().fold(cx.ask(plan, OwnCost), add_input)
     }
 }

@@ -8,8 +8,13 @@ use rustc_hash::FxHashMap;
 
 use crate::{AnyNode, Class, Cx, Metadata, Node, Operator};
 
-type Answerer<K> =
-    Arc<dyn Fn(&Cx, AnyNode<'_>, &Ask<'_, K>) -> <K as Metadata>::Answer + Send + Sync>;
+type Function<K> = dyn Fn(&Cx, AnyNode<'_>, &Ask<'_, K>) -> <K as Metadata>::Answer + Send + Sync;
+
+#[derive(Clone)]
+pub(super) struct Answerer<K: Metadata> {
+    function: Arc<Function<K>>,
+    pub author: Option<TypeId>,
+}
 
 /// The providers of one kind, oldest first.
 #[derive(Clone)]
@@ -35,11 +40,10 @@ impl<K: Metadata> Table<K> {
         }
     }
 
-    pub fn covers(&self, class: &'static Class) -> bool {
-        !self.for_any.is_empty()
-            || class
-                .lineage()
-                .any(|class| !self.of(Some(class)).is_empty())
+    #[inline]
+    pub fn first_asked(&self, class: &'static Class) -> Option<&Answerer<K>> {
+        let mut lists = class.lineage().map(Some).chain([None]);
+        lists.find_map(|class| self.of(class).last())
     }
 
     #[inline]
@@ -71,7 +75,7 @@ impl<K: Metadata> Ask<'_, K> {
         let (mut class, mut untried) = (self.class, self.untried);
         loop {
             if let Some((latest, untried)) = untried.split_last() {
-                return latest(
+                return (latest.function)(
                     self.node.cx,
                     self.node,
                     &Ask {
@@ -118,6 +122,8 @@ impl<F: FnOnce(&mut Providers)> Provider for F {
 #[derive(Clone, Default)]
 pub struct Providers {
     tables: FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>,
+    author: Option<TypeId>,
+    pub(crate) expected_rules: Vec<&'static str>,
 }
 
 impl Providers {
@@ -137,10 +143,13 @@ impl Providers {
         &mut self,
         answer: impl Fn(&Cx, Node<'_, T>, &Ask<'_, K>) -> K::Answer + Send + Sync + 'static,
     ) -> &mut Self {
-        let answerer: Answerer<K> = Arc::new(move |cx, node, ask| match node.get() {
-            Some(node) => answer(cx, node, ask),
-            None => ask.delegate(),
-        });
+        let answerer = Answerer::<K> {
+            function: Arc::new(move |cx, node, ask| match node.get() {
+                Some(node) => answer(cx, node, ask),
+                None => ask.delegate(),
+            }),
+            author: self.author,
+        };
         self.edit(|table: &mut Table<K>| {
             let index = T::class().index();
             table
@@ -155,7 +164,27 @@ impl Providers {
         &mut self,
         answer: impl Fn(&Cx, AnyNode<'_>, &Ask<'_, K>) -> K::Answer + Send + Sync + 'static,
     ) -> &mut Self {
-        self.edit(|table: &mut Table<K>| table.for_any.push(Arc::new(answer)))
+        let answerer = Answerer {
+            function: Arc::new(answer),
+            author: self.author,
+        };
+        self.edit(|table: &mut Table<K>| table.for_any.push(answerer))
+    }
+
+    /// Like [`Providers::register`], and marks the functions as those of `Author`, which is any type.
+    /// Code that knows what they answer may skip the question until [`Cx::is_replaced`].
+    pub fn register_as<Author: Any>(&mut self, provider: impl Provider) -> &mut Self {
+        let outer = self.author.replace(TypeId::of::<Author>());
+        provider.register(self);
+        self.author = outer;
+        self
+    }
+
+    /// Notes that a provider relies on the `implement` rule of this name. A planner that has such
+    /// rules, but not this one, then fails to build.
+    pub fn expect_rule(&mut self, name: &'static str) -> &mut Self {
+        self.expected_rules.push(name);
+        self
     }
 
     fn edit<K: Metadata>(&mut self, change: impl FnOnce(&mut Table<K>)) -> &mut Self {
@@ -167,6 +196,11 @@ impl Providers {
         change(&mut table);
         self.tables.insert(TypeId::of::<K>(), Arc::new(table));
         self
+    }
+
+    pub(super) fn first_asked<K: Metadata>(&self, class: &'static Class) -> Option<&Answerer<K>> {
+        let table = self.tables.get(&TypeId::of::<K>())?;
+        table.downcast_ref::<Table<K>>()?.first_asked(class)
     }
 
     pub(super) fn table<K: Metadata>(&self) -> Option<Arc<Table<K>>> {

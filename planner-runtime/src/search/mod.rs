@@ -92,6 +92,7 @@ pub(crate) fn run(
         Err(error) => return Err(error),
     }
     *cx.equivalences.borrow_mut() = standing;
+    cx.proposers.take();
 
     let Search { mut memo, run, .. } = search;
     memo.refresh(cx, run)?;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::direction::Direction;
 use super::{CatalogError, TableStatistics, find_named};
-use crate::algebra::Direction;
 use crate::scalar::DataType;
 
 /// A column of a table.

@@ -2,14 +2,19 @@
 
 use std::ops::Deref;
 
-use planner_runtime::{Class, Cost, Cx, Metadata, Node, Operator, Plan, Provider, Providers};
+use planner_runtime::{
+    Class, Cx, Metadata, Node, Operator, Plan, Provider, Providers, Rule, Stream, Streaming,
+};
 use smallvec::SmallVec;
 
-use super::model::CurrentModel;
-use super::operators::{BUILD_STEPS, pair_steps};
-use super::{CostModel, OwnWork, Summary, Work};
+use super::operators::{BUILD_STEPS, RANDOM_ACCESS, pair_steps, probe_steps, storing};
+use super::{OwnWork, Summary, Work};
 use crate::algebra::{Join, JoinKind};
-use crate::physical::{self, HASH_JOIN_RULE, HashJoin, MergeJoin, NestedLoopJoin};
+use crate::estimate::{RowCount, Standard};
+use crate::lookup::{LOOKUP_JOIN, LookupJoin, LookupScan};
+use crate::physical::{
+    self, HASH_JOIN, HashJoin, MERGE_JOIN, MergeJoin, NESTED_LOOP_JOIN, NestedLoopJoin,
+};
 
 /// All that the work of a join may depend on.
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +26,7 @@ pub struct JoinInputs {
     pub has_keys: bool,
     /// Its left input.
     pub left: Summary,
-    /// Its right input.
+    /// Its right input. For a join that probes a table, that is the whole table.
     pub right: Summary,
     /// Its output.
     pub output: Summary,
@@ -40,45 +45,86 @@ impl JoinInputs {
     }
 }
 
+/// How a join finds the partners of one left row in a table.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Probe<'a> {
+    /// The table, the columns to read, and the key.
+    pub scan: &'a LookupScan,
+    /// The rows that have one value of the key.
+    pub rows: f64,
+}
+
 /// The standard formulas are variants so that join ordering can inline them.
 #[derive(Clone, Copy, Debug)]
-enum Formula {
+pub(super) enum Formula {
     Hash,
     NestedLoop,
     Merge,
-    Custom(fn(&JoinInputs) -> Option<Work>),
+    Lookup,
+    Reading(fn(&JoinInputs) -> Option<Work>),
+    Probing(fn(&JoinInputs, &Probe<'_>) -> Option<Work>),
 }
 
-/// A physical join, as the memo and join ordering both cost it. It is a provider, and replaces an
-/// earlier method for the same class.
+/// A physical join whose work follows from the sizes of its inputs. It is a provider, and replaces
+/// an earlier method for the same class.
+///
+/// Any `implement` rule with a provider of [`OwnWork`] is a way to join. While each has a method,
+/// join ordering need not build a node for each pair, and is many times faster.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct JoinMethod {
-    rule: &'static str,
-    pub(crate) is_hash_join: bool,
+    pub(super) rule: &'static str,
+    /// Whether nothing has checked the rule's name.
+    is_named: bool,
     pub(crate) class: &'static Class,
-    formula: Formula,
+    pub(super) formula: Formula,
     pub(crate) keeps_order: bool,
+    streams: bool,
     register: fn(Self, &mut Providers),
 }
 
 impl JoinMethod {
-    /// The subclass `T` of [`Join`], which the `implement` rule named `rule` makes. `work` gives
-    /// `None` for the joins that the rule does not take.
+    /// Like [`JoinMethod::reading`], for the rule of this name. A planner that has `implement`
+    /// rules, but not that one, fails to build.
     pub fn new<T: Operator + Deref<Target = Join>>(
         rule: &'static str,
         work: fn(&JoinInputs) -> Option<Work>,
     ) -> Self {
-        Self::with_formula::<T>(rule, Formula::Custom(work))
+        let standard = [&HASH_JOIN, &MERGE_JOIN, &NESTED_LOOP_JOIN].map(Rule::name);
+        Self {
+            is_named: !standard.contains(&rule),
+            ..Self::with_formula::<T>(rule, Formula::Reading(work))
+        }
+    }
+
+    /// The subclass `T` of [`Join`], which `rule` makes over both inputs. `work` gives `None` for
+    /// the joins that the rule does not take.
+    pub fn reading<T: Operator + Deref<Target = Join>>(
+        rule: &'static Rule,
+        work: fn(&JoinInputs) -> Option<Work>,
+    ) -> Self {
+        Self::with_formula::<T>(rule.name(), Formula::Reading(work))
+    }
+
+    /// The subclass `T` of [`Join`], which `rule` makes for each of the
+    /// [`lookups`](crate::lookup::lookups) of a join. The table is not scanned, and `work` includes
+    /// all that is done in it. It gives `None` for the lookups that the rule does not take.
+    pub fn probing<T: Operator + Deref<Target = Join>>(
+        rule: &'static Rule,
+        work: fn(&JoinInputs, &Probe<'_>) -> Option<Work>,
+    ) -> Self {
+        Self::with_formula::<T>(rule.name(), Formula::Probing(work))
     }
 
     fn with_formula<T: Operator>(rule: &'static str, formula: Formula) -> Self {
         Self {
             rule,
-            is_hash_join: rule == HASH_JOIN_RULE,
+            is_named: false,
             class: T::class(),
             formula,
             keeps_order: false,
+            streams: false,
             register: Self::register_for::<T>,
         }
     }
@@ -91,6 +137,15 @@ impl JoinMethod {
         }
     }
 
+    /// Declares that after its [`Work::startup`] it outputs rows as it reads its left input, so
+    /// that it costs less under a limit.
+    pub fn streaming(self) -> Self {
+        Self {
+            streams: true,
+            ..self
+        }
+    }
+
     /// What `price` makes of the work for `join`. Each arm prices its own, which then never leaves
     /// the registers.
     #[inline(always)]
@@ -99,18 +154,54 @@ impl JoinMethod {
             Formula::Hash => hash_join(join).map(price),
             Formula::NestedLoop => nested_loop_join(join).map(price),
             Formula::Merge => merge_join(join).map(price),
-            Formula::Custom(work) => work(&{ *join }).map(price),
+            Formula::Reading(work) => work(&{ *join }).map(price),
+            Formula::Lookup | Formula::Probing(_) => None,
         }
     }
 
+    #[inline]
+    pub(crate) fn probing_work(&self, join: &JoinInputs, probe: &Probe<'_>) -> Option<Work> {
+        match self.formula {
+            Formula::Lookup => Some(lookup_join(join, probe)),
+            Formula::Probing(work) => work(join, probe),
+            _ => None,
+        }
+    }
+
+    pub(super) fn probes(&self) -> bool {
+        matches!(self.formula, Formula::Lookup | Formula::Probing(_))
+    }
+
+    #[inline]
+    pub(crate) fn stream(&self, work: &Work) -> Stream {
+        match self.formula {
+            Formula::Merge => Stream::ROW_BY_ROW,
+            _ if self.streams => physical::stream_of(work),
+            _ => Stream::BLOCKING,
+        }
+    }
+
+    fn work(&self, cx: &Cx, join: Node<'_, Join>) -> Option<Work> {
+        let mut inputs = JoinInputs::of(cx, join);
+        if !self.probes() {
+            return self.priced(&inputs, |work| work);
+        }
+        let scan = cx.original(join.input(1)).get::<LookupScan>()?;
+        inputs.right = Summary::of(cx, scan.whole_table(cx));
+        let probe = Probe {
+            scan: scan.fields(),
+            rows: cx.ask(scan.plan(), RowCount),
+        };
+        self.probing_work(&inputs, &probe)
+    }
+
     fn register_for<T: Operator>(self, providers: &mut Providers) {
-        providers.on::<OwnWork, T>(move |cx, node, ask| {
-            let work = node
-                .erased()
-                .get()
-                .and_then(|join| self.priced(&JoinInputs::of(cx, join), |work| work));
-            work.unwrap_or_else(|| ask.delegate())
-        });
+        providers
+            .on::<OwnWork, T>(move |cx, node, ask| {
+                let work = node.erased().get().and_then(|join| self.work(cx, join));
+                work.unwrap_or_else(|| ask.delegate())
+            })
+            .on::<Streaming, T>(move |cx, node, _| self.stream(&cx.ask(node.plan(), OwnWork)));
         if self.keeps_order {
             physical::keep_left_order::<T>(providers);
         }
@@ -119,18 +210,25 @@ impl JoinMethod {
 
 impl Provider for JoinMethod {
     fn register(self, providers: &mut Providers) {
-        (self.register)(self, providers);
+        if self.is_named {
+            providers.expect_rule(self.rule);
+        }
+        providers.register_as::<Standard>(|own: &mut Providers| (self.register)(self, own));
         providers.on_any::<JoinMethods>(move |_, _, ask| {
-            let mut methods = ask.delegate();
+            let (mut methods, mut own) = (ask.delegate(), self);
+            // What was registered for the class or an ancestor still passes the order through.
+            own.keeps_order |= methods
+                .iter()
+                .any(|known| known.keeps_order && self.class.is_a(known.class));
             methods.retain(|known| known.class != self.class);
-            methods.push(self);
+            methods.push(own);
             methods
         });
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct JoinMethods;
+pub(super) struct JoinMethods;
 
 impl Metadata for JoinMethods {
     type Answer = SmallVec<[JoinMethod; 4]>;
@@ -141,73 +239,32 @@ impl Metadata for JoinMethods {
     }
 }
 
-/// The cost model, and the join methods whose rules are enabled.
-pub(crate) struct Pricing {
-    pub model: CostModel,
-    /// Those that need no order of their inputs.
-    pub unsorted: Vec<JoinMethod>,
-    pub merge: Option<JoinMethod>,
-    /// The prices of a row and of a step. They are zero if a user's formula leaves no bound.
-    least_prices: (f64, f64),
-}
-
-impl Pricing {
-    pub fn of(cx: &Cx, plan: Plan) -> Self {
-        let mut methods = cx.ask(plan, JoinMethods).into_vec();
-        // Where no rule makes joins, an engine that takes the logical plan will, probably by hashing.
-        let is_logical = !methods.iter().any(|method| cx.is_enabled(method.rule));
-        methods.retain(|method| is_logical || cx.is_enabled(method.rule));
-        let merge = methods
-            .iter()
-            .position(|method| method.class == MergeJoin::class());
-        let merge = merge.map(|at| methods.remove(at)).filter(|_| !is_logical);
-        let model = cx.ask(plan, CurrentModel);
-        let is_standard = |method: &JoinMethod| !matches!(method.formula, Formula::Custom(_));
-        let least_prices = model
-            .weights()
-            .filter(|_| methods.iter().chain(&merge).all(is_standard))
-            .map_or((0.0, 0.0), |weights| (weights.rows, weights.cpu));
-        Self {
-            model,
-            unsorted: methods,
-            merge,
-            least_prices,
-        }
-    }
-
-    /// What every method costs at least: the standard ones take a step for each row in and out.
-    #[inline]
-    pub fn least_cost(&self, [left, right]: [f64; 2], output: f64) -> Cost {
-        const BELOW_ROUNDING: f64 = 1.0 - 16.0 * f64::EPSILON;
-        let (row, step) = self.least_prices;
-        Cost::new((row * output + step * (left + right + output)) * BELOW_ROUNDING)
-    }
-}
-
 pub(super) fn register(providers: &mut Providers) {
-    let hashing = JoinMethod::with_formula::<HashJoin>(HASH_JOIN_RULE, Formula::Hash);
-    let looping =
-        JoinMethod::with_formula::<NestedLoopJoin>("nested_loop_join", Formula::NestedLoop);
-    providers
-        .register(hashing.keeping_order())
-        .register(looping.keeping_order())
-        .register(JoinMethod::with_formula::<MergeJoin>(
-            "merge_join",
-            Formula::Merge,
-        ));
+    let streaming_left = [
+        JoinMethod::with_formula::<HashJoin>(HASH_JOIN.name(), Formula::Hash),
+        JoinMethod::with_formula::<NestedLoopJoin>(NESTED_LOOP_JOIN.name(), Formula::NestedLoop),
+        JoinMethod::with_formula::<LookupJoin>(LOOKUP_JOIN.name(), Formula::Lookup),
+    ];
+    for method in streaming_left {
+        providers.register(method.keeping_order().streaming());
+    }
+    providers.register(JoinMethod::with_formula::<MergeJoin>(
+        MERGE_JOIN.name(),
+        Formula::Merge,
+    ));
 }
 
 #[inline]
 fn hash_join(join: &JoinInputs) -> Option<Work> {
     let steps = join.left.rows + BUILD_STEPS * join.right.rows + join.output.rows;
     join.has_keys
-        .then(|| Work::new(join.output.rows, steps).with_memory(join.right.bytes()))
+        .then(|| storing(Work::new(join.output.rows, steps), join.right))
 }
 
 #[inline]
 fn nested_loop_join(join: &JoinInputs) -> Option<Work> {
     let steps = pair_steps(join.left, join.right) + join.output.rows;
-    Some(Work::new(join.output.rows, steps).with_memory(join.right.bytes()))
+    Some(storing(Work::new(join.output.rows, steps), join.right))
 }
 
 #[inline]
@@ -215,4 +272,14 @@ fn merge_join(join: &JoinInputs) -> Option<Work> {
     let steps = join.left.rows + join.right.rows + join.output.rows;
     (join.has_keys && physical::keeps_left_order(join.kind))
         .then(|| Work::new(join.output.rows, steps))
+}
+
+/// The left input counts as at least a row, as in a nested loop.
+#[inline]
+fn lookup_join(join: &JoinInputs, probe: &Probe<'_>) -> Work {
+    let probes = join.left.rows.max(1.0);
+    let found = Summary::new(probes * probe.rows, join.right.width);
+    let steps = probes * probe_steps(join.right.rows) + RANDOM_ACCESS * found.rows;
+    Work::new(found.rows + join.output.rows, steps + join.output.rows)
+        .with_io(RANDOM_ACCESS * found.bytes())
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use planner_runtime::{Class, Cost, Cx, Metadata, OwnCost, Plan, Provider, Providers};
 
 use super::{OwnWork, Work};
+use crate::estimate::Standard;
 
 /// The price of one unit of each kind of [`Work`]. Start from the default, and set what differs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -144,11 +145,13 @@ impl fmt::Debug for CostModel {
 impl Provider for CostModel {
     fn register(self, providers: &mut Providers) {
         let model = self.clone();
-        providers
-            .on_any::<OwnCost>(move |cx, node, _| {
-                model.cost(node.class(), &cx.ask(node.plan(), OwnWork))
-            })
-            .on_any::<CurrentModel>(move |_, _, _| self.clone());
+        providers.register_as::<Standard>(|providers: &mut Providers| {
+            providers
+                .on_any::<OwnCost>(move |cx, node, _| {
+                    model.cost(node.class(), &cx.ask(node.plan(), OwnWork))
+                })
+                .on_any::<CurrentModel>(move |_, _, _| self.clone());
+        });
     }
 }
 

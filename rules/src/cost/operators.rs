@@ -19,7 +19,9 @@ const COMPARE_STEPS: f64 = 0.5;
 /// To test one pair in a nested loop.
 const PAIR_STEPS: f64 = 1.5;
 /// How much more it takes to read a row through an index than in sequence.
-const RANDOM_ACCESS: f64 = 2.5;
+pub(super) const RANDOM_ACCESS: f64 = 2.5;
+/// To start a search in an index, which then takes a step for each halving of the table.
+const SEARCH_STEPS: f64 = 4.0;
 
 pub(super) fn register(providers: &mut Providers) {
     unary::<RowFilter>(providers, |filter, input, output| {
@@ -71,11 +73,14 @@ pub(super) fn register(providers: &mut Providers) {
         })
         .on::<OwnWork, HashMarkJoin>(|cx, join, _| {
             let (left, right) = sides(cx, join.erased());
-            Work::new(left.rows, left.rows + BUILD_STEPS * right.rows).with_memory(right.bytes())
+            storing(
+                Work::new(left.rows, left.rows + BUILD_STEPS * right.rows),
+                right,
+            )
         })
         .on::<OwnWork, NestedLoopMarkJoin>(|cx, join, _| {
             let (left, right) = sides(cx, join.erased());
-            Work::new(left.rows, pair_steps(left, right)).with_memory(right.bytes())
+            storing(Work::new(left.rows, pair_steps(left, right)), right)
         })
         .on::<OwnWork, Apply>(|cx, apply, _| repeating(cx, apply.erased()))
         .on::<OwnWork, MarkApply>(|cx, apply, _| repeating(cx, apply.erased()))
@@ -146,6 +151,19 @@ pub(crate) fn sort_work(input: Summary) -> Work {
         input.rows * (BUILD_STEPS + compare_steps(input)),
     )
     .with_memory(input.bytes())
+}
+
+/// The work of a join that stores its `right` input before it starts.
+#[inline]
+pub(super) fn storing(work: Work, right: Summary) -> Work {
+    work.with_startup(BUILD_STEPS * right.rows)
+        .with_memory(right.bytes())
+}
+
+/// To find one key in a table of so many rows.
+#[inline]
+pub(crate) fn probe_steps(rows: f64) -> f64 {
+    SEARCH_STEPS + (rows + 1.0).log2()
 }
 
 /// Inputs count as at least a row here: a nested loop that relies on less is too great a risk.

@@ -4,11 +4,11 @@ use planner_runtime::{Cx, Plan};
 use smallvec::SmallVec;
 
 use super::profile::{self, Lookup, Profile, at_least_once, of_expr};
-use super::{RowCount, selectivity};
+use super::{RowCount, heard, selectivity};
 use crate::ColumnSet;
-use crate::algebra::{JoinKind, OutputColumns};
-use crate::physical::equated;
-use crate::properties::UniqueKeys;
+use crate::algebra::keys::equated;
+use crate::algebra::{Join, JoinKind, OutputColumns};
+use crate::properties::{UniqueKeys, equated_columns};
 use crate::scalar::Expr;
 
 /// A column that is equated with those of other inputs.
@@ -49,6 +49,11 @@ impl KeyColumn {
         }
     }
 
+    /// The share of the pairs of rows in which the two columns are equal.
+    pub fn selectivity(&self, other: &Self) -> f64 {
+        self.chance_with(other) * self.present * other.present
+    }
+
     /// The chance that two values that are not NULL are equal.
     fn chance_with(&self, other: &Self) -> f64 {
         let least = self.domain.min(other.domain);
@@ -56,9 +61,23 @@ impl KeyColumn {
     }
 }
 
+/// The selectivity of one equality between the two inputs of a cross product.
+pub(super) fn across_inputs(cx: &Cx, plan: Plan, conditions: &[Expr]) -> Option<f64> {
+    let [condition] = conditions else {
+        return None;
+    };
+    let join = cx.original(plan).get::<Join>();
+    let join = join.filter(|join| join.kind == JoinKind::Inner && join.on.is_empty())?;
+    let (a, b) = equated_columns(condition)?;
+    let key = |side, column| profile::in_plan(cx, join.input(side), column);
+    let (a, b) = key(0, a).zip(key(1, b)).or(key(0, b).zip(key(1, a)))?;
+    Some(KeyColumn::new(&a).selectivity(&KeyColumn::new(&b)))
+}
+
 /// Several columns of one input that are all equated with those of one other.
 pub(super) struct CompositeKey {
-    is_unique: bool,
+    /// Whether `rows` is the number of its values.
+    is_counted: bool,
     rows: f64,
     profiles: SmallVec<[Profile; 3]>,
 }
@@ -70,13 +89,14 @@ impl CompositeKey {
         columns: &ColumnSet,
         profiles: SmallVec<[Profile; 3]>,
     ) -> Self {
+        let counted = plan.and_then(|plan| heard::distinct_count(cx, plan, columns));
+        let is_unique = |plan| cx.ask(plan, UniqueKeys).covers_ignoring_nulls(columns);
+        let source_rows = profiles.iter().map(|profile| profile.source_rows);
         Self {
-            is_unique: plan
-                .is_some_and(|plan| cx.ask(plan, UniqueKeys).covers_ignoring_nulls(columns)),
-            rows: profiles
-                .iter()
-                .map(|profile| profile.source_rows)
-                .fold(1.0, f64::max),
+            is_counted: counted.is_some() || plan.is_some_and(is_unique),
+            rows: counted
+                .unwrap_or_else(|| source_rows.fold(1.0, f64::max))
+                .max(1.0),
             profiles,
         }
     }
@@ -94,7 +114,7 @@ impl CompositeKey {
             .product();
         let independent = independent.max(1.0 / super::magnitude::MAX_ROWS);
         let against = |rows: f64| (1.0 / (rows * independent)).max(1.0);
-        match (self.is_unique, other.is_unique) {
+        match (self.is_counted, other.is_counted) {
             (true, false) => against(self.rows),
             (false, true) => against(other.rows),
             (true, true) => against(self.rows.max(other.rows)),
@@ -115,13 +135,24 @@ pub(super) struct Matches {
 
 impl Matches {
     pub fn between(cx: &Cx, left: Plan, right: Plan, on: &[Expr]) -> Self {
-        Self::new(
-            cx,
-            &|column| profile::in_plan(cx, left, column),
-            &|_| Some(left),
-            right,
-            on,
-        )
+        let lookup = |column| profile::in_plan(cx, left, column);
+        Self::new(cx, &lookup, &|_| Some(left), right, on).heard(cx, [left, right].into_iter(), on)
+    }
+
+    /// These matches, as corrected by a provider of selectivities. The last input is the right one.
+    pub fn heard(self, cx: &Cx, inputs: impl Iterator<Item = Plan> + Clone, on: &[Expr]) -> Self {
+        let heard = heard::selectivity(cx, inputs.clone(), on).zip(inputs.last());
+        heard.map_or(self, |(selectivity, right)| {
+            let partners = selectivity * cx.ask(right, RowCount);
+            let any = match self.partners > 0.0 {
+                true => self.any * (partners / self.partners),
+                false => partners,
+            };
+            Self {
+                partners,
+                any: any.min(1.0),
+            }
+        })
     }
 
     /// `holder` finds the one left plan that outputs some columns, if there is one.

@@ -4,7 +4,7 @@ use planner_runtime::{AnyNode, Cx, Metadata, Plan};
 use smallvec::SmallVec;
 
 use super::region::EstimatedRegion;
-use super::{RowCount, rows, selectivity, share};
+use super::{RowCount, heard, rows, selectivity, share};
 use crate::algebra::{
     Aggregate, Filter, GroupingSets, Intersect, Join, OutputColumns, Project, Scan, SetOp, Union,
     Values,
@@ -126,41 +126,46 @@ impl Metadata for ProfileOf {
     type Answer = Profile;
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> Profile {
-        let (node, column) = (cx.original(plan), self.0);
-        let rows = cx.ask(plan, RowCount);
-        let found = if let Some(scan) = node.get::<Scan>() {
-            of_scan(&scan, column)
-        } else if let Some(project) = node.get::<Project>() {
-            let definition = project.items.definition(column);
-            definition.and_then(|expr| of_expr(expr, &|read| in_plan(cx, project.input(0), read)))
-        } else if let Some(region) = joined(cx, node) {
-            region.profile(cx, column)
-        } else if let Some(filter) = node.get::<Filter>() {
-            let (input, before) = (filter.input(0), cx.ask(filter.input(0), RowCount));
-            let (profile, own) =
-                selectivity::narrowed(column, cx.ask(input, *self), &filter.predicate);
-            Some(profile.thinned(before * own, share(rows, before * own)))
-        } else if is_total(node, column) {
-            Some(Profile::counted(rows))
-        } else if let Some(values) = node.get::<Values>() {
-            of_values(&values, column)
-        } else if node
-            .class()
-            .is_a(<SetOp as planner_runtime::Operator>::class())
-        {
-            of_set_operation(cx, node, column)
-        } else {
-            passed_on(cx, node, column)
-        };
-        let profile = found.unwrap_or_else(|| match columns(cx).data_type(column) {
-            DataType::Boolean => Profile::counted(2.0),
-            _ => Profile::unknown(rows),
-        });
-        Profile {
-            distinct: profile.distinct.min(rows),
-            live_rows: profile.live_rows.min(rows),
-            ..profile
-        }
+        heard::profile(cx, plan, self.0, derived(cx, plan, self.0))
+    }
+}
+
+/// The profile that follows from the plan's operator and its inputs.
+pub(super) fn derived(cx: &Cx, plan: Plan, column: ColumnId) -> Profile {
+    let node = cx.original(plan);
+    let rows = cx.ask(plan, RowCount);
+    let found = if let Some(scan) = node.get::<Scan>() {
+        of_scan(&scan, column)
+    } else if let Some(project) = node.get::<Project>() {
+        let definition = project.items.definition(column);
+        definition.and_then(|expr| of_expr(expr, &|read| in_plan(cx, project.input(0), read)))
+    } else if let Some(region) = joined(cx, node) {
+        region.profile(cx, column)
+    } else if let Some(filter) = node.get::<Filter>() {
+        let (input, before) = (filter.input(0), cx.ask(filter.input(0), RowCount));
+        let (profile, own) =
+            selectivity::narrowed(column, cx.ask(input, ProfileOf(column)), &filter.predicate);
+        Some(profile.thinned(before * own, share(rows, before * own)))
+    } else if is_total(node, column) {
+        Some(Profile::counted(rows))
+    } else if let Some(values) = node.get::<Values>() {
+        of_values(&values, column)
+    } else if node
+        .class()
+        .is_a(<SetOp as planner_runtime::Operator>::class())
+    {
+        of_set_operation(cx, node, column)
+    } else {
+        passed_on(cx, node, column)
+    };
+    let profile = found.unwrap_or_else(|| match columns(cx).data_type(column) {
+        DataType::Boolean => Profile::counted(2.0),
+        _ => Profile::unknown(rows),
+    });
+    Profile {
+        distinct: profile.distinct.min(rows),
+        live_rows: profile.live_rows.min(rows),
+        ..profile
     }
 }
 

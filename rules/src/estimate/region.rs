@@ -11,10 +11,11 @@ use planner_runtime::{Cx, Metadata, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::heard::Corrections;
 use super::matching::{CompositeKey, KeyColumn, Matches};
 use super::profile::{Profile, ProfileOf};
-use super::{Magnitude, RowCount, selectivity, share};
-use crate::joins::{Positions, Region};
+use super::{Magnitude, RowCount, heard, selectivity, share};
+use crate::region::{Positions, Region};
 use crate::{ColumnId, ColumnSet};
 
 /// An empty relation that pads or filters others counts as this many rows, so that it divides out.
@@ -25,6 +26,8 @@ enum Factor {
     Fixed { needs: Positions, value: f64 },
     /// The columns of one class, each with its relation.
     Equal(SmallVec<[(usize, KeyColumn); 2]>),
+    /// What a provider knows better about the columns of one class.
+    Heard(Corrections),
     /// Corrects for several classes that `relation` shares with another. The first partner that
     /// is present counts.
     Composite {
@@ -69,6 +72,7 @@ impl RegionEstimate {
             match factor {
                 Factor::Fixed { needs, .. } => needs.iter().copied().for_each(enlist),
                 Factor::Equal(members) => members.iter().for_each(|member| enlist(member.0)),
+                Factor::Heard(corrections) => corrections.relations().for_each(enlist),
                 Factor::Composite { relation, partners } => {
                     enlist(*relation);
                     partners.iter().for_each(|partner| enlist(partner.0));
@@ -101,6 +105,10 @@ impl RegionEstimate {
                     }
                 }
                 Factor::Equal(members) => rows = with_equal_column(rows, members, &has, added),
+                Factor::Heard(corrections) => {
+                    rows *= corrections.within(&|other| other == added || has(other))
+                        / corrections.within(&has);
+                }
                 Factor::Composite { relation, partners } => {
                     let value = |has: &dyn Fn(usize) -> bool| {
                         let first =
@@ -178,7 +186,13 @@ impl RegionEstimate {
                     .all(|column| self.region.relation_of(column) == Some(first));
                 is_alone.then(|| self.region.relations[first].plan)
             };
-            let matches = Matches::new(cx, &lookup, &holder, relation.plan, &attachment.on);
+            let inputs = attachment.reads.iter().copied().chain([position]);
+            let inputs = inputs.map(|input| self.region.relations[input].plan);
+            let matches = Matches::new(cx, &lookup, &holder, relation.plan, &attachment.on).heard(
+                cx,
+                inputs,
+                &attachment.on,
+            );
             let rows = self.relations[position].rows.max(NEARLY_EMPTY);
             self.relations[position].rows = rows;
             let needs = attachment.reads.iter().copied().chain([position]).collect();
@@ -208,7 +222,10 @@ impl RegionEstimate {
                     ),
                 )
             });
-            self.factors.push(Factor::Equal(members.collect()));
+            let members: SmallVec<[_; 2]> = members.collect();
+            let corrections = Corrections::of(cx, &self.region, class, &members);
+            self.factors.push(Factor::Equal(members));
+            self.factors.extend(corrections.map(Factor::Heard));
         }
     }
 
@@ -264,7 +281,10 @@ impl RegionEstimate {
     fn add_conditions(&mut self, cx: &Cx) {
         for condition in &self.region.conditions {
             let lookup = |column| self.unjoined(cx, column).map(|(_, profile)| profile);
-            let value = selectivity::of_all([&condition.expr], &lookup);
+            let reads = self.region.relations_of(condition.expr.columns());
+            let inputs = reads.iter().map(|&read| self.region.relations[read].plan);
+            let value = heard::selectivity(cx, inputs, std::slice::from_ref(&condition.expr))
+                .unwrap_or_else(|| selectivity::of_all([&condition.expr], &lookup));
             self.factors.push(Factor::Fixed {
                 needs: condition.needs.clone(),
                 value,

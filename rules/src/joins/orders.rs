@@ -2,19 +2,20 @@
 //! one order stands for all its spellings.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use planner_runtime::Cx;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::enumerator::RelationSet;
-use super::region::{Attachment, Region};
 use crate::ColumnId;
 use crate::algebra::{SortKey, SortOrder};
-use crate::cost::Work;
+use crate::estimate::RegionEstimate;
 use crate::physical::merge::MergeKeys;
 use crate::physical::{Collations, distinct_keys};
 use crate::properties::equated_columns;
+use crate::region::{Attachment, Region};
 
 /// Weighing the orders of one join counts as one pair, and as one more for each so many classes,
 /// conditions and available orders that it goes through.
@@ -25,11 +26,17 @@ type Keys = SmallVec<[SortKey; 4]>;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct OrderId(u32);
 
-pub(super) struct Orders<'a, const WORDS: usize> {
-    cx: &'a Cx,
-    region: &'a Region,
-    /// The orders that relations can have without a sort, with the work that it takes.
-    available: Vec<(usize, Keys, Work)>,
+impl OrderId {
+    /// No order at all.
+    pub const NONE: Self = Self(u32::MAX);
+    /// Some order that is not yet worked out.
+    pub const SOME: Self = Self(u32::MAX - 1);
+}
+
+pub(super) struct Orders<const WORDS: usize> {
+    estimate: Rc<RegionEstimate>,
+    /// The orders that relations can have without a sort.
+    available: Vec<(usize, Keys)>,
     ordered: RelationSet<WORDS>,
     ids: RefCell<FxHashMap<Keys, OrderId>>,
     keys: RefCell<Vec<Keys>>,
@@ -37,33 +44,34 @@ pub(super) struct Orders<'a, const WORDS: usize> {
     budget: Cell<Option<u64>>,
 }
 
-impl<'a, const WORDS: usize> Orders<'a, WORDS> {
-    pub fn new(cx: &'a Cx, region: &'a Region, budget: u64) -> Self {
+impl<const WORDS: usize> Orders<WORDS> {
+    pub fn new(cx: &Cx, estimate: &Rc<RegionEstimate>, budget: u64) -> Self {
         let mut orders = Self {
-            cx,
-            region,
+            estimate: Rc::clone(estimate),
             available: Vec::new(),
             ordered: RelationSet::EMPTY,
             ids: RefCell::default(),
             keys: RefCell::default(),
             budget: Cell::new(Some(budget)),
         };
-        for (position, relation) in region.relations.iter().enumerate() {
+        for (position, relation) in estimate.region.relations.iter().enumerate() {
             for available in cx.ask(relation.plan, Collations).iter() {
-                orders.available.push((
-                    position,
-                    orders.named(&available.order),
-                    available.extra_work,
-                ));
+                let order = orders.named(&available.order);
+                orders.available.push((position, order));
                 orders.ordered = orders.ordered | RelationSet::single(position);
             }
         }
         orders
     }
 
+    fn region(&self) -> &Region {
+        &self.estimate.region
+    }
+
     /// Pays for weighing the orders of one more join, if the budget allows.
     pub fn may_weigh(&self) -> bool {
-        let items = self.region.classes.len() + self.region.conditions.len() + self.available.len();
+        let items =
+            self.region().classes.len() + self.region().conditions.len() + self.available.len();
         let price = 1 + (items / ITEMS_A_PAIR) as u64;
         self.budget.update(|left| left?.checked_sub(price));
         self.is_exhaustive()
@@ -75,9 +83,9 @@ impl<'a, const WORDS: usize> Orders<'a, WORDS> {
     }
 
     fn name(&self, column: ColumnId) -> ColumnId {
-        self.region
+        self.region()
             .class_of(column)
-            .map_or(column, |class| self.region.classes[class][0].1)
+            .map_or(column, |class| self.region().classes[class][0].1)
     }
 
     fn named(&self, order: &[SortKey]) -> Keys {
@@ -107,11 +115,11 @@ impl<'a, const WORDS: usize> Orders<'a, WORDS> {
     /// The columns of a set that equal `column`.
     fn members(&self, column: ColumnId, set: RelationSet<WORDS>) -> impl Iterator<Item = ColumnId> {
         let class = self
-            .region
+            .region()
             .class_of(column)
-            .map(|class| &self.region.classes[class]);
+            .map(|class| &self.region().classes[class]);
         let alone = self
-            .region
+            .region()
             .relation_of(column)
             .filter(|_| class.is_none())
             .map(|relation| (relation, column));
@@ -133,29 +141,26 @@ impl<'a, const WORDS: usize> Orders<'a, WORDS> {
         self.ordered.intersects(set)
     }
 
-    /// The work of each way in which one relation can be in an order without a sort.
-    pub fn work_without_sorting(
-        &self,
-        set: RelationSet<WORDS>,
-        order: OrderId,
-    ) -> impl Iterator<Item = Work> {
-        let keys = self.keys(order);
-        let fitting = self.available.iter().filter(move |available| {
-            set == RelationSet::single(available.0) && available.1.starts_with(&keys)
-        });
-        fitting.map(|available| available.2)
+    /// An order in the columns of one relation.
+    pub fn spelled_for(&self, order: OrderId, relation: usize) -> Option<SortOrder> {
+        let own = |key: &SortKey| {
+            let mut members = self.members(key.column, RelationSet::single(relation));
+            Some(SortKey::new(members.next()?, key.direction))
+        };
+        self.keys(order).iter().map(own).collect()
     }
 
     /// The keys on which two sets can be merged, given their attachment or else their `conditions`.
     pub fn merge_keys(
         &self,
+        cx: &Cx,
         sides: [RelationSet<WORDS>; 2],
         attachment: Option<&Attachment>,
         conditions: impl Iterator<Item = usize>,
     ) -> MergeKeys {
         let [left, right] = sides;
         let is_in = |set: RelationSet<WORDS>, column| {
-            self.region
+            self.region()
                 .relation_of(column)
                 .is_some_and(|relation| set.contains(relation))
         };
@@ -169,20 +174,20 @@ impl<'a, const WORDS: usize> Orders<'a, WORDS> {
         let keys: SmallVec<[_; 4]> = match attachment {
             Some(attachment) => attachment.on.iter().filter_map(key).collect(),
             None => {
-                let spanning = self.region.classes.iter().filter(|class| {
+                let spanning = self.region().classes.iter().filter(|class| {
                     sides
                         .iter()
                         .all(|side| class.iter().any(|member| side.contains(member.0)))
                 });
-                let others =
-                    conditions.filter_map(|condition| key(&self.region.conditions[condition].expr));
+                let others = conditions
+                    .filter_map(|condition| key(&self.region().conditions[condition].expr));
                 spanning
                     .map(|class| [class[0].1; 2])
                     .chain(others)
                     .collect()
             }
         };
-        MergeKeys::new(self.cx, keys, |side, column| {
+        MergeKeys::new(cx, keys, |side, column| {
             self.members(column, sides[side]).collect()
         })
     }

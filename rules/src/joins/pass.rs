@@ -1,89 +1,83 @@
 //! The pass that orders the joins of a whole plan.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use planner_runtime::{AnyNode, Cx, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::enumerator::{Enumerator, JoinStep, RelationSet};
-use super::graph::{Graph, SetEstimate};
-use super::region::Region;
-use super::{JoinOrdering, PAIR_LIMIT, ReachedPairs};
-use crate::algebra::{
-    Aggregate, Apply, Collation, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply, MarkJoin,
-    OutputColumns, Project, SortOrder, Window,
-};
+use super::PAIR_LIMIT;
+use super::search::best_order;
+use super::setting::Setting;
+use crate::algebra::{InputNeeds, NeededColumns, OutputColumns, Project};
 use crate::columns;
-use crate::cost::Pricing;
 use crate::estimate::{RegionEstimate, Remembered};
-use crate::physical::{self, Collations, HASH_AGGREGATE_RULE};
-use crate::scalar::{Conjuncts, Expr};
+use crate::region::{MAX_RELATIONS, Region};
 
-/// Replaces each tree of joins by its cheapest order. Where another order is the cheapest way to
-/// get sorted rows that an operator above can use, it is declared equivalent for the search that
-/// follows.
+/// Replaces each tree of joins by its cheapest order. When the search that follows asks such a tree
+/// for traits, such as an order or a row goal, it is also offered the best order for those.
 pub fn order_joins(cx: &Cx, plan: Plan) -> Plan {
-    let wanted = cx
-        .required()
-        .get::<Collation>(cx)
-        .cloned()
-        .unwrap_or_default();
     let mut pass = Pass {
         cx,
-        pricing: Pricing::of(cx, plan),
+        setting: OnceCell::new(),
         done: FxHashMap::default(),
     };
-    pass.visit(plan, &wanted, Outputs::Exact)
+    pass.exactly(plan)
 }
 
-/// Whether the consumer of a plan minds columns that it does not read.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Outputs {
-    Exact,
-    AtLeast,
+#[derive(Clone, Copy)]
+struct Ordered {
+    plan: Plan,
+    /// Whether it outputs columns that projections between its joins used to drop.
+    is_wider: bool,
 }
 
 struct Pass<'a> {
     cx: &'a Cx,
-    pricing: Pricing,
-    done: FxHashMap<(Plan, Outputs), Plan>,
+    setting: OnceCell<Rc<Setting>>,
+    done: FxHashMap<Plan, Ordered>,
 }
 
 impl Pass<'_> {
-    fn visit(&mut self, plan: Plan, wanted: &SortOrder, outputs: Outputs) -> Plan {
+    /// The ordered plan, with the same columns.
+    fn exactly(&mut self, plan: Plan) -> Plan {
+        let (cx, ordered) = (self.cx, self.visit(plan));
+        if !ordered.is_wider {
+            return ordered.plan;
+        }
+        let outputs = cx.ask(plan, OutputColumns);
+        let items = outputs.iter().map(|column| columns(cx).kept(column));
+        cx.add(Project::new(items.collect()), [ordered.plan])
+    }
+
+    fn visit(&mut self, plan: Plan) -> Ordered {
         let cx = self.cx;
+        let is_wider = false;
         let Some(node) = cx
             .node(plan)
             .filter(|node| !node.inputs().is_empty() && !node.class().is_physical())
         else {
-            return plan;
+            return Ordered { plan, is_wider };
         };
-        if let Some(&done) = self.done.get(&(plan, outputs)) {
+        if let Some(&done) = self.done.get(&plan) {
             return done;
         }
         let result = cx.descend(|| {
-            self.reorder(plan, wanted, outputs)
-                .unwrap_or_else(|| self.visit_inputs(node, wanted))
+            self.reorder(plan).unwrap_or_else(|| Ordered {
+                plan: self.visit_inputs(node),
+                is_wider,
+            })
         });
-        self.done.insert((plan, outputs), result);
+        self.done.insert(plan, result);
         result
     }
 
-    fn visit_inputs(&mut self, node: AnyNode<'_>, wanted: &SortOrder) -> Plan {
-        let names_its_outputs = node.get::<Project>().is_some()
-            || node.get::<Aggregate>().is_some()
-            || node.get::<GroupingSets>().is_some();
-        let outputs = if names_its_outputs {
-            Outputs::AtLeast
-        } else {
-            Outputs::Exact
-        };
-        let mut useful = useful_order(self.cx, node, wanted);
-        let inputs = node
-            .inputs()
-            .iter()
-            .map(|&input| self.visit(input, &useful.take().unwrap_or_default(), outputs));
+    fn visit_inputs(&mut self, node: AnyNode<'_>) -> Plan {
+        if let Some(plan) = self.over_wider_input(node) {
+            return plan;
+        }
+        let inputs = node.inputs().iter().map(|&input| self.exactly(input));
         let inputs: SmallVec<[Plan; 2]> = inputs.collect();
         if inputs[..] == *node.inputs() {
             node.plan()
@@ -92,154 +86,36 @@ impl Pass<'_> {
         }
     }
 
-    fn reorder(&mut self, plan: Plan, wanted: &SortOrder, outputs: Outputs) -> Option<Plan> {
+    /// Spares a projection below an operator that neither minds more columns nor passes them on.
+    fn over_wider_input(&mut self, node: AnyNode<'_>) -> Option<Plan> {
+        let (cx, &[input]) = (self.cx, node.inputs()) else {
+            return None;
+        };
+        let input = Some(self.visit(input)).filter(|input| input.is_wider)?;
+        let outputs = cx.ask(node.plan(), OutputColumns);
+        let needs = cx.ask(node.plan(), NeededColumns(outputs.clone()));
+        let plan =
+            matches!(needs, InputNeeds::AtLeast(_)).then(|| node.with_inputs([input.plan]))?;
+        (cx.ask(plan, OutputColumns) == outputs).then_some(plan)
+    }
+
+    fn reorder(&mut self, plan: Plan) -> Option<Ordered> {
         let cx = self.cx;
-        let mut visit = |relation| self.visit(relation, &SortOrder::empty(), Outputs::Exact);
-        let region =
-            Region::with_relations(cx, plan, &mut visit).filter(|region| !region.is_ambiguous)?;
+        let region = Region::with_relations(cx, plan, &mut |relation| self.exactly(relation))
+            .filter(|region| !region.is_ambiguous)?;
         if region.is_cut {
             cx.report_limit(PAIR_LIMIT);
         }
-        let must_project = region.hides_columns && outputs == Outputs::Exact;
+        let is_wider = region.hides_columns;
+        let setting = self.setting.get_or_init(|| Rc::new(Setting::of(cx, plan)));
         let estimate = Rc::new(RegionEstimate::new(cx, region));
-        let best = match estimate.region.relations.len() {
-            0..=64 => self.search::<1>(&estimate, wanted),
-            65..=256 => self.search::<4>(&estimate, wanted),
-            _ => self.search::<{ super::region::MAX_RELATIONS / 64 }>(&estimate, wanted),
+        let plan = match estimate.region.relations.len() {
+            0..=64 => best_order::<1>(cx, &estimate, setting),
+            65..=256 => best_order::<4>(cx, &estimate, setting),
+            _ => best_order::<{ MAX_RELATIONS / 64 }>(cx, &estimate, setting),
         }?;
-        if !must_project {
-            return Some(best);
-        }
-        let items = cx
-            .ask(plan, OutputColumns)
-            .iter()
-            .map(|column| columns(cx).kept(column))
-            .collect();
-        Some(cx.add(Project::new(items), [best]))
-    }
-
-    fn search<const WORDS: usize>(
-        &self,
-        estimate: &Rc<RegionEstimate>,
-        wanted: &SortOrder,
-    ) -> Option<Plan> {
-        let cx = self.cx;
-        let budget = cx
-            .context::<JoinOrdering>()
-            .copied()
-            .unwrap_or_default()
-            .pair_budget;
-        let graph = Graph::<WORDS>::new(cx, estimate, &self.pricing, budget);
-        let mut enumerator = Enumerator::search(&graph, budget);
-        cx.context_or_default::<ReachedPairs>()
-            .add(2 * enumerator.pairs());
-        let best = build(cx, &graph, &enumerator.plan(None))?;
         cx.context_or_default::<Remembered>()
-            .keep_region(best, estimate);
-        if !wanted.is_empty() {
-            let sorted = build(
-                cx,
-                &graph,
-                &enumerator.plan(Some(graph.orders.intern(wanted))),
-            );
-            if let Some(sorted) = sorted.filter(|&sorted| sorted != best) {
-                cx.equate(best, sorted);
-            }
-        }
-        if !enumerator.is_exhaustive() || !graph.orders.is_exhaustive() {
-            cx.report_limit(PAIR_LIMIT);
-        }
-        Some(best)
+            .keep_region(plan, &estimate);
+        Some(Ordered { plan, is_wider })
     }
-}
-
-/// The order that an operator could use in its first input, when `wanted` is useful above it.
-fn useful_order(cx: &Cx, node: AnyNode<'_>, wanted: &SortOrder) -> Option<SortOrder> {
-    let input = node.inputs()[0];
-    let order = if let Some(limit) = node.get::<Limit>() {
-        limit.order.clone()
-    } else if let Some(window) = node.get::<Window>() {
-        physical::window_order(&window.partition, &window.order)
-    } else if let Some(aggregate) = node.get::<Aggregate>() {
-        let may_stream =
-            !cx.is_enabled(HASH_AGGREGATE_RULE) || !cx.ask(input, Collations).is_empty();
-        may_stream.then(|| physical::grouping_order(&aggregate.keys, wanted))?
-    } else if wanted.is_empty() {
-        return None;
-    } else if let Some(project) = node.get::<Project>() {
-        physical::order_below(&project.items, wanted)?
-    } else {
-        let keeps_order = node.get::<Filter>().is_some()
-            || node.get::<MarkJoin>().is_some()
-            || node.get::<Apply>().is_some()
-            || node.get::<MarkApply>().is_some();
-        keeps_order.then(|| wanted.clone())?
-    };
-    Some(order).filter(|order| {
-        !order.is_empty() && order.columns().is_subset(&cx.ask(input, OutputColumns))
-    })
-}
-
-/// The logical plan with these joins, or `None` if they do not join everything, as when no join
-/// method is enabled.
-fn build<const WORDS: usize>(
-    cx: &Cx,
-    graph: &Graph<'_, WORDS>,
-    steps: &[JoinStep<SetEstimate<WORDS>, WORDS>],
-) -> Option<Plan> {
-    let region = graph.region();
-    // A subtree is kept under its first relation, with the head that it waits for.
-    let relations = region.relations.iter().zip(0..);
-    let mut built: Vec<_> = relations
-        .map(|(relation, at)| (relation.plan, relation.attachment.as_ref().map(|_| at)))
-        .collect();
-    for step in steps {
-        let [left, right] = step.inputs;
-        let [(left_plan, left_head), (right_plan, right_head)] =
-            [built[left.first()?], built[right.first()?]];
-        let conditions = graph
-            .conditions_between(left, right)
-            .map(|condition| region.conditions[condition].expr.clone());
-        let outer = match graph.attachment((left, left_head), right_head) {
-            Some(attachment) => Some((attachment.kind, &attachment.on)),
-            None => graph
-                .attachment((right, right_head), left_head)
-                .map(|attachment| (JoinKind::Right, &attachment.on)),
-        };
-        let plan = match outer {
-            Some((kind, on)) => {
-                let join = cx.add(Join::new(kind, on.clone()), [left_plan, right_plan]);
-                let late: Conjuncts = conditions.collect();
-                if late.is_empty() {
-                    join
-                } else {
-                    cx.add(Filter::new(late), [join])
-                }
-            }
-            None => {
-                let on = equalities(cx, region, left, right)
-                    .chain(conditions)
-                    .collect();
-                cx.add(Join::new(JoinKind::Inner, on), [left_plan, right_plan])
-            }
-        };
-        cx.context_or_default::<Remembered>()
-            .keep_rows(plan, step.estimate.summary.rows);
-        built[(left | right).first()?] = (plan, step.estimate.head);
-    }
-    (steps.len() + 1 == built.len()).then(|| built[0].0)
-}
-
-/// One equality for each class with members on both sides. Those within a side are equal already.
-fn equalities<const WORDS: usize>(
-    cx: &Cx,
-    region: &Region,
-    left: RelationSet<WORDS>,
-    right: RelationSet<WORDS>,
-) -> impl Iterator<Item = Expr> {
-    region.classes.iter().filter_map(move |class| {
-        let member = |side: RelationSet<WORDS>| class.iter().find(|member| side.contains(member.0));
-        let (a, b) = (member(left)?, member(right)?);
-        Some(Expr::equal(columns(cx).expr(a.1), columns(cx).expr(b.1)))
-    })
 }

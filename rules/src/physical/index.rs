@@ -9,6 +9,7 @@ use crate::ColumnId;
 use crate::algebra::{Collation, Scan};
 use crate::catalog::{Index, Table};
 use crate::estimate::{RowCount, Selectivity};
+use crate::print;
 use crate::scalar::{CompareOp, Conjuncts, Expr};
 
 pub(super) fn register(providers: &mut Providers) {
@@ -27,6 +28,17 @@ pub(super) fn register(providers: &mut Providers) {
             });
             Traits::of::<Collation>(cx, &order.into()).with::<Distribution>(cx, &of_table(&scan))
         });
+}
+
+pub(crate) fn describe_scans(providers: &mut Providers) {
+    print::describe::<IndexScan>(providers, |cx, read| {
+        let mut parts = print::scan(cx, read);
+        parts.extend([
+            format!("using {}", read.index.name),
+            print::on_clause(cx, &read.range),
+        ]);
+        parts
+    });
 }
 
 pub(super) fn indexes(_: &Cx, table: &Table) -> Vec<Index> {

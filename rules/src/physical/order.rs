@@ -55,7 +55,7 @@ pub(crate) fn distinct_keys<C: FromIterator<SortKey>>(keys: impl Iterator<Item =
 }
 
 /// An order of exactly `keys` that follows `wanted` as far as it can.
-pub(crate) fn grouping_order(keys: &ColumnSet, wanted: &[SortKey]) -> SortOrder {
+pub(super) fn grouping_order(keys: &ColumnSet, wanted: &[SortKey]) -> SortOrder {
     let leading = wanted
         .iter()
         .copied()
@@ -82,7 +82,7 @@ pub(super) fn grouped_by(
 }
 
 /// An order that makes the rows of each partition adjacent, and puts them in `order`.
-pub(crate) fn window_order(partition: &ColumnSet, order: &SortOrder) -> SortOrder {
+pub(super) fn window_order(partition: &ColumnSet, order: &SortOrder) -> SortOrder {
     distinct_keys(
         partition
             .iter()
@@ -92,7 +92,7 @@ pub(crate) fn window_order(partition: &ColumnSet, order: &SortOrder) -> SortOrde
 }
 
 /// The order of a projection's input that gives its output `order`.
-pub(crate) fn order_below(items: &Projection, order: &SortOrder) -> Option<SortOrder> {
+pub(super) fn order_below(items: &Projection, order: &SortOrder) -> Option<SortOrder> {
     order
         .iter()
         .map(|key| {

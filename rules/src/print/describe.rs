@@ -9,7 +9,6 @@ use crate::algebra::{
     Aggregate, AggregateCalls, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply,
     MarkJoin, Opaque, Project, Scan, SetOp, SortOrder, Values, Window,
 };
-use crate::physical::IndexScan;
 use crate::scalar::Conjuncts;
 use crate::{ColumnId, columns};
 
@@ -20,14 +19,6 @@ pub(crate) fn register(providers: &mut Providers) {
     providers.on_any::<Legible>(|cx, _, ask| Labels(cx).debug(&format_args!("{}", ask.0)));
     providers.on_any::<Describe>(|cx, node, _| line(cx, node, Vec::new(), 0));
     describe::<Scan>(providers, scan);
-    describe::<IndexScan>(providers, |cx, read| {
-        let mut parts = scan(cx, &Scan::new(read.table.clone(), read.columns.clone()));
-        parts.extend([
-            format!("using {}", read.index.name),
-            on_clause(cx, &read.range),
-        ]);
-        parts
-    });
     describe::<Values>(providers, values);
     describe::<Filter>(providers, |cx, filter| {
         vec![condition(cx, &filter.predicate)]
@@ -111,7 +102,7 @@ pub(crate) fn register(providers: &mut Providers) {
 }
 
 /// `parts` describes the fields of `T`. Those that a subclass adds follow them.
-fn describe<T: Operator>(providers: &mut Providers, parts: fn(&Cx, &T) -> Vec<String>) {
+pub(crate) fn describe<T: Operator>(providers: &mut Providers, parts: fn(&Cx, &T) -> Vec<String>) {
     providers.on::<Describe, T>(move |cx, node, _| {
         let mut described = 0;
         node.fields().visit_fields(&mut |_, _| described += 1);
@@ -129,7 +120,7 @@ fn line(cx: &Cx, node: AnyNode<'_>, mut parts: Vec<String>, mut described: usize
     parts.join(" ").replace('\n', "\\n")
 }
 
-fn scan(cx: &Cx, scan: &Scan) -> Vec<String> {
+pub(crate) fn scan(cx: &Cx, scan: &Scan) -> Vec<String> {
     let table = &scan.table;
     let first = scan
         .columns
@@ -180,7 +171,7 @@ fn marked(cx: &Cx, mark: ColumnId, test: &Conjuncts, on: &Conjuncts) -> Vec<Stri
     vec![definition(cx, mark, test), on_clause(cx, on)]
 }
 
-fn on_clause(cx: &Cx, on: &Conjuncts) -> String {
+pub(crate) fn on_clause(cx: &Cx, on: &Conjuncts) -> String {
     if on.is_empty() {
         String::new()
     } else {

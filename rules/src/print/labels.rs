@@ -14,7 +14,7 @@ use crate::{ColumnId, ColumnSet, columns};
 #[derive(Default)]
 struct Namesakes(RefCell<FxHashMap<ColumnId, usize>>);
 
-pub(super) struct Labels<'a>(pub &'a Cx);
+pub(crate) struct Labels<'a>(pub &'a Cx);
 
 impl Labels<'_> {
     pub fn number_namesakes(&self, plan: Plan) {

@@ -87,6 +87,14 @@ impl Method {
         });
         Ok(Self::Merge(keys.collect::<Result<_>>()?))
     }
+
+    /// Whether a merge has passed all the partners of `left` once it has read `right`.
+    pub fn is_beyond(&self, left: &[Value], right: Option<&Row>) -> Result<bool> {
+        match (self, right) {
+            (Self::Merge(keys), Some(right)) => Ok(compare_keys(keys, left, right)?.is_lt()),
+            _ => Ok(false),
+        }
+    }
 }
 
 enum Probe {
@@ -137,6 +145,11 @@ impl Finder {
             }
         }
         finder
+    }
+
+    /// Takes one more row of a merge.
+    pub fn add(&mut self, position: usize) {
+        self.all.push(position);
     }
 
     pub fn find(

@@ -3,13 +3,15 @@
 
 use std::iter::repeat_n;
 
-use planner_runtime::{AnyNode, Plan};
+use planner_runtime::{AnyNode, Node, Plan};
 use rules::ColumnId;
 use rules::algebra::{Apply, Join, JoinKind, MarkApply, MarkJoin, OutputColumns};
+use rules::lookup::LookupJoin;
 use rules::physical::{MergeJoin, NestedLoopJoin, NestedLoopMarkJoin};
 use rules::scalar::{Conjuncts, Expr, Value};
 
 use super::candidates::{Candidates, Finder, Method};
+use super::lookup::Lookup;
 use super::stream::flatten;
 use super::{Execution, Executor, Layout, Row, Stream};
 use crate::error::{Error, Result};
@@ -19,6 +21,7 @@ pub(super) fn register(executor: Executor) -> Executor {
         .with_operator::<Join>(|execution, node| {
             join(execution, node.erased(), Spec::join(node.kind, &node.on))
         })
+        .with_operator::<LookupJoin>(lookup_join)
         .with_operator::<MarkJoin>(|execution, node| {
             join(
                 execution,
@@ -128,6 +131,14 @@ impl Pairing {
         Ok(pairs)
     }
 
+    fn pair_with_all(&self, left: Row, right: &[Row]) -> Result<Vec<Row>> {
+        let all = Candidates {
+            likely: &Vec::from_iter(0..right.len()),
+            doubtful: &[],
+        };
+        self.pair(left, right, &all, &mut vec![false; right.len()])
+    }
+
     fn mark(&self, left: &[Value], right: &[Row], found: &Candidates<'_>) -> Result<Value> {
         let mut mark = Value::Boolean(false);
         for (tried, &at) in found.likely.iter().chain(found.doubtful).enumerate() {
@@ -209,8 +220,25 @@ impl Batches<'_> {
         Ok(())
     }
 
+    /// A merge reads no further than the first right row beyond the left one.
+    fn read_right_past(&mut self, left: &[Value]) -> Result<()> {
+        while !self.method.is_beyond(left, self.rows.last())? {
+            let Some(row) = self.right.as_mut().and_then(Iterator::next) else {
+                self.right = None;
+                break;
+            };
+            self.finder.add(self.rows.len());
+            self.rows.push(row?);
+            self.matched.push(false);
+        }
+        Ok(())
+    }
+
     fn for_left(&mut self, left: Row) -> Result<Vec<Row>> {
-        self.read_right()?;
+        match self.method {
+            Method::Merge(_) => self.read_right_past(&left)?,
+            _ => self.read_right()?,
+        }
         let found = self.finder.find(&self.method, &left, &self.rows)?;
         self.pairing
             .pair(left, &self.rows, &found, &mut self.matched)
@@ -262,14 +290,25 @@ fn apply<'a>(execution: &Execution<'a>, node: AnyNode<'a>, spec: Spec) -> Result
         let inner = execution.with_outer_row(layouts[0].clone(), left.clone());
         let rows = inner.select(inner.open(right)?, layouts[1].ids().iter().copied())?;
         let rows: Vec<Row> = rows.collect::<Result<_>>()?;
-        let all = Candidates {
-            likely: &Vec::from_iter(0..rows.len()),
-            doubtful: &[],
-        };
-        Ok(pairing
-            .pair(left, &rows, &all, &mut vec![false; rows.len()])?
-            .into_iter()
-            .map(Ok))
+        Ok(pairing.pair_with_all(left, &rows)?.into_iter().map(Ok))
+    });
+    Ok(Stream::new(layout, flatten(batches)))
+}
+
+fn lookup_join<'a>(execution: &Execution<'a>, node: Node<'a, LookupJoin>) -> Result<Stream<'a>> {
+    let join = node.erased().get::<Join>();
+    let join = join
+        .filter(|join| !matches!(join.kind, JoinKind::Right | JoinKind::Full))
+        .ok_or(Error::Unsupported("LookupJoin, as a right or full join"))?;
+    let left = execution.open(join.input(0))?;
+    let mut lookup = Lookup::new(execution, join, left.layout())?;
+    let spec = Spec::join(join.kind, &join.on);
+    let pairing = Pairing::new(execution, &spec, [left.layout(), &lookup.layout])?;
+    let layout = pairing.layout.clone();
+    let batches = left.map(move |left| {
+        let left = left?;
+        let rows = lookup.fetch(&left)?;
+        Ok(pairing.pair_with_all(left, &rows)?.into_iter().map(Ok))
     });
     Ok(Stream::new(layout, flatten(batches)))
 }

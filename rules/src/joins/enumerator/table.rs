@@ -9,8 +9,9 @@ use planner_runtime::Cost;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::graph::Form;
 use super::ids::{EntryId, Ids};
-use super::{JoinGraph, JoinStep, RelationSet, Subplan, Way};
+use super::{Floor, JoinGraph, JoinStep, RelationSet, Subplan, Way};
 
 const NO_PAIR: u32 = u32::MAX;
 
@@ -24,11 +25,11 @@ struct Winner<T> {
 }
 
 /// What every pair reads. The rest is kept apart, so that more of these fit in the cache.
-struct Entry<const WORDS: usize> {
-    set: RelationSet<WORDS>,
+pub(super) struct Entry<const WORDS: usize> {
+    pub set: RelationSet<WORDS>,
     neighbours: RelationSet<WORDS>,
     latest_pair: u32,
-    rows: f64,
+    pub rows: f64,
     cost: Cost,
 }
 
@@ -38,26 +39,32 @@ struct Pair {
     earlier: u32,
 }
 
-pub(super) struct Table<'g, G: JoinGraph<WORDS>, const WORDS: usize> {
-    pub graph: &'g G,
-    entries: Vec<Entry<WORDS>>,
-    estimates: Vec<G::Estimate>,
-    joins: Vec<Join<G::Trait>>,
+pub(super) struct Sets<E, T, const WORDS: usize> {
+    pub entries: Vec<Entry<WORDS>>,
+    estimates: Vec<E>,
+    joins: Vec<Join<T>>,
     ids: Ids<WORDS>,
     pairs: Vec<Pair>,
-    with_trait: FxHashMap<(EntryId, G::Trait), Winner<G::Trait>>,
+    with_trait: FxHashMap<(EntryId, T), Winner<T>>,
     /// A join that needs traits may have a variant, only offered when a trait is wanted, that beats
     /// the set's cheapest plan. That plan is then no lower bound.
-    has_lower_bounds: bool,
+    pub has_lower_bounds: bool,
     /// The bounds that hold even then, by set, as far as they have been needed.
-    floors: Vec<Option<Cost>>,
+    pub floors: Vec<Option<Floor>>,
 }
+
+pub(super) struct Table<'g, G: JoinGraph<WORDS>, const WORDS: usize> {
+    pub graph: &'g G,
+    pub at: Sets<G::Estimate, G::Trait, WORDS>,
+}
+
+/// Walks the pairs that make up one set, without borrowing the table.
+pub(super) struct Splits(u32);
 
 impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
     pub fn new(graph: &'g G) -> Self {
         let capacity = 4 * graph.relations();
-        let mut table = Self {
-            graph,
+        let at = Sets {
             entries: Vec::with_capacity(capacity),
             estimates: Vec::with_capacity(capacity),
             joins: Vec::with_capacity(capacity),
@@ -67,13 +74,13 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             has_lower_bounds: true,
             floors: Vec::new(),
         };
-        // Every plan reads each relation once, so their own costs are left out.
+        let mut table = Self { graph, at };
         for relation in 0..graph.relations() {
             table.push(
                 RelationSet::single(relation),
                 graph.neighbours(relation),
                 graph.estimate_relation(relation),
-                Cost::ZERO,
+                graph.relation_cost(relation, None).unwrap_or_default(),
             );
         }
         table
@@ -86,61 +93,67 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         estimate: G::Estimate,
         cost: Cost,
     ) -> EntryId {
-        let id = self.entries.len() as EntryId;
-        self.entries.push(Entry {
+        let id = self.at.entries.len() as EntryId;
+        self.at.entries.push(Entry {
             set,
             neighbours,
             latest_pair: NO_PAIR,
             rows: self.graph.rows(&estimate),
             cost,
         });
-        self.estimates.push(estimate);
-        self.joins.push(None);
-        self.ids.insert(set, id);
+        self.at.estimates.push(estimate);
+        self.at.joins.push(None);
+        self.at.ids.insert(set, id);
         id
     }
 
     #[inline]
     pub fn find(&self, set: RelationSet<WORDS>) -> Option<EntryId> {
-        self.ids.get(set)
+        self.at.ids.get(set)
     }
 
     #[inline]
     pub fn subplan(&self, id: EntryId) -> Subplan<'_, G::Estimate, WORDS> {
-        (self.entries[id as usize].set, &self.estimates[id as usize])
+        (
+            self.at.entries[id as usize].set,
+            &self.at.estimates[id as usize],
+        )
     }
 
     #[inline]
     pub fn neighbours(&self, id: EntryId) -> RelationSet<WORDS> {
-        self.entries[id as usize].neighbours
+        self.at.entries[id as usize].neighbours
     }
 
     #[inline]
     pub fn cost(&self, id: EntryId) -> Cost {
-        self.entries[id as usize].cost
+        self.at.entries[id as usize].cost
     }
 
     #[inline]
     fn cheapest(&self, id: EntryId) -> Winner<G::Trait> {
         Winner {
             cost: self.cost(id),
-            join: self.joins[id as usize],
+            join: self.at.joins[id as usize],
         }
     }
 
     /// The inputs of the cheapest plan, unless the set is one relation.
     pub fn inputs(&self, id: EntryId) -> Option<[EntryId; 2]> {
-        self.joins[id as usize].map(|(inputs, _)| inputs)
+        self.at.joins[id as usize].map(|(inputs, _)| inputs)
     }
 
     #[inline]
     pub fn pair_count(&self) -> u64 {
-        self.pairs.len() as u64
+        self.at.pairs.len() as u64
     }
 
     #[inline]
     pub fn are_connected(&self, a: EntryId, b: EntryId) -> bool {
-        let (a, b) = (&self.entries[a as usize], self.entries[b as usize].set);
+        let (a, b) = (
+            &self.at.entries[a as usize],
+            self.at.entries[b as usize].set,
+        );
         let spans = |from: RelationSet<WORDS>, to: RelationSet<WORDS>| {
             from.is_subset(a.set) && to.is_subset(b)
         };
@@ -172,50 +185,47 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
                 )
             }
         };
-        let entry = &mut self.entries[id as usize];
-        let earlier = std::mem::replace(&mut entry.latest_pair, self.pairs.len() as u32);
-        self.pairs.push(Pair {
+        let entry = &mut self.at.entries[id as usize];
+        let earlier = std::mem::replace(&mut entry.latest_pair, self.at.pairs.len() as u32);
+        self.at.pairs.push(Pair {
             inputs: [a, b],
             earlier,
         });
-        if earlier == NO_PAIR || self.could_beat(id, [a, b], self.cost(id)) {
+        if earlier == NO_PAIR || self.least_of_pair(id, [a, b]) < self.cost(id) {
             let mut best = self.cheapest(id);
             self.improve(&mut best, id, [a, b], None);
-            (self.entries[id as usize].cost, self.joins[id as usize]) = (best.cost, best.join);
+            (
+                self.at.entries[id as usize].cost,
+                self.at.joins[id as usize],
+            ) = (best.cost, best.join);
         }
         Some(id)
     }
 
-    #[inline(always)]
-    fn could_beat(&mut self, id: EntryId, [a, b]: [EntryId; 2], cost: Cost) -> bool {
-        if !self.has_lower_bounds {
-            return self.floor_of_pair(id, [a, b]) < cost;
-        }
-        let rows = |id: EntryId| self.entries[id as usize].rows;
-        let own = self.graph.least_cost_of_rows([rows(a), rows(b)], rows(id));
-        own + (self.cost(a) + self.cost(b)) < cost
+    #[inline]
+    pub fn is_relation(&self, id: EntryId) -> bool {
+        (id as usize) < self.graph.relations()
     }
 
-    #[inline(never)]
-    fn floor_of_pair(&mut self, id: EntryId, inputs: [EntryId; 2]) -> Cost {
-        let subplans = inputs.map(|input| self.subplan(input));
-        let own = self.graph.least_cost(subplans, self.subplan(id).1);
-        own + (self.floor(inputs[0]) + self.floor(inputs[1]))
+    pub fn splits(&self, id: EntryId) -> Splits {
+        Splits(self.at.entries[id as usize].latest_pair)
     }
 
-    /// What the set would cost if every trait were free.
-    fn floor(&mut self, id: EntryId) -> Cost {
-        self.floors.resize(self.entries.len(), None);
-        if let Some(known) = self.floors[id as usize] {
-            return known;
-        }
-        let (mut least, mut next) = (self.cost(id), self.entries[id as usize].latest_pair);
-        while let Some(&Pair { inputs, earlier }) = self.pairs.get(next as usize) {
-            least = least.min(deeper(|| self.floor_of_pair(id, inputs)));
-            next = earlier;
-        }
-        self.floors[id as usize] = Some(least);
-        least
+    #[inline]
+    pub fn next_split(&self, splits: &mut Splits) -> Option<[EntryId; 2]> {
+        let pair = self.at.pairs.get(splits.0 as usize)?;
+        splits.0 = pair.earlier;
+        Some(pair.inputs)
+    }
+
+    /// The cost of the cheapest plan for a set that ends in this join.
+    pub fn cost_of_pair(&mut self, id: EntryId, inputs: [EntryId; 2]) -> Cost {
+        let mut best = Winner {
+            cost: Cost::INFINITE,
+            join: None,
+        };
+        self.improve(&mut best, id, inputs, None);
+        best.cost
     }
 
     fn improve(
@@ -226,16 +236,13 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         wanted: Option<G::Trait>,
     ) {
         // A plan of infinite cost is better than none.
-        let mut is_open = wanted.is_none() && best.join.is_none();
-        let mut consider = |best: &mut Winner<_>, cost: Cost, inputs, needs| {
-            if cost < best.cost || std::mem::take(&mut is_open) {
-                (*best, is_open) = (
-                    Winner {
-                        cost,
-                        join: Some((inputs, needs)),
-                    },
-                    false,
-                );
+        let is_open = |best: &Winner<_>| wanted.is_none() && best.join.is_none();
+        let consider = |best: &mut Winner<_>, cost: Cost, inputs, needs| {
+            if cost < best.cost || is_open(best) {
+                *best = Winner {
+                    cost,
+                    join: Some((inputs, needs)),
+                };
             }
         };
         let mut demanding = SmallVec::<[([EntryId; 2], Way<G::Trait>); 4]>::new();
@@ -244,19 +251,36 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             let subplans = inputs.map(|input| self.subplan(input));
             self.graph
                 .ways(subplans, self.subplan(id).1, wanted, |way| {
-                    match way.needs {
-                        [None, None] => consider(best, way.cost + below, inputs, way.needs),
+                    match (way.needs, way.form) {
+                        ([None, None], Form::Reading) => {
+                            consider(best, way.cost + below, inputs, way.needs);
+                        }
                         _ => demanding.push((inputs, way)),
                     }
                 });
         }
-        for (inputs, way) in demanding {
-            self.has_lower_bounds &= way.needs == [wanted, None];
-            if best.join.is_some() && way.cost + (self.floor(a) + self.floor(b)) >= best.cost {
+        let mut next = 0;
+        while let Some(&(inputs, way)) = demanding.get(next) {
+            next += 1;
+            self.at.has_lower_bounds &= way.needs == [wanted, None];
+            let read = if way.form == Form::Probing { 1 } else { 2 };
+            let read = || inputs.into_iter().zip(way.needs).take(read);
+            let least = read().fold(Cost::ZERO, |sum, (input, needs)| {
+                sum + self.least_for(input, needs)
+            });
+            if way.cost + least >= best.cost && !is_open(best) {
                 continue;
             }
-            let below = self.winner(inputs[0], way.needs[0]).cost
-                + self.winner(inputs[1], way.needs[1]).cost;
+            if way.form == Form::Outline {
+                let subplans = inputs.map(|input| self.subplan(input));
+                let list = |way| demanding.push((inputs, way));
+                self.graph
+                    .fill_in(subplans, self.subplan(id).1, wanted, list);
+                continue;
+            }
+            let below = read().fold(Cost::ZERO, |sum, (input, needs)| {
+                sum + self.winner(input, needs).cost
+            });
             consider(best, way.cost + below, inputs, way.needs);
         }
     }
@@ -265,21 +289,25 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         let Some(wanted) = wanted else {
             return self.cheapest(id);
         };
-        if let Some(&known) = self.with_trait.get(&(id, wanted)) {
+        if let Some(&known) = self.at.with_trait.get(&(id, wanted)) {
             return known;
         }
+        let own = self
+            .is_relation(id)
+            .then(|| self.graph.relation_cost(id as usize, Some(wanted)));
+        let enforced = || self.cost(id) + self.graph.enforcing(self.subplan(id), wanted);
         let mut best = Winner {
-            cost: self.cost(id) + self.graph.enforcing(self.subplan(id), wanted),
+            cost: own.flatten().unwrap_or_else(enforced),
             join: None,
         };
-        let mut next = self.entries[id as usize].latest_pair;
-        while let Some(&Pair { inputs, earlier }) = self.pairs.get(next as usize) {
-            if self.could_beat(id, inputs, best.cost) && !self.graph.should_hurry() {
+        let mut splits = self.splits(id);
+        while let Some(inputs) = self.next_split(&mut splits) {
+            let least = Floor::at(self.least_of_pair(id, inputs));
+            if self.graph.least_for(least, wanted) < best.cost && !self.graph.should_hurry() {
                 deeper(|| self.improve(&mut best, id, inputs, Some(wanted)));
             }
-            next = earlier;
         }
-        self.with_trait.insert((id, wanted), best);
+        self.at.with_trait.insert((id, wanted), best);
         best
     }
 
@@ -288,7 +316,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         if let Some(all) = self.find(RelationSet::up_to(self.graph.relations() - 1)) {
             return vec![all];
         }
-        let mut ids: Vec<_> = (0..self.entries.len() as EntryId).collect();
+        let mut ids: Vec<_> = (0..self.at.entries.len() as EntryId).collect();
         ids.sort_by_key(|&id| Reverse(self.subplan(id).0.len()));
         let mut covered = RelationSet::EMPTY;
         ids.retain(|&id| {
@@ -308,7 +336,8 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         let mut steps = Vec::with_capacity(self.graph.relations());
         let mut pending = vec![(root, wanted)];
         while let Some((id, wanted)) = pending.pop() {
-            if let Some((inputs, needs)) = self.winner(id, wanted).join.or(self.joins[id as usize])
+            if let Some((inputs, needs)) =
+                self.winner(id, wanted).join.or(self.at.joins[id as usize])
             {
                 steps.push(JoinStep {
                     inputs: inputs.map(|input| self.subplan(input).0),
@@ -323,6 +352,6 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
 }
 
 /// Recurses into the inputs of a join, on a stack that grows as needed.
-fn deeper<R>(step: impl FnOnce() -> R) -> R {
+pub(super) fn deeper<R>(step: impl FnOnce() -> R) -> R {
     stacker::maybe_grow(64 << 10, 1 << 20, step)
 }

@@ -16,7 +16,7 @@ use crate::scalar::{CompareOp, Conjuncts, Expr};
 use crate::{ColumnId, ColumnSet, columns};
 
 /// A larger tree of joins is cut into several regions.
-pub(super) const MAX_RELATIONS: usize = 1024;
+pub(crate) const MAX_RELATIONS: usize = 1024;
 
 /// Relations by their positions in a region, ascending.
 pub(crate) type Positions = SmallVec<[usize; 2]>;

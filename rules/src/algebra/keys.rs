@@ -2,8 +2,8 @@
 
 use planner_runtime::{Cx, Plan};
 
+use super::OutputColumns;
 use crate::ColumnSet;
-use crate::algebra::OutputColumns;
 use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind};
 
 /// A condition that equates something of a join's left input with something of its right.

@@ -1,0 +1,83 @@
+//! Lower bounds, which spare the pairs and the traits that cannot win.
+
+use planner_runtime::Cost;
+
+use super::ids::EntryId;
+use super::table::{Table, deeper};
+use super::{Floor, JoinGraph};
+
+impl<G: JoinGraph<WORDS>, const WORDS: usize> Table<'_, G, WORDS> {
+    /// What a plan for a set costs at least if it ends in this join, from row counts alone.
+    #[inline(always)]
+    pub fn least_of_pair(&mut self, id: EntryId, [a, b]: [EntryId; 2]) -> Cost {
+        let below = match self.at.has_lower_bounds {
+            true => [self.cost(a), self.cost(b)],
+            false => [self.floor(a).any, self.floor(b).any],
+        };
+        let entry = |id: EntryId| &self.at.entries[id as usize];
+        let output = entry(id).rows;
+        let own = self
+            .graph
+            .least_cost_of_rows([entry(a).rows, entry(b).rows], output);
+        let mut least = own + (below[0] + below[1]);
+        for (left, right, below) in [(a, b, below[0]), (b, a, below[1])] {
+            if self.is_relation(right) {
+                let left = (entry(left).set, entry(left).rows);
+                if let Some(own) = self.graph.least_probing_cost(left, right as usize, output) {
+                    least = least.min(own + below);
+                }
+            }
+        }
+        least
+    }
+
+    #[inline]
+    pub fn least_for(&mut self, id: EntryId, wanted: Option<G::Trait>) -> Cost {
+        let Some(wanted) = wanted else {
+            return self.cost(id);
+        };
+        let floor = match self.at.has_lower_bounds {
+            true => Floor::at(self.cost(id)),
+            false => self.floor(id),
+        };
+        self.graph.least_for(floor, wanted)
+    }
+
+    #[inline]
+    fn floor(&mut self, id: EntryId) -> Floor {
+        match self.at.floors.get(id as usize) {
+            // The greedy search may have improved the set since.
+            Some(&Some(known)) if known.any <= self.cost(id) => known,
+            _ => deeper(|| self.find_floor(id)),
+        }
+    }
+
+    /// What the set would cost if any trait served for any other.
+    #[inline(never)]
+    fn find_floor(&mut self, id: EntryId) -> Floor {
+        let any = self.cost(id);
+        let mut least = Floor {
+            any,
+            with_trait: self.graph.floor_of_enforced(self.subplan(id), any),
+        };
+        let mut splits = self.splits(id);
+        while let Some(inputs) = self.next_split(&mut splits) {
+            if self.least_of_pair(id, inputs) < least.with_trait.max(least.any) {
+                let below = inputs.map(|input| self.floor(input));
+                let subplans = inputs.map(|input| self.subplan(input));
+                let own = self
+                    .graph
+                    .floor_of_join(subplans, self.subplan(id).1, below);
+                least.any = least.any.min(own.any);
+                least.with_trait = least.with_trait.min(own.with_trait);
+            }
+        }
+        if least.any < any {
+            let enforced = self.graph.floor_of_enforced(self.subplan(id), least.any);
+            least.with_trait = least.with_trait.min(enforced);
+        }
+        self.at.floors.resize(self.at.entries.len(), None);
+        self.at.floors[id as usize] = Some(least);
+        least
+    }
+}

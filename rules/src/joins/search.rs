@@ -1,0 +1,168 @@
+//! The best order of one region: by formulas where they are exact, and else by real nodes.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use planner_runtime::{Cx, Plan, Preview, RowShare, Traits};
+use rustc_hash::FxHashMap;
+
+use super::enumerator::{Enumerator, JoinGraph, Suspended};
+use super::graph::{Graph, Need, SetEstimate, Space, part};
+use super::orders::OrderId;
+use super::setting::{Setting, fresh_preview};
+use super::{PAIR_LIMIT, ReachedPairs};
+use crate::algebra::{Collation, RowGoal};
+use crate::estimate::RegionEstimate;
+
+/// A listener is told of so many losing orders, which are found among so many pairs.
+const RUNNERS_UP: usize = 5;
+const PAIRS_FOR_RUNNERS_UP: usize = 256;
+
+type Search<'g, 'cx, const WORDS: usize> = Enumerator<'g, Graph<'cx, WORDS>, WORDS>;
+
+/// The cheapest order. Others are proposed to the search that follows when it asks for traits.
+pub(super) fn best_order<const WORDS: usize>(
+    cx: &Cx,
+    estimate: &Rc<RegionEstimate>,
+    setting: &Rc<Setting>,
+) -> Option<Plan> {
+    let graph = Graph::<WORDS>::new(cx, estimate, setting, RowShare::ALL);
+    let mut search = Enumerator::search(&graph, setting.limits.pair_budget);
+    cx.context_or_default::<ReachedPairs>()
+        .add(2 * search.pairs());
+    let needs_nodes = !setting.has_exact_formulas(&estimate.region);
+    let by_nodes = needs_nodes
+        .then(|| by_real_nodes(&graph, &mut search))
+        .flatten();
+    let best = by_nodes.or_else(|| graph.build(&search.plan(None)))?;
+    report_limits(&graph, &search);
+    if cx.is_watched() {
+        report_runners_up(&graph, &mut search, best);
+    }
+    if by_nodes.is_none() && setting.search.is_some() {
+        let found = search.suspend();
+        propose_by_formulas(cx, best, graph.at, found);
+    }
+    Some(best)
+}
+
+fn report_limits<const WORDS: usize>(graph: &Graph<'_, WORDS>, search: &Search<'_, '_, WORDS>) {
+    if !search.is_exhaustive() || !graph.at.orders.is_exhaustive() {
+        graph.cx.report_limit(PAIR_LIMIT);
+    }
+}
+
+fn propose_by_formulas<const WORDS: usize>(
+    cx: &Cx,
+    best: Plan,
+    space: Space<WORDS>,
+    found: Suspended<SetEstimate<WORDS>, Need, WORDS>,
+) {
+    let (estimate, setting) = (Rc::clone(&space.shape.estimate), Rc::clone(&space.setting));
+    let kept = Cell::new(vec![(space, found)]);
+    cx.propose(best, move |cx, traits| {
+        let order = traits.get::<Collation>(cx);
+        let share = traits.get::<RowGoal>(cx).copied().unwrap_or(RowShare::ALL);
+        if order.is_none() && share == RowShare::ALL {
+            return None;
+        }
+        // Each row goal has a table of its own, in which every relation has a cost.
+        let mut tables = kept.take();
+        let known = tables.iter().position(|(space, _)| space.share == share);
+        let (graph, found) = match known.map(|at| tables.swap_remove(at)) {
+            Some((at, found)) => (Graph { cx, at }, Some(found)),
+            None => (Graph::new(cx, &estimate, &setting, share), None),
+        };
+        let mut search = match found {
+            Some(found) => Enumerator::resume(&graph, found),
+            None => Enumerator::search(&graph, setting.limits.pair_budget),
+        };
+        let order = order.map_or(OrderId::NONE, |order| graph.at.orders.intern(order));
+        let plan = graph.build(&search.plan(Need::new(order, share != RowShare::ALL)));
+        report_limits(&graph, &search);
+        let found = search.suspend();
+        tables.push((graph.at, found));
+        kept.set(tables);
+        plan
+    });
+}
+
+/// Has the rules make the nodes for each pair, and the providers cost them.
+fn by_real_nodes<const WORDS: usize>(
+    graph: &Graph<'_, WORDS>,
+    search: &mut Search<'_, '_, WORDS>,
+) -> Option<Plan> {
+    let (cx, setting) = (graph.cx, &graph.at.setting);
+    if cx.should_hurry() {
+        cx.report_limit(PAIR_LIMIT);
+        return None;
+    }
+    let preview = fresh_preview(cx);
+    let (root, is_complete) = list_orders(graph, search, &preview, setting.limits.node_budget)?;
+    let convention = setting.convention;
+    let best = preview.cheapest(cx, root.requiring(convention))?;
+    if !is_complete || cx.should_hurry() {
+        cx.report_limit(PAIR_LIMIT);
+    }
+    cx.propose(best, move |cx, traits: Traits| {
+        (traits != convention).then(|| preview.cheapest(cx, root.requiring(traits)))?
+    });
+    Some(best)
+}
+
+/// Gives `preview` the best `count` pairs as alternatives. Returns the plan that stands for all the
+/// relations, and whether no pair was left out.
+fn list_orders<const WORDS: usize>(
+    graph: &Graph<'_, WORDS>,
+    search: &mut Search<'_, '_, WORDS>,
+    preview: &Preview,
+    count: usize,
+) -> Option<(Plan, bool)> {
+    let (cx, shape) = (graph.cx, &graph.at.shape);
+    let mut sets = FxHashMap::default();
+    for (at, relation) in shape.region().relations.iter().enumerate() {
+        preview.assume(cx, relation.plan.requiring(graph.at.setting.convention));
+        sets.insert(shape.relation(at).set, (shape.relation(at), relation.plan));
+    }
+    let (mut steps, is_complete) = search.shortlist(count);
+    steps.sort_by_key(|step| (step.inputs[0] | step.inputs[1]).len());
+    for step in &steps {
+        let [a, b] = step.inputs;
+        let union = part((a | b, &step.estimate));
+        let [a, b] = [*sets.get(&a)?, *sets.get(&b)?];
+        for (left, right) in [(a, b), (b, a)] {
+            if let Some(join) = shape.join(cx, [left.0, right.0], [left.1, right.1]) {
+                let (_, first) = sets.entry(union.set).or_insert_with(|| {
+                    graph.remember(join, step.estimate.standard_rows);
+                    (union, join)
+                });
+                preview.add_alternative(cx, *first, join);
+            }
+        }
+    }
+    let (_, root) = sets.get(&(0..graph.relations()).collect())?;
+    Some((*root, is_complete))
+}
+
+#[cold]
+fn report_runners_up<const WORDS: usize>(
+    graph: &Graph<'_, WORDS>,
+    search: &mut Search<'_, '_, WORDS>,
+    best: Plan,
+) -> Option<()> {
+    let (cx, setting, preview) = (graph.cx, &graph.at.setting, fresh_preview(graph.cx));
+    let count = match setting.has_exact_formulas(graph.at.shape.region()) {
+        true => PAIRS_FOR_RUNNERS_UP,
+        false => setting.limits.node_budget,
+    };
+    let (root, _) = list_orders(graph, search, &preview, count)?;
+    let root = root.requiring(setting.convention);
+    // The preview may have settled a tie the other way.
+    let cheapest = (preview.cheapest(cx, root)?, preview.cost(cx, root)?);
+    let ranked = [cheapest]
+        .into_iter()
+        .chain(preview.runners_up(cx, root, RUNNERS_UP));
+    let rejected = ranked.filter(|(plan, _)| *plan != best).take(RUNNERS_UP);
+    cx.report_choice(best, cheapest.1, rejected.collect());
+    Some(())
+}

@@ -1,0 +1,149 @@
+//! Lookup joins, and the keys by which a plan's rows can be fetched.
+
+use std::rc::Rc;
+
+use planner_runtime::{
+    AnyNode, Cx, Delivers, Metadata, Node, Operator, Plan, Providers, Stream, Streaming, Traits,
+};
+use smallvec::SmallVec;
+
+use crate::algebra::{ColumnList, Filter, Join, OutputColumns, Scan};
+use crate::catalog::Index;
+use crate::cost::{OwnWork, Work};
+use crate::estimate::{DistinctCount, RowCount};
+use crate::properties::equated_columns;
+use crate::scalar::Conjuncts;
+use crate::{ColumnId, print};
+
+rule_macros::include_rules!("lookup.rules");
+
+/// The index that a [`LookupScan`] searches, unless it uses one of the table's keys.
+pub type UsedIndex = Option<Index>;
+
+impl LookupScan {
+    pub(crate) fn whole_table(&self, cx: &Cx) -> Plan {
+        cx.add(Scan::clone(self), [])
+    }
+
+    fn is_unique(&self) -> bool {
+        let is_in_key = |&position: &usize| {
+            let column = self.columns.id_at(position);
+            column.is_some_and(|column| self.key.contains(&column))
+        };
+        let mut keys = self.table.keys().iter();
+        keys.any(|key| key.iter().all(is_in_key))
+    }
+}
+
+/// For each key by which the partners of a left row can be fetched from the join's right input: a
+/// [`LookupScan`] to put in its place, and all the conditions that a pair must then pass.
+pub fn lookups(cx: &Cx, join: &Node<'_, Join>) -> SmallVec<[(Plan, Conjuncts); 1]> {
+    let Some(right) = cx.ask(join.input(1), Fetched) else {
+        return SmallVec::new();
+    };
+    let left = cx.ask(join.input(0), OutputColumns);
+    let is_given = |&column: &ColumnId| {
+        let mut equalities = join.on.iter().filter_map(equated_columns);
+        equalities
+            .any(|(a, b)| (a == column && left.contains(b)) || (b == column && left.contains(a)))
+    };
+    let scans = right.scans(cx);
+    scans
+        .filter(|scan| scan.key.iter().all(is_given))
+        .map(|scan| (scan.plan(), join.on.and(&right.filter)))
+        .collect()
+}
+
+/// The rows of a table that pass `filter`, with a [`LookupScan`] for each key.
+#[derive(Clone)]
+pub(crate) struct Fetchable {
+    scans: Rc<[Plan]>,
+    filter: Conjuncts,
+}
+
+impl Fetchable {
+    pub fn scans<'a>(&self, cx: &'a Cx) -> impl Iterator<Item = Node<'a, LookupScan>> {
+        self.scans.iter().filter_map(|&scan| cx.get(scan))
+    }
+}
+
+/// How the plan's rows can be fetched by key, if they can.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Fetched;
+
+impl Metadata for Fetched {
+    type Answer = Option<Fetchable>;
+
+    fn fallback(&self, _: &Cx, _: Plan) -> Option<Fetchable> {
+        None
+    }
+}
+
+pub(crate) fn register(providers: &mut Providers) {
+    // A subclass may mean something else.
+    fn is_plain<T: Operator>(node: AnyNode<'_>) -> bool {
+        node.class() == T::class()
+    }
+    providers
+        .on::<Fetched, Scan>(|cx, scan, _| {
+            is_plain::<Scan>(scan.erased()).then(|| by_key(cx, &scan))?
+        })
+        .on::<Fetched, Filter>(|cx, filter, _| {
+            // A row may be fetched many times, and must fare the same each time.
+            let can_wait = is_plain::<Filter>(filter.erased()) && !filter.predicate.is_volatile();
+            let mut below = cx.ask(filter.input(0), Fetched).filter(|_| can_wait)?;
+            below.filter = below.filter.and(&filter.predicate);
+            Some(below)
+        })
+        .on::<RowCount, LookupScan>(|cx, scan, _| {
+            let whole = scan.whole_table(cx);
+            let rows = cx.ask(whole, RowCount);
+            match scan.is_unique() {
+                true => rows.min(1.0),
+                false => rows / cx.ask(whole, DistinctCount(scan.key.to_set())).max(1.0),
+            }
+        })
+        .on::<Delivers, LookupScan>(|_, _, _| Traits::NONE)
+        .on::<Streaming, LookupScan>(|_, _, _| Stream::BLOCKING)
+        // The join knows how often it probes, so the work is counted there.
+        .on::<OwnWork, LookupScan>(|_, _, _| Work::default());
+}
+
+/// Each of the table's keys can be searched, and the first columns of each index.
+fn by_key(cx: &Cx, scan: &Scan) -> Option<Fetchable> {
+    let mut found = SmallVec::<[(ColumnList, Option<&Index>); 2]>::new();
+    for key in scan.table.keys().iter().filter(|key| !key.is_empty()) {
+        let columns = key.iter().map(|&position| scan.columns.id_at(position));
+        found.extend(columns.collect::<Option<_>>().map(|key| (key, None)));
+    }
+    for index in scan.table.indexes() {
+        let columns = index.columns.iter();
+        let read: SmallVec<[_; 4]> = columns.map_while(|key| scan.columns.id_at(key.0)).collect();
+        for length in 1..=read.len() {
+            if found.iter().all(|(known, _)| known[..] != read[..length]) {
+                found.push((read[..length].iter().copied().collect(), Some(index)));
+            }
+        }
+    }
+    let scans = found.into_iter().map(|(key, index)| {
+        let (table, columns) = (scan.table.clone(), scan.columns.clone());
+        cx.add(LookupScan::new(table, columns, key, index.cloned()), [])
+    });
+    (scans.len() > 0).then(|| Fetchable {
+        scans: scans.collect(),
+        filter: Conjuncts::empty(),
+    })
+}
+
+pub(crate) fn describe_scans(providers: &mut Providers) {
+    print::describe::<LookupScan>(providers, |cx, read| {
+        let mut parts = print::scan(cx, read);
+        parts.extend(
+            read.index
+                .iter()
+                .map(|index| format!("using {}", index.name)),
+        );
+        parts.push(format!("by {}", print::names(cx, read.key.iter().copied())));
+        parts
+    });
+}
