@@ -272,7 +272,7 @@ impl Cx {
     }
 
     /// Whether `plan` can be a handle into this context. One from another may still pass for it.
-    pub fn contains(&self, plan: Plan) -> bool {
+    pub(crate) fn contains(&self, plan: Plan) -> bool {
         let count = match plan.is_set() {
             true => self.sets.borrow().len(),
             false => self.arena.watermark().nodes,

@@ -67,6 +67,9 @@ pub fn optimize_with(
     query: &Query,
     options: RunOptions<'_>,
 ) -> Result<Outcome, Error> {
+    if !query.may_be_from(cx) {
+        return Err(Error::OtherContext);
+    }
     let required = query.required_traits(cx);
     planner.run_with(cx, query.plan, required, options)
 }

@@ -5,7 +5,7 @@ mod library;
 use planner_runtime::Program;
 use ruleplan_testkit::{Sql, Suite};
 use rules::cluster::{CLUSTER_SEARCH, Cluster, EXCHANGE};
-use rules::joins::JOIN_TRANSFORMATIONS;
+use rules::joins::{JOIN_TRANSFORMATIONS, OUTER_JOIN_TRANSFORMATIONS};
 use rules::physical::SEARCH;
 use rules::rewrite::{LOGICAL, NORMALIZE, REFINE, expansion};
 
@@ -22,6 +22,7 @@ fn suite() -> Suite {
         .program("cluster_search", &CLUSTER_SEARCH)
         .cost_model("eight-machines", Cluster::new(8))
         .rules(&JOIN_TRANSFORMATIONS)
+        .rules(&OUTER_JOIN_TRANSFORMATIONS)
         .program("standard", rules::standard())
         .program("logical", &LOGICAL)
         .set("normalize", &NORMALIZE)

@@ -50,7 +50,7 @@ pub fn bind(cx: &Cx, catalog: &dyn Catalog, sql: &str) -> Result<Query, Error> {
     let mut totals = Totals::default();
     let bound = bind_text(cx, catalog, sql, None, &mut totals)?;
     totals.unsupported.check(cx, &bound)?;
-    Ok(Query::new(bound.plan, bound.columns, bound.order))
+    Ok(Query::new(bound.plan, bound.columns, bound.order).built_in(cx))
 }
 
 fn bind_text(

@@ -115,7 +115,7 @@ fn apply(cx: &Cx, rule: &'static Rule, bound: &[Bound], needed: Traits) -> Resul
     let (Body::Pattern { apply, .. } | Body::Enforce { apply, .. }) = rule.body() else {
         return Results::new();
     };
-    let mut call = Call::new(cx, bound, needed, false);
+    let mut call = Call::new(cx, bound, needed, false, rule.edit());
     let has_failed = apply(&mut call).is_err() | cx.take_fault().is_err();
     match has_failed {
         true => Results::new(),

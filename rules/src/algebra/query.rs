@@ -1,11 +1,32 @@
 //! The root of a plan.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use planner_runtime::{Cx, Plan, Traits};
 
 use super::{Collation, Enumerable, SortOrder};
 use crate::ColumnId;
+
+/// Tells a context from every other in the process.
+struct Identity(u64);
+
+impl Default for Identity {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// The context that a query was built in, if that is known. It has no part in comparisons.
+#[derive(Clone, Copy, Debug, Eq)]
+struct Origin(Option<u64>);
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
 
 /// A plan, with the order of its columns and of its rows, which a plan alone does not have.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +38,7 @@ pub struct Query {
     pub columns: Vec<(ColumnId, Arc<str>)>,
     /// The order of the result's rows.
     pub order: SortOrder,
+    origin: Origin,
 }
 
 impl Query {
@@ -26,6 +48,7 @@ impl Query {
             plan,
             columns,
             order,
+            origin: Origin(None),
         }
     }
 
@@ -36,6 +59,21 @@ impl Query {
             plan,
             ..self.clone()
         }
+    }
+
+    /// Notes that the plan was built in `cx`, so that [`optimize`](crate::optimize) can refuse any
+    /// other context.
+    #[must_use]
+    pub fn built_in(self, cx: &Cx) -> Self {
+        Self {
+            origin: Origin(Some(cx.context_or_default::<Identity>().0)),
+            ..self
+        }
+    }
+
+    pub(crate) fn may_be_from(&self, cx: &Cx) -> bool {
+        let is_own = |origin| cx.context::<Identity>().is_some_and(|own| own.0 == origin);
+        self.origin.0.is_none_or(is_own)
     }
 
     /// What to require of the plan so that it can run: [`Enumerable`], in the query's order.

@@ -142,3 +142,39 @@ fn equal_rows_meet_for_windows_and_set_operations() {
         assert_eq!(shape(&shop(), sql), expected);
     }
 }
+
+#[test]
+fn tables_that_are_in_the_same_place_join_first() {
+    let sql = "select quantity from items join orders o on o.id = order_id
+        join parts p on p.id = part where size <= 25";
+    let schema = shop_with(|name, table| match name {
+        "orders" | "items" => table.partitioning(Partitioning::Hash(vec![0])),
+        _ => table,
+    });
+    let [anywhere, together] = [shop(), schema].map(|schema| plan(5000, &schema, sql).shape());
+    assert!(
+        anywhere.contains("HashJoin(Exchange(items), Exchange(RowFilter(parts)))"),
+        "{anywhere}"
+    );
+    assert!(together.contains("HashJoin(items, orders)"), "{together}");
+}
+
+#[test]
+fn a_selective_join_comes_before_one_in_the_same_place() {
+    let sql =
+        "select * from items i join orders o on o.id = i.order_id join emp e on e.id = o.customer";
+    assert_eq!(
+        shape(&partitioned(), sql),
+        "Exchange(HashJoin(items, HashJoin(orders, Exchange(emp))))"
+    );
+}
+
+#[test]
+fn the_alternative_rules_run() {
+    let sql =
+        "select region, sum(total) from orders o join customers c on c.id = customer group by 1";
+    let planned = plan(16, &shop(), sql);
+    let mut fired = planned.outcome.rules_fired();
+    let alternatives = planner_runtime::RuleSet::from(&rules::rewrite::alternative::RULES);
+    assert!(fired.any(|(rule, _)| alternatives.get(rule.name()).is_some()));
+}

@@ -175,10 +175,10 @@ fn a_users_row_count_changes_the_join_order() {
     let sql = "select * from emp join parts using (id)";
     assert_eq!(
         plan(rules::planner(), &shop(), sql).shape(),
-        "HashJoin(parts, emp)"
+        "LookupJoin(emp, LookupScan(parts))"
     );
     assert_eq!(
         plan(rules::planner().provider(many_employees), &shop(), sql).shape(),
-        "HashJoin(emp, parts)"
+        "LookupJoin(parts, LookupScan(emp))"
     );
 }

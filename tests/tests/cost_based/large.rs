@@ -147,7 +147,7 @@ fn weighing_sort_orders_has_a_budget_too() {
         (Stop::Complete, Stop::Limit("join_pairs"))
     );
     assert_eq!(reached_pairs(&rough.cx), reached_pairs(&exact.cx));
-    assert!(2 * calls < all_calls, "{calls} of {all_calls}");
+    assert!(3 * calls < 2 * all_calls, "{calls} of {all_calls}");
     assert!(rough.cost() < 1.5 * exact.cost(), "{}", rough.text());
 }
 

@@ -3,11 +3,15 @@
 mod cluster;
 mod deep;
 mod enumerator;
+mod equation;
 mod estimates;
 mod fixtures;
 mod graphs;
 mod large;
+mod lookups;
 mod models;
 mod optimality;
 mod outer_joins;
+mod row_goals;
+mod runners_up;
 mod traits;

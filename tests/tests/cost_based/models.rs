@@ -91,7 +91,7 @@ fn a_join_is_only_ever_priced_with_the_rows_of_its_set() {
             });
         };
         let planned = plan(
-            rules::planner().provider(spy),
+            rules::planner().provider(spy).disable("order_joins"),
             &graph.schema(),
             &graph.sql(&mut rng),
         );
@@ -105,5 +105,37 @@ fn a_join_is_only_ever_priced_with_the_rows_of_its_set() {
             !priced.is_empty() && priced.iter().all(|priced| rows.contains(priced)),
             "{priced:?} against {rows:?}"
         );
+    }
+}
+
+#[test]
+fn a_misspelt_rule_name_in_a_method_is_an_error() {
+    let method = |rule| rules::cost::JoinMethod::new::<HashJoin>(rule, |_| None);
+    assert!(
+        rules::planner()
+            .provider(method("hash_join"))
+            .build()
+            .is_ok()
+    );
+    let error = rules::planner().provider(method("hash_jion")).build().err();
+    assert_eq!(
+        error.unwrap().to_string(),
+        "the program has no rule or pass named `hash_jion`"
+    );
+}
+
+#[test]
+fn a_query_from_another_context_is_an_error() {
+    let planner = rules::planner().build().unwrap();
+    let bound = |cx: &_, sql| ruleplan_sql::bind(cx, &shop(), sql).unwrap();
+    let query = bound(&planner.context(), "select id from parts where size = 1");
+    let (empty, used) = (planner.context(), planner.context());
+    bound(
+        &used,
+        "select * from items, orders, days where total > 5 and year = 1",
+    );
+    for mut other in [empty, used] {
+        let error = rules::optimize(&planner, &mut other, &query).unwrap_err();
+        assert!(matches!(error, planner_runtime::Error::OtherContext));
     }
 }

@@ -13,7 +13,7 @@ use rules::scalar::{DataType, Expr};
 use crate::fixtures::{assert_close, plan};
 use crate::graphs::Graph;
 
-mod own {
+pub mod own {
     use rules::algebra::Join;
 
     rule_macros::rules! {

@@ -95,11 +95,9 @@ fn an_order_passes_filters_renamings_and_equalities() {
         ),
         "RowFilter(orders)"
     );
+    let sql = "select * from orders o join emp e on e.mgr = o.id order by e.mgr";
     assert_eq!(
-        shape(
-            &schema,
-            "select * from orders o join emp e on e.mgr = o.id order by e.mgr"
-        ),
+        plan(rules::planner().disable("lookup_join"), &schema, sql).shape(),
         "HashJoin(orders, emp)"
     );
 }
@@ -193,4 +191,44 @@ fn the_required_rules_alone_plan_every_operator() {
             .rules_fired()
             .all(|(rule, _)| rule.is_required())
     );
+}
+
+/// Orders are stored by day.
+fn shape_by_day(sql: &str) -> String {
+    let schema = shop_with(|name, table| match name {
+        "orders" => table.order([(2, UP)]),
+        _ => table,
+    });
+    shape(&schema, sql)
+}
+
+const THREE_TABLES: &str =
+    "from items join orders o on o.id = order_id join customers c on c.id = customer";
+
+#[test]
+fn an_order_that_is_useful_above_shapes_the_join_order() {
+    assert_eq!(
+        shape_by_day(&format!("select * {THREE_TABLES}")),
+        "HashJoin(items, HashJoin(orders, customers))"
+    );
+    assert_eq!(
+        shape_by_day(&format!("select * {THREE_TABLES} order by day")),
+        "HashJoin(HashJoin(orders, customers), items)"
+    );
+    let grouped = format!(
+        "select day, count(distinct quantity) {THREE_TABLES} group by day order by day limit 1"
+    );
+    let grouped = shape_by_day(&grouped);
+    assert!(
+        grouped.starts_with("RowLimit(SortedAggregate(") && !grouped.contains("RowSort"),
+        "{grouped}"
+    );
+}
+
+#[test]
+fn a_few_rows_are_sorted_rather_than_kept_in_order() {
+    let shape = shape_by_day(&format!(
+        "select * {THREE_TABLES} where total = 1 order by day"
+    ));
+    assert!(shape.starts_with("RowSort(HashJoin(items, "), "{shape}");
 }
