@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use planner_runtime::{Cx, Node, Plan, PlannerBuilder};
 use ruleplan_engine::{Error, Execution, Executor, Layout, Row, Stream};
 use rules::ColumnId;
-use rules::algebra::{Join, JoinKind};
+use rules::algebra::JoinKind;
 use rules::cost::{JoinInputs, JoinMethod, Probe, Work};
 use rules::lookup::{LookupScan, lookups};
 use rules::physical::JoinKey;

@@ -14,9 +14,10 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use planner_runtime::{Cx, Describe, Node, Plan, PlannerBuilder, Providers};
-use ruleplan_sql::__private::sqlite::{self, Statement, quote};
+use ruleplan_sql::__private::sqlite::{self, Statement, Stored, quote};
 use rules::__private::NameIndex;
 use rules::catalog::{Relation, Table, TableStatistics};
+use rules::scalar::{DataType, Value};
 
 use super::no_table;
 use crate::error::{Error, Result};
@@ -63,19 +64,32 @@ impl SqliteSource {
         Ok(known.get_or_init(|| definition))
     }
 
-    fn select(&self, request: &ScanRequest, limit: Option<usize>) -> Result<Rows<'static>> {
+    /// Whether SQLite finds the right rows by an integer in this column. It stores an integer in
+    /// one way only, whatever else the column holds.
+    fn is_searchable(&self, table: &Table, position: usize) -> bool {
+        self.definition(table.name()).is_ok_and(|definition| {
+            !definition.is_view && definition.columns[position].declared == Some(DataType::BigInt)
+        })
+    }
+
+    /// `ending` follows the table in the statement.
+    fn select(
+        &self,
+        request: &ScanRequest,
+        ending: &str,
+        parameters: Vec<Stored>,
+    ) -> Result<Rows<'static>> {
         let table = &request.table;
         let columns = request
             .columns
             .iter()
             .map(|&position| &table.columns()[position]);
-        let mut sql = select_from(table.name(), columns.clone().map(|column| &*column.name));
-        sql.extend(limit.map(|rows| format!(" LIMIT {rows}")));
+        let sql = select_from(table.name(), columns.clone().map(|column| &*column.name)) + ending;
         let columns = columns.map(|column| ResultColumn {
             name: format!("{}.{}", table.name(), column.name),
             data_type: column.data_type,
         });
-        self.file.query(sql, Vec::new(), columns.collect())
+        self.file.query(sql, parameters, columns.collect())
     }
 }
 
@@ -93,11 +107,35 @@ impl Source for SqliteSource {
     }
 
     fn read(&self, request: &ScanRequest) -> Result<Rows<'static>> {
-        self.select(request, None)
+        self.select(request, "", Vec::new())
+    }
+
+    fn look_up(
+        &self,
+        request: &ScanRequest,
+        key: &[(usize, Value)],
+    ) -> Result<Option<Rows<'static>>> {
+        let (mut conditions, mut parameters) = (Vec::new(), Vec::new());
+        for (position, value) in key {
+            let (Value::Int(value), true) = (value, self.is_searchable(&request.table, *position))
+            else {
+                return Ok(None);
+            };
+            conditions.push(format!(
+                "t.{} = ?",
+                quote(&request.table.columns()[*position].name)
+            ));
+            parameters.push(Stored::Integer(*value));
+        }
+        let ending = format!(" WHERE {}", conditions.join(" AND "));
+        self.select(request, &ending, parameters).map(Some)
     }
 
     fn statistics(&self, table: &Table) -> TableStatistics {
-        let of_first = |rows| measure::leniently(table, &|request| self.select(request, rows));
+        let of_first = |rows: Option<usize>| {
+            let limit = rows.map_or(String::new(), |rows| format!(" LIMIT {rows}"));
+            measure::leniently(table, &|request| self.select(request, &limit, Vec::new()))
+        };
         let definition = self.definition(table.name()).ok();
         let Some(size) = definition.and_then(|definition| definition.size.as_ref()) else {
             return of_first(None);

@@ -5,6 +5,7 @@ mod dumps;
 mod eras;
 mod expressions;
 mod growth;
+mod joins;
 mod materialized;
 mod opening;
 mod operators;

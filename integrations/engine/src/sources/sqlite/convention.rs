@@ -8,6 +8,7 @@ use rules::algebra::{
 };
 use rules::catalog::Table;
 use rules::estimate::{RowCount, Selectivity};
+use rules::lookup::lookups;
 use rules::scalar::{Conjuncts, DataType, Expr};
 
 use super::SqliteSource;
@@ -156,6 +157,16 @@ impl Inputs {
 
 fn file_of(_: &Cx, table: &Table) -> Option<SqliteFile> {
     Some(source_of::<SqliteSource>(table)?.file.clone())
+}
+
+fn whole_table(cx: &Cx, found: &Plan) -> Option<Plan> {
+    Some(cx.add(Scan::clone(&*cx.get::<Scan>(*found)?), []))
+}
+
+fn keyed_scan(cx: &Cx, table: &Plan, file: &SqliteFile) -> Option<Plan> {
+    let scan = cx.get::<Scan>(*table)?;
+    let (table, columns) = (scan.table.clone(), scan.columns.clone());
+    Some(cx.add(SqliteKeyedScan::new(table, columns, file.clone()), []))
 }
 
 fn file_below(cx: &Cx, input: &Plan) -> Option<SqliteFile> {
