@@ -3,13 +3,13 @@
 use datafusion::config::ConfigOptions;
 use rules::algebra::JoinKind;
 use rules::cost::{JoinInputs, JoinMethod, Work};
-use rules::physical::HashJoin;
+use rules::physical::{HASH_JOIN, HashJoin};
 
 /// Storing and hashing a row, against looking one up.
 const BUILD_STEPS: f64 = 3.0;
 
 pub(crate) fn hash_join() -> JoinMethod {
-    JoinMethod::new::<HashJoin>("hash_join", work)
+    JoinMethod::reading::<HashJoin>(&HASH_JOIN, work)
 }
 
 /// Whether a join that outputs only its left rows, given the rows of both inputs, builds on the

@@ -4,8 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::execution::SessionStateBuilder;
-use planner_runtime::{Planner, PlannerBuilder};
+use planner_runtime::{Planner, PlannerBuilder, Rule};
 use rules::catalog::StatisticsFile;
+use rules::rewrite::{aggregate, alternative, inference};
+use rules::{lookup, physical};
 
 use crate::build_sides::KeepBuildSides;
 use crate::rule::RuleplanRule;
@@ -26,19 +28,21 @@ pub fn planner() -> PlannerBuilder {
         });
     NOT_FOR_DATAFUSION
         .into_iter()
-        .fold(planner, PlannerBuilder::disable)
+        .fold(planner, |planner, rule| planner.disable(rule.name()))
 }
 
-const NOT_FOR_DATAFUSION: [&str; 5] = [
+static NOT_FOR_DATAFUSION: [&Rule; 6] = [
+    // DataFusion has no index to search.
+    &lookup::LOOKUP_JOIN,
     // These count on sorted inputs, which DataFusion would not use.
-    "merge_join",
-    "extreme_to_limit",
+    &physical::MERGE_JOIN,
+    &alternative::EXTREME_TO_LIMIT,
     // It needs no rewrite to build a semi join on its left input.
-    "swap_semi_join",
+    &alternative::SWAP_SEMI_JOIN,
     // Its `any_value` keeps an accumulator for each group, which is slower than one more key.
-    "reduce_group_keys",
+    &aggregate::REDUCE_GROUP_KEYS,
     // It hashes on `IS NOT DISTINCT FROM` only in a join without any `=`, which this could add.
-    "use_not_null_in_join",
+    &inference::USE_NOT_NULL_IN_JOIN,
 ];
 
 type Observer = Arc<dyn Fn(&Report) + Send + Sync>;
