@@ -2,13 +2,16 @@
 //! mistyped function gets a message that names the rule, and so that arguments still coerce.
 
 use std::fmt::Debug;
-use std::marker::PhantomData;
+use std::marker::{PhantomData, PhantomPinned};
 use std::ops::Deref;
 
 use crate::{AnyNode, Cx, IntoPlans, Node, Plan, RuleError};
 
-/// Stands in for a function that does not exist.
-pub struct Missing;
+/// Stands in for a function or a constant that does not exist.
+#[derive(PartialEq, Eq)]
+pub struct Missing(PhantomData<PhantomPinned>);
+
+pub const MISSING: Missing = Missing(PhantomData);
 
 /// Has no implementation.
 pub trait Never<Args, Output> {

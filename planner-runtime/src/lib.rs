@@ -71,6 +71,8 @@ mod plan;
 mod planner;
 mod preview;
 mod program;
+#[doc(hidden)]
+mod purpose;
 mod rule;
 mod run;
 mod scalar;
@@ -119,7 +121,8 @@ pub mod __private {
     pub use crate::list::Others;
     pub use crate::mutant::{Check, Edit};
     pub use crate::plan::Draft;
-    pub use crate::rule::{Arity, Body, Clause, Operand, Place, PlanFn, ScalarFn};
+    pub use crate::purpose::*;
+    pub use crate::rule::{Arity, Body, Callee, Clause, Operand, Place, PlanFn, ScalarFn};
     pub use crate::scalar::{FieldProbe, HasNoScalars, HasScalars};
 }
 

@@ -84,6 +84,16 @@ pub struct Clause {
     pub text: &'static str,
 }
 
+/// A Rust function that a rule calls.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Callee {
+    /// Without its path.
+    pub name: &'static str,
+    /// The module of the macro call, if that defines the function.
+    pub home: Option<&'static str>,
+}
+
 #[doc(hidden)]
 pub type PlanFn = fn(&mut Call<'_>) -> Result<(), RuleError>;
 
@@ -124,6 +134,7 @@ pub struct Rule {
     clauses: &'static [Clause],
     checks: &'static [Check],
     edit: Edit,
+    callees: &'static [Callee],
     declarative: bool,
     required: bool,
     prunes: bool,
@@ -144,6 +155,7 @@ impl Rule {
             clauses: &[],
             checks: &[],
             edit: Edit::NONE,
+            callees: &[],
             declarative: false,
             required: false,
             prunes: false,
@@ -170,6 +182,11 @@ impl Rule {
         self
     }
 
+    pub const fn calling(mut self, callees: &'static [Callee]) -> Self {
+        self.callees = callees;
+        self
+    }
+
     pub const fn declarative(mut self) -> Self {
         self.declarative = true;
         self
@@ -188,6 +205,10 @@ impl Rule {
 
     pub fn body(&self) -> &Body {
         &self.body
+    }
+
+    pub fn callees(&self) -> &'static [Callee] {
+        self.callees
     }
 
     pub fn clauses(&self) -> &'static [Clause] {

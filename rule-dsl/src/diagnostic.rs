@@ -78,7 +78,7 @@ codes! {
     EndlessRewrite = "R0020",
     /// A file or an import cannot be found or read.
     MissingFile = "R0021",
-    /// A Rust function is missing or has the wrong signature.
+    /// A Rust item is missing, or its type does not fit.
     WrongFunction = "R0022",
     /// The parts of a declaration do not fit together.
     BadDeclaration = "R0023",
@@ -195,7 +195,7 @@ pub(crate) fn closest<'a>(
     name: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let (lowercase, limit) = (name.to_lowercase(), name.len().div_ceil(3).min(4));
+    let (lowercase, limit) = (name.to_lowercase(), (name.len() / 3).clamp(1, 4));
     let near = candidates
         .into_iter()
         .filter(|other| other.len().abs_diff(name.len()) <= limit);

@@ -12,6 +12,7 @@
 
 mod check;
 mod diagnostic;
+#[doc(hidden)]
 mod locate;
 #[doc(hidden)]
 mod model;
@@ -40,6 +41,7 @@ pub use workspace::{ReadError, Workspace};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::check::compile;
+    pub use crate::locate::Neighbours;
     pub use crate::module::Module;
     pub use crate::syntax::ast;
 

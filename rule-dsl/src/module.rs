@@ -9,6 +9,7 @@ pub struct Module {
     pub source: Source,
     pub file: ast::File,
     /// For each `use`, the index of the module that it names. `None` if that was not found.
+    /// One more link leads to the macro call before this one, if its Rust module has any.
     pub links: Vec<Option<usize>>,
     pub(crate) errors: Vec<Diagnostic>,
 }
@@ -22,6 +23,11 @@ impl Module {
             links: Vec::new(),
             errors,
         }
+    }
+
+    /// The module of the macro call before this one.
+    pub fn previous(&self) -> Option<Option<usize>> {
+        self.links.get(self.imports().count()).copied()
     }
 
     pub fn imports(&self) -> impl Iterator<Item = &ast::Import> {

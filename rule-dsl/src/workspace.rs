@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value as Json;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::locate::{Crates, Found, Imports, canonical, misfit};
+use crate::locate::{CallId, Crates, Found, Imports, canonical, misfit};
 use crate::model::{Model, Phase, ProgramId, pass_signature};
 use crate::{Module, Report, Source, compile};
 
@@ -35,7 +35,7 @@ pub struct Workspace {
 
 /// The Rust module in which a file's paths are resolved.
 struct Home {
-    module: usize,
+    call: CallId,
     /// Otherwise no module includes the file yet, and this is the root of a crate.
     includes_it: bool,
 }
@@ -80,11 +80,11 @@ impl Workspace {
             Err(why) => return Ok((Report::unlinked(module, &why), vec![file])),
         };
         let mut imports = Imports::default();
-        self.crates.link(&mut module, home.module, &mut imports);
+        self.crates.link(&mut module, home.call, &mut imports);
         let (modules, files) = imports.modules.into_iter().chain([(module, file)]).unzip();
         let mut model = compile(modules);
         if home.includes_it {
-            let wrong = self.wrong_functions(&model, home.module);
+            let wrong = self.wrong_functions(&model, home.call.module);
             model.diagnostics.extend(wrong);
             model.tidy_diagnostics();
         }
@@ -96,7 +96,7 @@ impl Workspace {
     pub fn find_function(&mut self, file: &Path, function: &str) -> Option<(PathBuf, usize)> {
         let home = self.home(&canonical(file)).ok()?;
         match self.crates.function(
-            home.module,
+            home.call.module,
             &function.split("::").map(str::to_owned).collect::<Vec<_>>(),
         ) {
             Found::At(found) => Some((found.file, found.offset)),
@@ -159,15 +159,18 @@ impl Workspace {
                 .or_insert(outcome.map(|()| Vec::new()));
         }
         let roots = self.packages[&manifest].clone()?;
-        if let Some(module) = roots.iter().find_map(|root| self.crates.owner(root, file)) {
+        if let Some(call) = roots.iter().find_map(|root| self.crates.owner(root, file)) {
             return Ok(Home {
-                module,
+                call,
                 includes_it: true,
             });
         }
         let root = roots.first().ok_or("it is in no Cargo package")?;
         Ok(Home {
-            module: self.crates.root(root),
+            call: CallId {
+                module: self.crates.root(root),
+                position: 0,
+            },
             includes_it: false,
         })
     }

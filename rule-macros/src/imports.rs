@@ -70,15 +70,19 @@ pub fn start(input: Group) -> TokenStream {
     // In a cycle, each expansion would wait for the next one's `schema!`.
     if origin
         .caller()
-        .is_some_and(|(file, line)| module.cut_import_cycle(&file, line))
+        .is_some_and(|(file, place)| module.cut_import_cycle(&file, place))
     {
         return finish(&origin, module, Vec::new());
     }
     let mut relays = TokenStream::new();
-    let schemas: Vec<TokenStream> = module
+    let mut schemas: Vec<TokenStream> = module
         .imports()
         .map(|import| schema_of(&origin, &import.path, &mut relays))
         .collect();
+    schemas.extend(origin.neighbours.previous.map(|position| {
+        let previous = emit::exports_module(position);
+        quote! { self::#previous::schema }
+    }));
     match schemas.split_first() {
         None => finish(&origin, module, Vec::new()),
         Some((first, others)) => quote! {
@@ -90,22 +94,19 @@ pub fn start(input: Group) -> TokenStream {
 
 /// The macro to call for an imported module.
 ///
-/// Only rustc knows whether the path leads anywhere, and it cannot point into a `.rules` file. It
-/// does name the macro in which a path fails, so there the call goes through one that is named
-/// after the place of the `use`.
+/// Only rustc knows whether the path leads anywhere, and it cannot point into a `.rules` file. So
+/// the module is also asked to declare a constant, and a check with the place of the `use` misses that.
 fn schema_of(origin: &Origin, path: &ast::Path, relays: &mut TokenStream) -> TokenStream {
     let module = emit::user_path(origin, path);
-    let Some(file) = origin.file_name() else {
+    let Some(relay) = origin.named_after("use", path.span) else {
         return quote! { #module::__rules::schema };
     };
-    let relay = format_ident!(
-        "use_in_{}_line_{}_column_{}",
-        file.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"),
-        origin.source.line(path.span.start),
-        origin.source.column(path.span.start),
-    );
+    let proof = format_ident!("__found_{}_{}", origin.id, path.span.start);
+    let check = emit::check_import(origin, path, &proof);
     relays.extend(quote! {
         macro_rules! #relay { ($($state:tt)*) => { #module::__rules::schema! { $($state)* } }; }
+        #relay! { declare #proof }
+        #check
     });
     quote! { #relay }
 }
@@ -165,6 +166,7 @@ fn schema_macro(origin: &Origin, modules: &[Module], ids: &[String]) -> TokenStr
         #[doc(hidden)]
         #[macro_export]
         macro_rules! #name {
+            (declare $proof:ident) => { #[allow(non_upper_case_globals)] const $proof: () = (); };
             ([$($next:tt)*] $($state:tt)*) => { $($next)*! { $($state)* { #(#carried)* } } };
         }
         pub use #name as schema;

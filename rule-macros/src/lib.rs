@@ -29,13 +29,14 @@
 mod emit;
 mod imports;
 mod origin;
+mod warning;
 
 use proc_macro::TokenStream;
 use proc_macro2::{Delimiter, Group};
 
 /// Compiles a `.rules` file, whose path is relative to the calling file.
 ///
-/// Call it among the items of a module, once a module.
+/// Call it among the items of a module. It sees what earlier calls in that module declare.
 #[proc_macro]
 pub fn include_rules(path: TokenStream) -> TokenStream {
     imports::start(Group::new(Delimiter::Parenthesis, path.into())).into()
@@ -43,7 +44,7 @@ pub fn include_rules(path: TokenStream) -> TokenStream {
 
 /// Compiles rules that are written in place.
 ///
-/// Call it among the items of a module, once a module.
+/// Call it among the items of a module. It sees what earlier calls in that module declare.
 #[proc_macro]
 pub fn rules(text: TokenStream) -> TokenStream {
     imports::start(Group::new(Delimiter::Brace, text.into())).into()

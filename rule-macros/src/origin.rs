@@ -3,15 +3,19 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Component, Path, PathBuf};
 
-use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
-use quote::{quote, quote_spanned};
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote, quote_spanned};
+use rule_dsl::__private::Neighbours;
 use rule_dsl::{Code, Diagnostic, Source};
 use syn::LitStr;
+
+use crate::warning;
 
 pub struct Origin {
     pub source: Source,
     /// Tells this call of the macro from every other.
     pub id: String,
+    pub neighbours: Neighbours,
     /// The macro call.
     site: Span,
     form: Form,
@@ -49,7 +53,9 @@ impl Origin {
             site.unwrap().column(),
         );
         (std::env::var("CARGO_CRATE_NAME").ok(), place, source.text()).hash(&mut hasher);
+        let neighbours = caller(site).map(|(file, place)| Neighbours::of(&file, place));
         Ok(Origin {
+            neighbours: neighbours.unwrap_or_default(),
             source,
             id: format!("{:016x}", hasher.finish()),
             site,
@@ -67,13 +73,24 @@ impl Origin {
         }
     }
 
-    /// The Rust file that calls the macro, and the line of the call.
-    pub fn caller(&self) -> Option<(PathBuf, usize)> {
-        Some((self.site.unwrap().local_file()?, self.site.unwrap().line()))
+    pub fn caller(&self) -> Option<(PathBuf, (usize, usize))> {
+        caller(self.site)
+    }
+
+    /// A name for a macro that says where in a `.rules` file something is. rustc cannot point into
+    /// that file, but it does name the macro from which a mistake comes.
+    pub fn named_after(&self, what: &str, at: rule_dsl::Span) -> Option<Ident> {
+        let file = self
+            .file_name()?
+            .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        let (line, column) = (self.source.line(at.start), self.source.column(at.start));
+        Some(format_ident!(
+            "{what}_in_{file}_line_{line}_column_{column}"
+        ))
     }
 
     /// The name of the `.rules` file, unless the rules are inline.
-    pub fn file_name(&self) -> Option<&str> {
+    fn file_name(&self) -> Option<&str> {
         match &self.form {
             Form::File(path) => path.file_name()?.to_str(),
             Form::Inline(_) => None,
@@ -90,6 +107,10 @@ impl Origin {
     }
 
     pub fn report(&self, diagnostic: &Diagnostic) -> TokenStream {
+        if !diagnostic.is_error() && !warning::is_denied() {
+            warning::print(diagnostic, &self.source);
+            return TokenStream::new();
+        }
         let message = match self.form {
             Form::File(_) => diagnostic.render(&self.source),
             Form::Inline(_) => diagnostic.summary(),
@@ -103,15 +124,16 @@ impl Origin {
                 ..span
             }),
         );
-        if diagnostic.is_error() {
-            // rustc underlines from the first token of the call to its last.
-            let body = quote_spanned! {last=> { #message } };
-            return quote_spanned! {first=> ::core::compile_error! #body };
-        }
-        // Deprecation is the only warning that a macro can raise on stable Rust.
-        let used = quote_spanned! {first=> RULES_WARNING };
-        quote! { const _: () = { #[deprecated(note = #message)] const RULES_WARNING: () = (); #used }; }
+        // rustc underlines from the first token of the call to its last.
+        let body = quote_spanned! {last=> { #message } };
+        quote_spanned! {first=> ::core::compile_error! #body }
     }
+}
+
+/// The Rust file that calls the macro, and the line and column of the call.
+fn caller(site: Span) -> Option<(PathBuf, (usize, usize))> {
+    let site = site.unwrap();
+    Some((site.local_file()?, (site.line(), site.column())))
 }
 
 fn read_file(literal: &LitStr) -> syn::Result<(Source, Form)> {

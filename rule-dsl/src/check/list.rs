@@ -53,7 +53,7 @@ impl Lowering<'_, '_> {
             }),
             _ if self.checker.is_scalar_pattern(pattern) => {
                 let var = self.temporary(Role::Part);
-                self.case.steps.push(Step::Borrow { var, of });
+                self.case.steps.push(Step::Borrow { var, of, span });
                 return self.scalar_field(pattern, var);
             }
             _ => return self.element(of, pattern),

@@ -16,33 +16,7 @@ const MAX_STEPS: usize = 1000;
 
 impl Checker<'_> {
     pub(super) fn declare_programs(&mut self) {
-        let own = |&rule: &RuleId| self.model[rule].module == self.module;
-        let rules = (0..self.model.rules.len())
-            .map(RuleId)
-            .filter(own)
-            .collect();
-        let name = Name {
-            text: "rules".to_owned(),
-            span: Span::default(),
-        };
-        let (doc, item) = (
-            "All rules of the file, in order.".to_owned(),
-            Set {
-                rules,
-                ..Set::default()
-            },
-        );
-        self.scope
-            .files
-            .insert("self".to_owned(), SetId(self.model.sets.len()));
-        self.model.sets.push(Declared {
-            name,
-            doc,
-            module: self.module,
-            allowed: Vec::new(),
-            item,
-        });
-
+        self.declare_file_sets();
         let (mut sets, mut programs) = (Vec::new(), Vec::new());
         for item in self.items() {
             match &item.kind {
@@ -75,6 +49,45 @@ impl Checker<'_> {
         for index in self.in_dependency_order("program", &names, &uses) {
             self.declare_program(programs[index].0, programs[index].1);
         }
+    }
+
+    /// `self`, and then the set of the whole Rust module if that has an earlier macro call.
+    fn declare_file_sets(&mut self) {
+        let is_own = |&rule: &RuleId| self.model[rule].module == self.module;
+        let rules = (0..self.model.rules.len())
+            .map(RuleId)
+            .filter(is_own)
+            .collect();
+        let own = self.unnamed_set(Set {
+            rules,
+            ..Set::default()
+        });
+        self.scope.files.insert("self".to_owned(), own);
+        let whole = self.scope.whole.map(|earlier| {
+            let selection = Selection {
+                members: vec![Member::Set(earlier), Member::Set(own)],
+                without: Vec::new(),
+            };
+            self.unnamed_set(Set {
+                rules: self.rules_of(&selection),
+                selection,
+            })
+        });
+        self.scope.whole = whole.or(Some(own));
+    }
+
+    fn unnamed_set(&mut self, item: Set) -> SetId {
+        self.model.sets.push(Declared {
+            name: Name {
+                text: "rules".to_owned(),
+                span: Span::default(),
+            },
+            doc: "All rules of the module, in order.".to_owned(),
+            module: self.module,
+            allowed: Vec::new(),
+            item,
+        });
+        SetId(self.model.sets.len() - 1)
     }
 
     fn declare_set(&mut self, item: &Item, source: &ast::Set) {

@@ -366,12 +366,14 @@ impl<'c, 'a> Lowering<'c, 'a> {
                 test,
                 items: value,
                 clause: index,
+                span: pattern.span,
             },
             false => Step::Let {
                 test,
                 value,
                 fallible,
                 clause: index,
+                span: pattern.span,
             },
         })
     }

@@ -18,6 +18,8 @@ pub(super) struct Scope {
     pub names: BTreeMap<String, Symbol>,
     /// The sets that directly imported modules stand for, and `self`. Declared names come first.
     pub files: BTreeMap<String, SetId>,
+    /// The rules of this macro call and of the earlier ones in its Rust module.
+    pub whole: Option<SetId>,
     /// Names whose declarations have errors.
     pub broken: BTreeSet<String>,
     /// An import is missing, so any unknown name may be declared there.
@@ -28,6 +30,22 @@ impl Checker<'_> {
     pub(super) fn import(&mut self, scopes: &[Scope]) {
         let module = &self.modules[self.module];
         self.scope.broken.extend(module.file.broken.iter().cloned());
+        match module.previous() {
+            Some(Some(previous)) => {
+                let Scope {
+                    names,
+                    whole,
+                    broken,
+                    incomplete,
+                    ..
+                } = &scopes[previous];
+                (self.scope.names, self.scope.whole) = (names.clone(), *whole);
+                self.scope.broken.extend(broken.iter().cloned());
+                self.scope.incomplete = *incomplete;
+            }
+            Some(None) => self.scope.incomplete = true,
+            None => {}
+        }
         for (import, link) in module.imports().zip(&module.links) {
             let Some(imported) = link.map(|link| &scopes[link]) else {
                 self.scope.incomplete = true;
@@ -37,7 +55,7 @@ impl Checker<'_> {
             self.scope.broken.extend(imported.broken.iter().cloned());
             let (alias, file) = (
                 import.alias.as_ref().unwrap_or(import.path.last()),
-                imported.files["self"],
+                imported.whole.unwrap_or(imported.files["self"]),
             );
             self.refer(import.path.span, Symbol::Set(file));
             if self

@@ -37,16 +37,6 @@ impl Lowering<'_, '_> {
     }
 
     fn field_test(&mut self, of: VarId, field: FieldId, pattern: &Pattern) -> Option<Known> {
-        if self.checker.is_scalar_pattern(pattern) {
-            let var = self.temporary(Role::Field(field));
-            self.case.steps.push(Step::Field {
-                of,
-                field,
-                test: Test::Bind(var, Box::new(Test::Any)),
-                span: pattern.span,
-            });
-            return self.scalar_field(pattern, var).and(None);
-        }
         let test = self.test(
             pattern,
             Role::Field(field),
@@ -94,7 +84,9 @@ impl Lowering<'_, '_> {
                 let var = self.bind(name, role);
                 self.put_off(var, inner)?
             }
-            _ if enumeration.is_none() && self.needs_steps(pattern, is_part) => {
+            _ if (enumeration.is_none() || self.checker.is_scalar_pattern(pattern))
+                && self.needs_steps(pattern, is_part) =>
+            {
                 let var = self.temporary(role);
                 self.put_off(var, pattern)?
             }

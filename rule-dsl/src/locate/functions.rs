@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Crates, Tried, canonical, rust};
+use super::{CallId, Crates, Tried, canonical, rust};
 
 /// What a path leads to.
 pub(crate) enum Found<T> {
@@ -27,9 +27,13 @@ impl Crates {
         self.roots.clear();
     }
 
-    /// The module of a crate that includes a `.rules` file.
-    pub fn owner(&mut self, root: &Path, rules: &Path) -> Option<usize> {
-        self.find(root, None, |module| matches!(&module.rules, Some((rust::RulesCall::File(file), _)) if canonical(file) == rules))
+    /// The macro call in a crate that includes a `.rules` file.
+    pub fn owner(&mut self, root: &Path, rules: &Path) -> Option<CallId> {
+        self.find(
+            root,
+            None,
+            |_, call| matches!(&call.rules, rust::Rules::File(file) if canonical(file) == rules),
+        )
     }
 
     /// The function that `path` names in the module `from`.

@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::rust::RulesCall;
-use super::{Crates, Tried, canonical, shown};
+use super::rust::Rules;
+use super::{CallId, Crates, Tried, canonical, shown};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::{Module, Source, ast};
+use crate::{Module, Source, Span, ast};
 
 /// Imported modules, each after those that it imports, with the file that each is in.
 #[derive(Default)]
 pub(crate) struct Imports {
     pub modules: Vec<(Module, PathBuf)>,
-    /// For each Rust module that has been loaded, its position in `modules`.
-    loaded: HashMap<usize, usize>,
-    /// The Rust modules being loaded, outermost first, with the names of their rules' files.
-    path: Vec<(usize, String)>,
+    /// For each macro call that has been loaded, its position in `modules`.
+    loaded: HashMap<CallId, usize>,
+    /// The calls being loaded, outermost first, with the names of their rules' files.
+    path: Vec<(CallId, String)>,
     /// A way from the outermost module back to itself.
     cycle: Option<String>,
 }
@@ -28,8 +28,8 @@ impl Crates {
             .map_or_else(|| std::fs::read_to_string(file), Ok)
     }
 
-    /// Links the imports of `module`, whose macro call is in the Rust module `owner`.
-    pub fn link(&mut self, module: &mut Module, owner: usize, imports: &mut Imports) {
+    /// Links the imports of `module`, whose macro call is `owner`, and then the call before that.
+    pub fn link(&mut self, module: &mut Module, owner: CallId, imports: &mut Imports) {
         let name = match module.source.line(0) {
             1 => module.source.path().to_owned(),
             line => format!("{}:{line}", module.source.path()),
@@ -37,7 +37,7 @@ impl Crates {
         imports.path.push((owner, name));
         let paths: Vec<ast::Path> = module.imports().map(|import| import.path.clone()).collect();
         for path in paths {
-            let mut link = self.import(&path, owner, imports);
+            let mut link = self.import(&path, owner.module, imports);
             if let Some(cycle) = imports.cycle.take_if(|_| imports.path.len() == 1) {
                 let error = Diagnostic::new(
                     Code::Cycle,
@@ -48,6 +48,12 @@ impl Crates {
             }
             module.links.push(link.as_ref().ok().copied());
             module.errors.extend(link.err().flatten());
+        }
+        if let Some(position) = self.modules[owner.module].call_before(owner.position) {
+            let link = self.load(CallId { position, ..owner }, Span::default(), imports);
+            // The earlier call reports its own cycle.
+            imports.cycle.take_if(|_| imports.path.len() == 1);
+            module.links.push(link.ok());
         }
         imports.path.pop();
     }
@@ -64,6 +70,28 @@ impl Crates {
         let target = self.module(from, &path.words(), &mut Tried::new());
         let target =
             target.ok_or_else(|| missing(format!("cannot find the module `{}`", path.text())))?;
+        let position = self.modules[target].last_call().ok_or_else(|| {
+            missing(format!(
+                "the module `{}` calls neither `include_rules!` nor `rules!`",
+                path.text()
+            ))
+        })?;
+        self.load(
+            CallId {
+                module: target,
+                position,
+            },
+            path.span,
+            imports,
+        )
+    }
+
+    fn load(
+        &mut self,
+        target: CallId,
+        used_at: Span,
+        imports: &mut Imports,
+    ) -> Result<usize, Option<Diagnostic>> {
         if let Some(&position) = imports.loaded.get(&target) {
             return Ok(position);
         }
@@ -84,17 +112,11 @@ impl Crates {
                 .or((depth == 0).then(|| names.join(" -> ")));
             return Err(None);
         }
-        let (source, file) = match &self.modules[target].rules {
-            None => {
-                return Err(missing(format!(
-                    "the module `{}` calls neither `include_rules!` nor `rules!`",
-                    path.text()
-                )));
-            }
-            Some((RulesCall::Inline(source), _)) => {
-                (source.clone(), self.modules[target].file.clone())
-            }
-            Some((RulesCall::File(file), _)) => {
+        let missing = |message| Some(Diagnostic::new(Code::MissingFile, used_at, message));
+        let home = &self.modules[target.module];
+        let (source, file) = match &home.calls[target.position].rules {
+            Rules::Inline(source) => (source.clone(), home.file.clone()),
+            Rules::File(file) => {
                 let file = canonical(file);
                 let text = self
                     .read_rules(&file)
@@ -111,9 +133,9 @@ impl Crates {
 }
 
 impl Module {
-    /// If the macro call on `line` of the Rust file `caller` imports itself, reports that and leaves
+    /// If the macro call at the line and column `place` of the Rust file `caller` imports itself, reports that and leaves
     /// all imports unlinked.
-    pub fn cut_import_cycle(&mut self, caller: &Path, line: usize) -> bool {
+    pub fn cut_import_cycle(&mut self, caller: &Path, place: (usize, usize)) -> bool {
         if self.imports().next().is_none() {
             return false;
         }
@@ -128,9 +150,8 @@ impl Module {
             .filter(|root| root.exists())
             .chain([caller.clone()])
             .find_map(|root| {
-                crates.find(&root, Some(&caller), |module| {
-                    module.file == caller
-                        && module.rules.as_ref().is_some_and(|call| call.1 == line)
+                crates.find(&root, Some(&caller), |module, call| {
+                    module.file == caller && call.place.contains(&place)
                 })
             });
         let Some(owner) = owner else { return false };

@@ -5,6 +5,7 @@ mod functions;
 #[cfg(feature = "tools")]
 mod header;
 mod load;
+mod neighbours;
 mod rust;
 
 use std::collections::{HashMap, HashSet};
@@ -16,7 +17,8 @@ pub(crate) use functions::Found;
 pub(crate) use header::misfit;
 #[cfg(feature = "tools")]
 pub(crate) use load::Imports;
-use rust::{Child, RustModule};
+pub use neighbours::Neighbours;
+use rust::{Child, RulesCall, RustModule};
 
 /// The modules of some crates, read as paths lead into them. A module is known by its position.
 #[derive(Default)]
@@ -27,6 +29,13 @@ pub(crate) struct Crates {
     pub dependencies: HashMap<PathBuf, HashMap<String, PathBuf>>,
     /// Text that stands in for `.rules` files on disk.
     pub unsaved: HashMap<PathBuf, String>,
+}
+
+/// A call of a rule macro: its Rust module, and its position among the calls there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct CallId {
+    pub module: usize,
+    pub position: usize,
 }
 
 /// The names whose look-up has begun, since imports may form cycles.
@@ -79,17 +88,18 @@ impl Crates {
         Some(child)
     }
 
-    /// The first module of a crate that is `wanted`. With `toward`, reads only files on the way there.
+    /// The first macro call of a crate that is `wanted`. With `toward`, reads only files on the way there.
     fn find(
         &mut self,
         root: &Path,
         toward: Option<&Path>,
-        wanted: impl Fn(&RustModule) -> bool,
-    ) -> Option<usize> {
+        wanted: impl Fn(&RustModule, &RulesCall) -> bool,
+    ) -> Option<CallId> {
         let mut pending = vec![self.root(root)];
         while let Some(module) = pending.pop() {
-            if wanted(&self.modules[module]) {
-                return Some(module);
+            let found = &self.modules[module];
+            if let Some(position) = found.calls.iter().position(|call| wanted(found, call)) {
+                return Some(CallId { module, position });
             }
             for (name, child) in self.modules[module].children.clone() {
                 if !matches!((child, toward), (Child::Unread(file, folder), Some(goal)) if goal != file && !goal.starts_with(&folder))

@@ -1,6 +1,7 @@
 //! Reads from a Rust file just enough to follow paths: modules, `use`s, functions and rule macros.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use rustc_lexer::TokenKind;
@@ -21,8 +22,8 @@ pub(super) struct RustModule {
     /// The offset of the name of each function, constant and static, and a function's text from
     /// there to its body. Under `cfg`, one name may have several.
     pub values: BTreeMap<String, Vec<(usize, String)>>,
-    /// Its call of a rule macro, and the line of that call.
-    pub rules: Option<(RulesCall, usize)>,
+    /// Its calls of the rule macros.
+    pub calls: Vec<RulesCall>,
     /// It calls other macros, which may declare anything.
     pub is_open: bool,
 }
@@ -34,10 +35,32 @@ pub(super) enum Child {
     Unread(PathBuf, PathBuf),
 }
 
-#[derive(Clone)]
-pub(super) enum RulesCall {
+pub(super) struct RulesCall {
+    pub rules: Rules,
+    /// The line and column of the first and of the last word of the macro's path.
+    pub place: RangeInclusive<(usize, usize)>,
+    /// It stands under `#[cfg]`, so no other call can count on it.
+    pub is_conditional: bool,
+}
+
+pub(super) enum Rules {
     File(PathBuf),
     Inline(Source),
+}
+
+impl RustModule {
+    /// The call that the one at `position` continues.
+    pub fn call_before(&self, position: usize) -> Option<usize> {
+        self.calls[..position]
+            .iter()
+            .rposition(|call| !call.is_conditional)
+    }
+
+    /// The call that stands for the whole module.
+    pub fn last_call(&self) -> Option<usize> {
+        self.call_before(self.calls.len())
+            .or(self.calls.len().checked_sub(1))
+    }
 }
 
 pub(super) struct Token<'a> {
@@ -119,10 +142,38 @@ impl Crates {
             ..RustModule::default()
         });
         let (mut current, mut at, mut path_attribute) = (outermost, 0, None);
+        // Where the item after the last `#[cfg]` starts, or its next attribute.
+        let mut conditional = None;
         while at < words.len() {
             let next = self.modules.len();
+            let call = |rules| {
+                let is_in_path = |&before: &usize| words[before] == ":" || words[before + 1] == ":";
+                let first = (0..at)
+                    .rev()
+                    .take_while(is_in_path)
+                    .filter(|&before| !matches!(words[before], "]" | "}" | ";" | "{"))
+                    .last()
+                    .unwrap_or(at);
+                let place = |word: usize| {
+                    (
+                        source.line(tokens[word].offset),
+                        source.column(tokens[word].offset),
+                    )
+                };
+                RulesCall {
+                    rules,
+                    place: place(first)..=place(at),
+                    is_conditional: conditional == Some(first),
+                }
+            };
             let module = &mut self.modules[current];
             match words[at..] {
+                ["#", "[", word, ..]
+                    if word != "path" && (word == "cfg" || conditional == Some(at)) =>
+                {
+                    at = closing(&words, at + 1);
+                    conditional = Some(at + 1);
+                }
                 ["#", "[", "path", "=", path, ..] => path_attribute = Some(unquoted(path)),
                 ["mod", name, "{", ..] => {
                     module.children.insert(name.to_owned(), Child::Read(next));
@@ -177,10 +228,9 @@ impl Crates {
                     definitions.push((start, source.text()[start..end].to_owned()));
                 }
                 ["include_rules", "!", _, path, ..] => {
-                    module.rules = Some((
-                        RulesCall::File(beside.join(unquoted(path))),
-                        source.line(tokens[at].offset),
-                    ));
+                    module
+                        .calls
+                        .push(call(Rules::File(beside.join(unquoted(path)))));
                 }
                 ["rules", "!", "(" | "[" | "{", _, ..] => {
                     let (start, end) = (
@@ -191,8 +241,7 @@ impl Crates {
                     let text = " ".repeat(source.column(start) - 1) + &source.text()[start..end];
                     let inline =
                         Source::new(source.path(), &text).starting_at_line(source.line(start));
-                    module.rules =
-                        Some((RulesCall::Inline(inline), source.line(tokens[at].offset)));
+                    module.calls.push(call(Rules::Inline(inline)));
                 }
                 [name, "!", "(" | "[" | "{", ..] if name != "#" => module.is_open = true,
                 ["(" | "[" | "{", ..] => at = closing(&words, at),

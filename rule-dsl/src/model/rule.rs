@@ -196,6 +196,7 @@ pub enum Step {
     Borrow {
         var: VarId,
         of: VarId,
+        span: Span,
     },
     /// Matches an element of a list, or another part of a value.
     Part {
@@ -241,11 +242,13 @@ pub enum Step {
         value: Value,
         fallible: bool,
         clause: usize,
+        span: Span,
     },
     For {
         test: Test,
         items: Value,
         clause: usize,
+        span: Span,
     },
 }
 

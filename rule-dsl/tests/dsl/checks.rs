@@ -243,3 +243,10 @@ fn a_default_is_a_constant_of_its_field() {
         &[MissingField],
     );
 }
+
+#[test]
+fn only_a_near_name_is_suggested() {
+    let help = |name| check(&format!("scalar Not(arg) rewrite r: {name}(x) => x")).to_string();
+    assert!(help("Nto").contains("did you mean `Not`?"));
+    assert!(!help("Sort").contains("did you mean"));
+}

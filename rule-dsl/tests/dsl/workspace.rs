@@ -232,3 +232,32 @@ fn a_file_that_is_not_there_is_named() {
             .starts_with("[R0021] cannot read `nowhere.rules`")
     );
 }
+
+#[test]
+fn a_file_sees_the_earlier_calls_of_its_module_and_an_importer_sees_all() {
+    let mut packages = Packages::new();
+    let calls = "rule_macros::rules! { logical Before(input) }
+        #[cfg(test)] rule_macros::rules! { logical Sometimes(input) }
+        rule_macros::include_rules!(\"mine.rules\");
+        rule_macros::rules! { logical After(input) }";
+    let source = packages.folder.path().join("app/src");
+    fs::write(source.join("mine/mod.rs"), calls).unwrap();
+    for unseen in ["Sometimes", "After"] {
+        assert_eq!(
+            packages.check(&format!("rewrite r: {unseen}(x) => x")).0,
+            [Code::UnknownOperator]
+        );
+    }
+    assert_eq!(packages.check("rewrite r: Before(x) => x").1, "");
+    let importer =
+        "use crate::mine\nrewrite s: Before(After(x)) => x\nset others { mine, without r }";
+    fs::write(source.join("other.rules"), importer).unwrap();
+    assert_eq!(
+        packages
+            .workspace
+            .check(&source.join("other.rules"))
+            .unwrap()
+            .to_string(),
+        ""
+    );
+}

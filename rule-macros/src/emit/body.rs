@@ -7,6 +7,7 @@ use rule_dsl::__private::model::*;
 use super::Emitter;
 
 use super::names::plain;
+use super::site::purpose;
 use super::value::last_uses;
 
 pub struct Body<'b, 'a> {
@@ -92,13 +93,15 @@ impl<'b, 'a> Body<'b, 'a> {
                     test,
                     items,
                     clause,
+                    span,
                 } => {
                     // Heard only if no item gives a result, and no later clause refuses.
                     code.extend(self.refusal(*clause, items));
                     let (pattern, items) = (self.pattern(test), self.items(items));
+                    let item = self.fitted(test, quote! { __item }, Some(*span));
                     (
                         quote! { for __item in #items },
-                        Some(quote! { let #pattern = __item else { continue }; }),
+                        Some(quote! { let #pattern = #item else { continue }; }),
                     )
                 }
                 _ => {
@@ -169,12 +172,12 @@ impl<'b, 'a> Body<'b, 'a> {
                 span,
             } => {
                 let is_checked = self.is_exact() && matches!(self.role(of), Role::Node(_));
-                self.test(test, self.field(of, field), is_checked, self.dropped(span))
+                self.test(test, self.field(of, field), is_checked, Some(span))
             }
             Step::Part { of, ref test, span } => {
                 let borrow = (self.role(of) == Role::Local).then(|| quote! { & });
                 let of = self.var(of);
-                self.test(test, quote! { (#borrow #of) }, false, self.dropped(span))
+                self.test(test, quote! { (#borrow #of) }, false, Some(span))
             }
             Step::IsDefault { of, field, .. } => {
                 let (value, default) = (self.field(of, field), self.emitter.default_of(field));
@@ -182,12 +185,22 @@ impl<'b, 'a> Body<'b, 'a> {
             }
             Step::Elements { var, of, arity, .. } => self.elements(var, of, arity),
             Step::Others { var, of, ref taken } => self.others(var, of, taken),
-            Step::Borrow { var, of } => {
+            Step::Borrow { var, of, span } => {
                 let Role::Scalar(class, _) = self.role(var) else {
                     return TokenStream::new();
                 };
                 let (var, of, ty) = (self.var(var), self.var(of), self.emitter.scalar_type(class));
-                quote! { let #var: &#ty = &#of; }
+                let name = &self.emitter.model[class].name.text;
+                let message = format!(
+                    "`{name}` matches one expression; for one of a list, write `[{name}(..)]` or `[any {name}(..), ..]`"
+                );
+                let expression = self.emitter.sites.serve(
+                    span,
+                    message,
+                    quote! { &#of },
+                    purpose("Borrowed", ty.clone()),
+                );
+                quote! { let #var: &#ty = #expression; }
             }
             Step::Has {
                 of,
@@ -221,14 +234,19 @@ impl<'b, 'a> Body<'b, 'a> {
                 ref value,
                 fallible,
                 clause,
+                span,
             } => {
                 let (refusal, pattern) = (self.refusal(clause, value), self.pattern(test));
                 let value = self.owned(value, Wanted::Anything);
-                if !fallible {
-                    return quote! { let (#pattern) = (#value) else { #refusal #fail }; };
-                }
+                let fitted = self.fitted(test, quote! { __value }, Some(span));
+                let unwrapped = match fallible {
+                    true => {
+                        quote! { (match (#value) { __value => (&__private::Probe(&__value)).binder().bind(__value) }) }
+                    }
+                    false => quote! { __Some(#value) },
+                };
                 quote! {
-                    let __Some(#pattern) = (match (#value) { __value => (&__private::Probe(&__value)).binder().bind(__value) })
+                    let __Some(#pattern) = (match #unwrapped { __Some(__value) => __Some(#fitted), __None => __None })
                     else { #refusal #fail };
                 }
             }

@@ -34,6 +34,41 @@ impl Emitter<'_> {
         self.export(hidden(&class.name, "CLASS"), self.class_static(id));
         self.export(plain(&class.name), self.payload(id));
         self.items.extend(self.operator_impl(id));
+        self.bodies.extend(self.hash_impl(id));
+    }
+
+    /// What `derive` would write, but that a field of an unfit type gets a message with its place.
+    fn hash_impl(&self, id: ClassId) -> TokenStream {
+        let class = &self.model[id];
+        let fields = class.fields.iter().map(|field| {
+            self.sites.stand_in_for_types_in(&field.ty.text);
+            let (name, ty) = (plain(&field.name), self.verbatim(&field.ty));
+            let message = format!(
+                "`{}` must be in scope where the macro is called, and be `Clone + Eq + Hash + Debug`",
+                field.ty.text
+            );
+            let hash = self.sites.serve(field.ty.span, message, quote! { __field }, quote! { __private::Hashed(__state) });
+            // A function of its own, since rustc checks nothing where `self` has a field of unknown type.
+            quote! {{
+                #[inline]
+                fn __hash(__field: &#ty, __state: &mut impl ::core::hash::Hasher) { #hash }
+                __hash(&self.#name, __state);
+            }}
+        });
+        let base = class
+            .parent
+            .map(|_| quote! { ::core::hash::Hash::hash(&self.__base, __state); });
+        let name = plain(&class.name);
+        quote! {
+            #[automatically_derived]
+            impl ::core::cmp::Eq for self::#name {}
+
+            #[automatically_derived]
+            impl ::core::hash::Hash for self::#name {
+                #[inline]
+                fn hash<__H: ::core::hash::Hasher>(&self, __state: &mut __H) { #base #(#fields)* }
+            }
+        }
     }
 
     /// A function, since the default may name what only this module can.
@@ -191,7 +226,7 @@ impl Emitter<'_> {
         let doc = doc(&class.doc, || format!("The `{text}` operator."));
         quote! {
             #doc
-            #[derive(Clone, PartialEq, Eq, Hash)]
+            #[derive(Clone, PartialEq)]
             #[non_exhaustive]
             pub struct #name {
                 #(__base: #parent,)*

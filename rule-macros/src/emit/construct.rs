@@ -6,9 +6,9 @@ use rule_dsl::__private::ast::Name;
 use rule_dsl::__private::model::*;
 
 use super::body::Body;
-use super::helper::Conversion;
 use super::list::fixed;
 use super::names::{ident, plain};
+use super::site::{is_variant, purpose};
 use super::value::is_string;
 
 impl<'b> Body<'b, '_> {
@@ -26,13 +26,47 @@ impl<'b> Body<'b, '_> {
                 return owned;
             }
             ValueKind::Var(var) if self.role(var) == Role::Elements => return owned,
-            _ if is_string(value) => Conversion::FromText,
+            _ if is_string(value) => "TurnedInto",
+            // So one condition can be a list of them.
+            ValueKind::Construct { class, .. } if model[class].is_scalar() => "TurnedInto",
+            ValueKind::Rebuild { node, .. } if matches!(self.role(node), Role::Scalar(..)) => {
+                "TurnedInto"
+            }
+            ValueKind::Var(var) if matches!(self.role(var), Role::Scalar(..)) => "TurnedInto",
             ValueKind::Var(_)
             | ValueKind::Suffixed(..)
-            | ValueKind::Constant(Constant::Literal(_) | Constant::Path(_)) => Conversion::Own,
+            | ValueKind::Not(_)
+            | ValueKind::Negate(_)
+            | ValueKind::Compare(..)
+            | ValueKind::All(_)
+            | ValueKind::Any(_)
+            | ValueKind::Arithmetic(..)
+            | ValueKind::Struct(..)
+            | ValueKind::Update(..)
+            | ValueKind::Constant(Constant::Literal(_) | Constant::Path(_)) => "Owned",
+            ValueKind::Constant(Constant::Variant(..)) if model[field].enumeration.is_none() => {
+                "Owned"
+            }
+            ValueKind::Tuple(Some(ref path), _)
+                if is_variant(path.last()) && path.segments.len() > 1 =>
+            {
+                "Owned"
+            }
             _ => return owned,
         };
-        self.emitter.convert(value.span, field, through, owned)
+        let Field { name, ty, .. } = &model[field];
+        let found = if is_string(value) {
+            ", not a string"
+        } else {
+            ""
+        };
+        let message = format!("the field `{}` needs a `{}`{found}", name.text, ty.text);
+        self.emitter.sites.serve(
+            value.span,
+            message,
+            owned,
+            purpose(through, self.emitter.field_type(field)),
+        )
     }
 
     /// The names and values of a Rust struct's fields. Lists and text become what the field is.

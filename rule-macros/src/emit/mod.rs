@@ -9,6 +9,7 @@ mod list;
 mod names;
 mod program;
 mod rule;
+mod site;
 mod test;
 mod types;
 mod value;
@@ -18,7 +19,8 @@ use quote::{format_ident, quote};
 use rule_dsl::__private::model::*;
 
 use crate::origin::Origin;
-pub use names::user_path;
+pub use names::{exports_module, user_path};
+pub use site::check_import;
 
 /// Collects the output for the last module of a model.
 struct Emitter<'a> {
@@ -29,9 +31,9 @@ struct Emitter<'a> {
     items: TokenStream,
     /// The names of the items that importers use.
     exports: Vec<Ident>,
-    /// Functions that call users' helpers.
+    /// Items that name users' functions, constants and types, and so go in the scope of `sites`.
     bodies: TokenStream,
-    sites: helper::Sites,
+    sites: site::Sites<'a>,
 }
 
 pub fn module(model: &Model, origin: &Origin, schema: TokenStream) -> TokenStream {
@@ -39,26 +41,34 @@ pub fn module(model: &Model, origin: &Origin, schema: TokenStream) -> TokenStrea
     let mut emitter = Emitter {
         model,
         origin,
-        routes: names::routes(model),
+        routes: names::routes(model, origin),
         items,
         exports: Vec::new(),
-        sites: helper::Sites::default(),
+        sites: site::Sites::new(origin),
         bodies,
     };
     let root = &model.modules[model.root()];
-    for (number, import) in root
+    let imported = root
         .imports()
-        .enumerate()
-        .filter(|&(number, _)| root.links[number].is_some())
-    {
-        let (path, alias) = (
-            user_path(origin, &import.path),
-            format_ident!("__import{number}"),
-        );
-        emitter.export(
-            alias.clone(),
-            quote! { #[doc(hidden)] pub use #path::__rules as #alias; },
-        );
+        .map(|import| user_path(origin, &import.path))
+        .map(|path| quote! { #path::__rules });
+    let previous = origin
+        .neighbours
+        .previous
+        .map(exports_module)
+        .map(|name| quote! { self::#name });
+    let mut links = TokenStream::new();
+    for (number, path) in imported.chain(previous).enumerate() {
+        if root.links.get(number).is_some_and(Option::is_some) {
+            let (name, alias) = (
+                format_ident!("__import{number}"),
+                emitter.own_name(&format!("__import{number}")),
+            );
+            emitter
+                .items
+                .extend(quote! { #[doc(hidden)] pub use #path as #alias; });
+            links.extend(quote! { pub use super::#alias as #name; });
+        }
     }
     own(model, &model.enums).for_each(|id| emitter.enumeration(EnumId(id)));
     own(model, &model.traits).for_each(|id| emitter.physical_trait(TraitId(id)));
@@ -72,21 +82,27 @@ pub fn module(model: &Model, origin: &Origin, schema: TokenStream) -> TokenStrea
         .diagnostics
         .iter()
         .map(|diagnostic| origin.report(diagnostic));
-    let (dependency, bodies) = (
-        origin.dependency(),
-        helper::in_scope(model, emitter.sites, emitter.bodies),
-    );
-    let Emitter { items, exports, .. } = emitter;
+    let (dependency, holder) = (origin.dependency(), emitter.holder());
+    let Emitter {
+        items,
+        exports,
+        sites,
+        bodies,
+        ..
+    } = emitter;
+    let bodies = (!bodies.is_empty()).then(|| sites.scope(bodies));
+    let exported = exports_module(origin.neighbours.position);
     quote! {
         #(#diagnostics)*
         #dependency
         #items
+        #[allow(dead_code, non_camel_case_types)]
+        struct #holder;
         #bodies
-        // rustc's complaint about a second call in one module then names the cause.
-        const _ONE_RULES_MACRO_A_MODULE: () = ();
         #[doc(hidden)]
-        pub mod __rules {
+        pub mod #exported {
             pub use super::{#(#exports),*};
+            #links
             #schema
         }
     }
@@ -101,6 +117,17 @@ impl Emitter<'_> {
     fn export(&mut self, name: Ident, item: TokenStream) {
         self.exports.push(name);
         self.items.extend(item);
+    }
+
+    /// Adds functions to [`Emitter::holder`]. rustc's messages about them will name `what` and its place.
+    fn add_functions(&mut self, what: &str, at: rule_dsl::Span, functions: TokenStream) {
+        let holder = self.holder();
+        self.bodies.extend(match self.origin.named_after(what, at) {
+            Some(relay) => {
+                quote! { ::planner_runtime::__declare_macro! { #relay #functions } impl #holder { #relay!(); } }
+            }
+            None => quote! { impl #holder { #functions } },
+        });
     }
 
     /// Gives a user's type a name by which other modules can reach it.

@@ -43,15 +43,31 @@ pub fn user_path(origin: &Origin, path: &Path) -> TokenStream {
     segments.collect()
 }
 
+/// The module through which importers reach the items of a macro call. See `Neighbours::position`.
+pub fn exports_module(position: Option<usize>) -> Ident {
+    numbered("__rules", position)
+}
+
+fn numbered(name: &str, position: Option<usize>) -> Ident {
+    match position {
+        Some(position) => format_ident!("{name}_{position}"),
+        None => format_ident!("{name}"),
+    }
+}
+
 /// For each module, a path from the last one along the fewest imports.
-pub fn routes(model: &Model) -> Vec<TokenStream> {
+pub fn routes(model: &Model, origin: &Origin) -> Vec<TokenStream> {
     let mut routes = vec![None; model.modules.len()];
     routes[model.root()] = Some(quote! { self });
     let mut queue = std::collections::VecDeque::from([model.root()]);
     while let Some(from) = queue.pop_front() {
         for (number, link) in model.modules[from].links.iter().enumerate() {
             if let Some(to) = link.filter(|&to| routes[to].is_none()) {
-                let (route, alias) = (&routes[from], format_ident!("__import{number}"));
+                let position = origin.neighbours.position.filter(|_| from == model.root());
+                let (route, alias) = (
+                    &routes[from],
+                    numbered(&format!("__import{number}"), position),
+                );
                 routes[to] = Some(quote! { #route::#alias });
                 queue.push_back(to);
             }
@@ -72,6 +88,16 @@ fn respan(tokens: TokenStream, span: Span) -> TokenStream {
 }
 
 impl Emitter<'_> {
+    /// A name that no other macro call in the module uses.
+    pub(super) fn own_name(&self, name: &str) -> Ident {
+        numbered(name, self.origin.neighbours.position)
+    }
+
+    /// The type whose associated functions are the bodies of rules and passes.
+    pub(super) fn holder(&self) -> Ident {
+        self.own_name("__Bodies")
+    }
+
     /// A type or a literal of this module, as it was written.
     pub(super) fn verbatim(&self, written: &Name) -> TokenStream {
         let span = self.origin.span(written.span);

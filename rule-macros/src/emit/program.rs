@@ -11,7 +11,12 @@ use super::{Emitter, doc};
 impl Emitter<'_> {
     pub(super) fn set(&mut self, id: SetId) {
         let set = &self.model[id];
-        if set.name.text != "rules" || !set.rules.is_empty() {
+        // Of the sets without a name of their own, the module's last is `RULES`.
+        let is_whole_module = self.origin.neighbours.position.is_none()
+            && self.model.sets[id.0 + 1..]
+                .iter()
+                .all(|later| later.name.text != "rules");
+        if set.name.text != "rules" || (is_whole_module && !set.rules.is_empty()) {
             self.lazy_static(
                 set,
                 "rule set",
@@ -80,16 +85,21 @@ impl Emitter<'_> {
         let call = self.call(function, &signature, quote! { __private::Plans }, None);
         let (name, text) = (self.pass_name(program, function), &function.last().text);
         let required = required.then(|| quote! { .required() });
-        self.bodies.extend(quote! {
-            fn #name() -> __rt::Pass {
-                __rt::Pass::new(#text, |__cx, __plan| #call) #required
-            }
-        });
+        let holder = self.holder();
+        self.add_functions(
+            "pass",
+            function.span,
+            quote! {
+                fn #name() -> __rt::Pass {
+                    __rt::Pass::new(#text, |__cx, __plan| #call) #required
+                }
+            },
+        );
         self.export(
             name.clone(),
             quote! {
                 #[doc(hidden)]
-                pub fn #name() -> ::planner_runtime::Pass { __Bodies::#name() }
+                pub fn #name() -> ::planner_runtime::Pass { #holder::#name() }
             },
         );
     }

@@ -1,8 +1,10 @@
 //! A rule's static tables, and its typed match.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use rule_dsl::__private::ast::RuleKind;
+use rule_dsl::__private::ast::{Path, RuleKind};
 use rule_dsl::__private::model::*;
 
 use super::body::Body;
@@ -14,7 +16,8 @@ impl Emitter<'_> {
     pub(super) fn rule(&mut self, id: RuleId) {
         let (rule, source) = (&self.model[id], &self.origin.source);
         let apply = hidden(&rule.name, "apply");
-        self.bodies.extend(self.apply_function(rule));
+        let holder = self.holder();
+        self.add_functions("rule", rule.span, self.apply_function(rule));
         let body = if rule.scalar_root().is_some() {
             let mut roots: Vec<ClassId> = rule
                 .cases
@@ -26,10 +29,10 @@ impl Emitter<'_> {
             let roots = roots
                 .into_iter()
                 .map(|class| self.identity(&self.model[class]));
-            quote! { Scalar { roots: &[#(&#roots),*], apply: __Bodies::#apply } }
+            quote! { Scalar { roots: &[#(&#roots),*], apply: #holder::#apply } }
         } else if let Some(needs) = rule.cases.first().and_then(|case| case.needs) {
             let needs = self.identity(&self.model[needs]);
-            quote! { Enforce { needs: &#needs, apply: __Bodies::#apply } }
+            quote! { Enforce { needs: &#needs, apply: #holder::#apply } }
         } else {
             let operands: Vec<_> = (0..rule.operands.len())
                 .map(|number| self.operand(rule, number))
@@ -43,7 +46,7 @@ impl Emitter<'_> {
                         .map(|number| number as u8)
                         .map(move |number| quote! { (&#class, #number) })
                 });
-            quote! { Pattern { operands: &[#(#operands),*], entry_points: &[#(#entries),*], apply: __Bodies::#apply } }
+            quote! { Pattern { operands: &[#(#operands),*], entry_points: &[#(#entries),*], apply: #holder::#apply } }
         };
         let clauses = rule.clauses.iter().map(|clause| {
             let (line, text) = (
@@ -53,6 +56,7 @@ impl Emitter<'_> {
             quote! { ::planner_runtime::__private::Clause { line: #line, text: #text } }
         });
         let checks = rule.checks.iter().map(|check| self.check(rule, check));
+        let callees = self.callees(rule);
         let (name, text, about) = (constant(&rule.name), &rule.name.text, &rule.doc);
         let kind = format_ident!("{}", camel_case(rule.kind.keyword()));
         let (file, line, written) = (
@@ -76,6 +80,7 @@ impl Emitter<'_> {
                 ::planner_runtime::Rule::new(#text, ::planner_runtime::RuleKind::#kind, ::planner_runtime::__private::Body::#body)
                     .at(#file, #line)
                     .text(#about, #written, &[#(#clauses),*])
+                    .calling(&[#(#callees),*])
                     .checking(&[#(#checks),*])
                     #(.#flags())*;
         });
@@ -84,6 +89,26 @@ impl Emitter<'_> {
                 .as_ref()
                 .map(|fields| self.typed_match(text, fields)),
         );
+    }
+
+    fn callees(&self, rule: &Rule) -> Vec<TokenStream> {
+        let is_local = |path: &Path| {
+            path.single()
+                .is_some_and(|name| self.origin.neighbours.functions.contains(&name.text))
+        };
+        let calls = rule.cases.iter().flat_map(Case::calls);
+        let callees: BTreeSet<_> = calls
+            .map(|call| (&call.function.last().text, is_local(&call.function)))
+            .collect();
+        let callee = |(name, is_local)| {
+            let home = if is_local {
+                quote! { Some(::core::module_path!()) }
+            } else {
+                quote! { None }
+            };
+            quote! { ::planner_runtime::__private::Callee { name: #name, home: ::core::option::Option::#home } }
+        };
+        callees.into_iter().map(callee).collect()
     }
 
     fn check(&self, rule: &Rule, check: &Check) -> TokenStream {
@@ -202,10 +227,13 @@ impl Emitter<'_> {
             hidden(&rule.name, &format!("test{number}")),
             tests.into_iter().map(|(test, _)| test),
         );
-        self.bodies.extend(
+        let holder = self.holder();
+        self.add_functions(
+            "rule",
+            rule.span,
             quote! { fn #name(__cx: &__rt::Cx, __plan: __rt::Plan, __edit: __private::Edit) -> bool { #(#tests)||* } },
         );
-        quote! { Some(__Bodies::#name) }
+        quote! { Some(#holder::#name) }
     }
 
     fn typed_match(&self, rule: &str, fields: &[(String, Role)]) -> TokenStream {

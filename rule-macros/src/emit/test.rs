@@ -2,14 +2,16 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use rule_dsl::__private::ast::Path;
 use rule_dsl::__private::model::*;
 
 use super::body::Body;
 use super::names::{ident, user_path};
+use super::site::{is_in_prelude, purpose};
 
 impl Body<'_, '_> {
     /// The start of a condition, which lets a mutant without the literal field at `span` pass.
-    pub(super) fn dropped(&self, span: rule_dsl::Span) -> Option<TokenStream> {
+    fn dropped(&self, span: rule_dsl::Span) -> Option<TokenStream> {
         let check = self.rule.check_at(span, false)? as u32;
         Some(quote! { __edit.drops(#check) || })
     }
@@ -49,7 +51,7 @@ impl Body<'_, '_> {
                 } if Some(of) == bound && test.is_refutable() => {
                     let (dropped, holds) = (
                         self.dropped(span),
-                        self.condition(test, &self.field(of, field)),
+                        self.condition(test, &self.field(of, field), Some(span)),
                     );
                     conditions.push(quote! { (#dropped #holds) });
                 }
@@ -59,7 +61,7 @@ impl Body<'_, '_> {
                     ref test,
                 } if Some(of) == bound => {
                     let property = self.emitter.type_of(&self.emitter.model[property]);
-                    let holds = self.condition(test, &quote! { __value });
+                    let holds = self.condition(test, &quote! { __value }, None);
                     conditions.push(match test {
                         Test::Any => quote! { __cx.delivered(__plan).has::<#property>(__cx) },
                         _ => quote! { (match __cx.delivered(__plan).get::<#property>(__cx) { __Some(__value) => #holds, __None => false }) },
@@ -85,50 +87,128 @@ impl Body<'_, '_> {
         test: &Test,
         reference: TokenStream,
         is_checked: bool,
-        dropped: Option<TokenStream>,
+        span: Option<rule_dsl::Span>,
     ) -> TokenStream {
         let fail = &self.fail;
         if let Test::Bind(var, inner) = test {
             let var = self.var(*var);
-            let inner = self.test(inner, quote! { #var }, is_checked, dropped);
+            let inner = self.test(inner, quote! { #var }, is_checked, span);
             quote! { let #var = #reference; #inner }
         } else if !test.bindings().is_empty() {
-            let pattern = self.pattern(test);
+            let (pattern, reference) = (self.pattern(test), self.fitted(test, reference, span));
             quote! { let (#pattern) = #reference else { #fail }; }
         } else if test.is_refutable() && !is_checked {
-            let holds = self.condition(test, &reference);
+            let (dropped, holds) = (
+                span.and_then(|span| self.dropped(span)),
+                self.condition(test, &reference, span),
+            );
             quote! { if !(#dropped #holds) { #fail } }
         } else {
             TokenStream::new()
         }
     }
 
-    fn condition(&self, test: &Test, reference: &TokenStream) -> TokenStream {
+    fn condition(
+        &self,
+        test: &Test,
+        reference: &TokenStream,
+        span: Option<rule_dsl::Span>,
+    ) -> TokenStream {
         match test {
-            Test::Bind(_, inner) => self.condition(inner, reference),
+            Test::Bind(_, inner) => self.condition(inner, reference, span),
             Test::Constant(Constant::Empty) => quote! { #reference.is_empty() },
             Test::Constant(Constant::Literal(literal)) if literal.text.starts_with('"') => {
+                let message = "a string matches only text, such as a `String`; bind this value, and test it in a guard".to_owned();
+                let text = self.emitter.sites.serve(
+                    literal.span,
+                    message,
+                    reference.clone(),
+                    purpose("Borrowed", quote! { str }),
+                );
                 let literal = self.emitter.verbatim(literal);
-                quote! { (&#reference[..] == #literal) }
+                quote! { (#text == #literal) }
             }
             Test::Or(tests) => {
-                let each = tests.iter().map(|test| self.condition(test, reference));
+                let each = tests
+                    .iter()
+                    .map(|test| self.condition(test, reference, span));
                 quote! { (#(#each)||*) }
             }
             _ => {
-                let pattern = self.pattern(test);
+                let (pattern, reference) = (
+                    self.pattern(test),
+                    self.fitted(test, reference.clone(), span),
+                );
                 quote! { (match *#reference { #pattern => true, _ => false }) }
             }
         }
     }
 
-    pub(super) fn pattern(&self, test: &Test) -> TokenStream {
-        let all = |tests: &[Test]| {
-            tests
-                .iter()
-                .map(|test| self.pattern(test))
-                .collect::<Vec<_>>()
+    /// `value`, with a check that the outermost part of `test`, which stands at `span`, can match its type.
+    pub(super) fn fitted(
+        &self,
+        test: &Test,
+        value: TokenStream,
+        span: Option<rule_dsl::Span>,
+    ) -> TokenStream {
+        let (origin, sites) = (self.emitter.origin, &self.emitter.sites);
+        let unknown = |path: &Path| {
+            format!(
+                "`{}` does not exist, or is of another type than the value",
+                path.text()
+            )
         };
+        let (at, message, example) = match (test, span) {
+            (Test::Bind(_, inner), _) => return self.fitted(inner, value, span),
+            (Test::Or(all), _) => {
+                return all
+                    .iter()
+                    .fold(value, |value, one| self.fitted(one, value, span));
+            }
+            (Test::Constant(Constant::Path(path)), _) => {
+                sites.stand_in_for_path(path, None);
+                (path.span, unknown(path), user_path(origin, path))
+            }
+            (Test::Constant(Constant::Literal(literal)), _) if !literal.text.starts_with('"') => (
+                literal.span,
+                "this literal is of another type than the value".to_owned(),
+                self.emitter.verbatim(literal),
+            ),
+            (Test::Tuple(Some(path), parts), _) => {
+                sites.stand_in_for_path(path, Some(parts.len()));
+                let name = user_path(origin, path);
+                let parts = parts.iter().map(|_| quote! { __private::anything() });
+                (path.span, unknown(path), quote! { #name(#(#parts),*) })
+            }
+            (Test::Tuple(None, parts), Some(span)) => {
+                let message = format!("this pattern needs a tuple of {}", parts.len());
+                let parts = parts.iter().map(|_| quote! { __private::anything() });
+                (span, message, quote! { (#(#parts,)*) })
+            }
+            _ => return value,
+        };
+        let like = quote! { if false { __private::Like::of(#example) } else { __private::Like(::core::marker::PhantomData) } };
+        sites.serve(at, message, value, like)
+    }
+
+    /// A pattern inside another. There Rust would take an unknown constant for a binding.
+    fn inner_pattern(&self, test: &Test) -> TokenStream {
+        match test {
+            Test::Constant(Constant::Path(path))
+                if path.single().is_some_and(|name| !is_in_prelude(name)) =>
+            {
+                let name = user_path(self.emitter.origin, path);
+                quote! { self::#name }
+            }
+            Test::Or(tests) => {
+                let tests = tests.iter().map(|test| self.inner_pattern(test));
+                quote! { (#(#tests)|*) }
+            }
+            _ => self.pattern(test),
+        }
+    }
+
+    pub(super) fn pattern(&self, test: &Test) -> TokenStream {
         match test {
             Test::Any => quote! { _ },
             Test::Bind(var, inner) => match (self.var(*var), &**inner) {
@@ -140,14 +220,14 @@ impl Body<'_, '_> {
             },
             Test::Constant(constant) => self.emitter.constant(constant),
             Test::Or(tests) => {
-                let tests = all(tests);
+                let tests = tests.iter().map(|test| self.pattern(test));
                 quote! { (#(#tests)|*) }
             }
             Test::Tuple(path, tests) => {
                 let (path, tests) = (
                     path.as_ref()
                         .map(|path| user_path(self.emitter.origin, path)),
-                    all(tests),
+                    tests.iter().map(|test| self.inner_pattern(test)),
                 );
                 quote! { #path(#(#tests,)*) }
             }
@@ -157,7 +237,7 @@ impl Body<'_, '_> {
                 let names = fields
                     .iter()
                     .map(|(name, _)| ident(&name.text, origin.span(name.span)));
-                let tests = fields.iter().map(|(_, test)| self.pattern(test));
+                let tests = fields.iter().map(|(_, test)| self.inner_pattern(test));
                 quote! { #path { #(#names: #tests,)* .. } }
             }
         }

@@ -102,7 +102,11 @@ impl Emitter<'_> {
                 .iter()
                 .filter(|class| !class.is_abstract && !class.is_scalar())
         };
-        if classes().all(|class| class.module != self.model.root()) {
+        let earlier = |&module: &usize| self.model.modules[module].previous().flatten();
+        let calls: Vec<usize> = std::iter::successors(Some(self.model.root()), earlier).collect();
+        if self.origin.neighbours.position.is_some()
+            || classes().all(|class| !calls.contains(&class.module))
+        {
             return;
         }
         let names: Vec<_> = classes().map(|class| plain(&class.name)).collect();

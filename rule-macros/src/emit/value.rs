@@ -4,10 +4,12 @@ use std::collections::HashMap;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
+use rule_dsl::__private::ast::Path;
 use rule_dsl::__private::model::*;
 
 use super::body::Body;
 use super::names::{ident, user_path};
+use super::site::{is_in_prelude, is_variant, purpose};
 
 /// The last use of each local in the results, unless a loop repeats it or another local may borrow from it.
 pub fn last_uses(case: &Case) -> Vec<&Value> {
@@ -62,6 +64,13 @@ impl<'b> Body<'b, '_> {
             ValueKind::Var(var) => self.owned_var(value, *var, wanted),
             ValueKind::PlanOf(var) => self.plan_of(*var),
             ValueKind::Constant(Constant::Empty) => quote! { ::core::default::Default::default() },
+            ValueKind::Constant(Constant::Path(path)) => {
+                self.existing(path, None, user_path(self.emitter.origin, path))
+            }
+            ValueKind::Tuple(Some(path), items) => {
+                let (name, values) = (user_path(self.emitter.origin, path), self.all_owned(items));
+                self.existing(path, Some(items.len()), quote! { #name(#(#values,)*) })
+            }
             ValueKind::Constant(constant) => {
                 match (self.emitter.constant(constant), is_string(value), wanted) {
                     (text, true, Wanted::Trait(_)) => {
@@ -79,13 +88,9 @@ impl<'b> Body<'b, '_> {
                     _ => items,
                 }
             }
-            ValueKind::Tuple(path, items) => {
-                let (path, items) = (
-                    path.as_ref()
-                        .map(|path| user_path(self.emitter.origin, path)),
-                    self.all_owned(items),
-                );
-                quote! { #path(#(#items,)*) }
+            ValueKind::Tuple(None, items) => {
+                let items = self.all_owned(items);
+                quote! { (#(#items,)*) }
             }
             ValueKind::Not(inner) => {
                 let inner = self.owned(inner, Wanted::Bool);
@@ -118,6 +123,7 @@ impl<'b> Body<'b, '_> {
             }
             ValueKind::Suffixed(_, suffixes) => match (self.place(value), suffixes.last()) {
                 (field, Some(Suffix::Field(_))) => quote! { ::core::clone::Clone::clone(&#field) },
+                (result, _) if wanted == Wanted::Bool => self.typed(value, result, wanted),
                 (result, _) => result,
             },
             ValueKind::Call(call) => self.call(call),
@@ -142,6 +148,36 @@ impl<'b> Body<'b, '_> {
         }
     }
 
+    /// `value`, which is made from `path`, with a check that there is such a variant.
+    fn existing(&self, path: &Path, arity: Option<usize>, value: TokenStream) -> TokenStream {
+        if !is_variant(path.last()) || is_in_prelude(path.last()) {
+            return value;
+        }
+        let sites = &self.emitter.sites;
+        sites.stand_in_for_path(path, arity);
+        let message = format!(
+            "cannot find `{}` in the module that includes this rule",
+            path.text()
+        );
+        sites.serve(path.span, message, value, quote! { __private::Exists })
+    }
+
+    /// `owned`, with a check that it is the condition, plan or expression that is `wanted`.
+    fn typed(&self, value: &Value, owned: TokenStream, wanted: Wanted) -> TokenStream {
+        let (what, ty) = match wanted {
+            Wanted::Bool => ("a `bool`", quote! { bool }),
+            Wanted::Plan => ("a `Plan`", self.emitter.input_type(None)),
+            Wanted::Scalar(class) => ("an expression", self.emitter.scalar_type(class)),
+            _ => return owned,
+        };
+        self.emitter.sites.serve(
+            value.span,
+            format!("{what} belongs here"),
+            owned,
+            purpose("Owned", ty),
+        )
+    }
+
     fn all_owned(&self, values: &'b [Value]) -> Vec<TokenStream> {
         values
             .iter()
@@ -155,11 +191,24 @@ impl<'b> Body<'b, '_> {
         match (self.role(var), wanted) {
             (Role::Input | Role::Node(_), _) => quote! { #name },
             (Role::Local, Wanted::Plan) => {
-                quote! { (*__private::Argument::<__rt::Plan, _>::pass(&#name)) }
+                let (message, purpose) = (
+                    "a `Plan` belongs here".to_owned(),
+                    purpose("Borrowed", quote! { __rt::Plan }),
+                );
+                let plan =
+                    self.emitter
+                        .sites
+                        .serve(value.span, message, quote! { &#name }, purpose);
+                quote! { (*#plan) }
             }
             (Role::Local, Wanted::Field(_)) if is_last => quote! { #name },
-            (Role::Local, Wanted::Scalar(_)) if is_last => quote! { __private::Own::into(#name) },
-            (Role::Local, _) => quote! { #name.clone() },
+            (Role::Local, Wanted::Scalar(_)) if is_last => {
+                self.typed(value, quote! { #name }, wanted)
+            }
+            (Role::Local, _) => self.typed(value, quote! { #name.clone() }, wanted),
+            (Role::Field(_) | Role::Part, _) => {
+                self.typed(value, quote! { ::core::clone::Clone::clone(#name) }, wanted)
+            }
             (Role::Elements, Wanted::Field(_) | Wanted::Trait(_)) => {
                 quote! { #name.iter().cloned().collect() }
             }

@@ -1,6 +1,7 @@
 //! Compiles every form of the language, and runs what is generated.
 
 mod algebra;
+mod calls;
 mod context;
 mod defaults;
 mod expressions;

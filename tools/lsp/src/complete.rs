@@ -7,7 +7,7 @@ pub fn candidates(model: &Model, cursor: usize) -> Vec<Symbol> {
     let words = words_before(model, cursor);
     let classes = || (0..model.classes.len()).map(ClassId).map(Symbol::Class);
     match words.last().copied() {
-        Some("as" | "has" | "needs" | "passes" | "in" | "+") => {
+        _ if wants_trait(&words) => {
             return (0..model.traits.len())
                 .map(TraitId)
                 .map(Symbol::Trait)
@@ -21,7 +21,7 @@ pub fn candidates(model: &Model, cursor: usize) -> Vec<Symbol> {
         }
         _ => {}
     }
-    let Some(open) = unclosed(&words).filter(|&open| words[open] == "{") else {
+    let Some(open) = enclosing(&words).filter(|&open| words[open] == "{") else {
         return classes().collect();
     };
     let Some(class) = owner(model, &words[..open]) else {
@@ -34,7 +34,7 @@ pub fn candidates(model: &Model, cursor: usize) -> Vec<Symbol> {
             .chain(declared.map(Symbol::Set))
             .collect();
     };
-    let entries: Vec<&[&str]> = words[open + 1..].split(|&word| word == ",").collect();
+    let entries = entries(&words[open + 1..]);
     match entries.last() {
         Some([name, ":", ..]) => match model
             .field(class, name)
@@ -59,6 +59,58 @@ pub fn candidates(model: &Model, cursor: usize) -> Vec<Symbol> {
                 .collect()
         }
     }
+}
+
+/// After `as`, `has`, `needs` and `passes`, after a `+` that continues them, and after the `in` of a
+/// physical operator. The other `+` adds, and the other `in` starts a context or follows `for`.
+fn wants_trait(mut words: &[&str]) -> bool {
+    while let [before @ .., "+"] = words
+        && let Some([before @ .., _]) = head(before)
+    {
+        words = before;
+    }
+    match words {
+        [.., "as" | "has" | "needs" | "passes"] => true,
+        [before @ .., "in"] => matches!(
+            head(before),
+            Some([.., "physical" | "abstract", _] | [.., "physical" | "abstract", _, ":", _])
+        ),
+        _ => false,
+    }
+}
+
+/// `words`, without the parentheses that they end in.
+fn head<'w, 'a>(words: &'w [&'a str]) -> Option<&'w [&'a str]> {
+    match words.split_last()? {
+        (&")", inside) => Some(&inside[..unclosed(inside)?]),
+        _ => Some(words),
+    }
+}
+
+/// The innermost open bracket that says what may be typed. A list or `by_order` holds what its place does.
+fn enclosing(mut words: &[&str]) -> Option<usize> {
+    loop {
+        let open = unclosed(words)?;
+        if !matches!(words[..=open], [.., "["] | [.., "by_order" | "@", "("]) {
+            return Some(open);
+        }
+        words = &words[..open];
+    }
+}
+
+/// The fields that have been begun inside braces, without their attributes.
+fn entries<'w, 'a>(words: &'w [&'a str]) -> Vec<&'w [&'a str]> {
+    let mut depth = 0;
+    let entries = words.split(|&word| {
+        depth +=
+            i32::from(matches!(word, "(" | "{" | "[")) - i32::from(matches!(word, ")" | "}" | "]"));
+        word == "," && depth == 0
+    });
+    let unmarked = entries.map(|entry| match entry {
+        ["#", "[", _, "]", field @ ..] => field,
+        _ => entry,
+    });
+    unmarked.collect()
 }
 
 fn is_word(c: char) -> bool {
@@ -100,10 +152,7 @@ fn unclosed(words: &[&str]) -> Option<usize> {
 
 /// The class whose braces follow `words`: `Join(l, r)`, or `j(l, r)` after `j @ Join`.
 fn owner(model: &Model, words: &[&str]) -> Option<ClassId> {
-    let head = match words.split_last()? {
-        (&")", inside) => &inside[..unclosed(inside)?],
-        _ => words,
-    };
+    let head = head(words)?;
     let class = |name: &str| {
         model
             .classes

@@ -172,7 +172,24 @@ fn declaration_text(model: &Model, symbol: &Symbol) -> String {
         return String::new();
     };
     match *symbol {
-        Symbol::Field(field) => return format!("{}: {}", name.text, model[field].ty.text),
+        Symbol::Field(field) => {
+            let (field, text) = (&model[field], model.modules[module].source.text());
+            let mark = if field.is_condition {
+                "#[condition] "
+            } else {
+                ""
+            };
+            let default = field
+                .default
+                .as_ref()
+                .map(|value| format!(" = {}", &text[value.span.range()]));
+            return format!(
+                "{mark}{}: {}{}",
+                name.text,
+                field.ty.text,
+                default.unwrap_or_default()
+            );
+        }
         Symbol::Variant(owner, _) => return format!("{}::{}", model[owner].name.text, name.text),
         _ => {}
     }

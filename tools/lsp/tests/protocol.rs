@@ -187,7 +187,7 @@ fn hover_shows_the_declaration_and_its_docs() {
 #[test]
 fn completion_works_in_unfinished_items() {
     let mut editor = Editor::open(RULES);
-    let cases: [(&str, &[&str]); 6] = [
+    let cases: [(&str, &[&str]); 14] = [
         ("rewrite r: Filter(Jo", &["Join", "Filter"]),
         ("rewrite r: Join(Filter(x), _) { ", &["kind", "on"]),
         (
@@ -198,6 +198,20 @@ fn completion_works_in_unfinished_items() {
             "rewrite r: j @ Join(l, r) => j(r, l) { kind: Left, ",
             &["on"],
         ),
+        (
+            "rewrite r: Join(l, r) { #[profit] kind: ",
+            &["Inner", "Left"],
+        ),
+        (
+            "rewrite r: Join(l, r) { kind: by_order(Inner, ",
+            &["Inner", "Left"],
+        ),
+        ("rewrite r: Join(l, r) { on: [a, kind], ", &["kind"]),
+        ("rewrite r: Join(either(l, ", &["Join", "Filter"]),
+        ("rewrite r: Not(x) in ", &["Join", "Filter"]),
+        ("rewrite r: Join(l, r) if f(l) + ", &["Join", "Filter"]),
+        ("physical Hash: Join in ", &[]),
+        ("implement r: Join(l, r) => Hash(l as Order(o) + ", &[]),
         ("program p { hep { ", &["left", "all"]),
         ("rewrite r: Join(l, r) /* { */ => ", &["Join", "Filter"]),
     ];

@@ -1,4 +1,4 @@
-#![deny(deprecated)]
+compile_error!("a warning alone fails no build");
 
 #[path = "../algebra.rs"]
 mod algebra;

@@ -1,0 +1,8 @@
+#[path = "../scalars.rs"]
+mod scalars;
+
+rule_macros::include_rules!("mistyped_patterns.rules");
+
+use scalars::CompareOp::Eq;
+
+fn main() {}
