@@ -90,17 +90,16 @@ fn carries(result: &Value, var: VarId, payload: VarId, field: &Field) -> bool {
     let is_expression = |value: &Value| {
         var != payload && matches!(value.kind, ValueKind::Var(other) if other == var)
     };
-    let mut found = is_expression(result);
-    result.walk(&mut |part| {
-        found |= part.inputs().iter().any(|input| matches!(input, Argument::One(value) if is_expression(value)));
-        found |= match &part.kind {
-            ValueKind::PlanOf(node) | ValueKind::Rebuild { node, .. } => *node == var,
-            ValueKind::Suffixed(base, suffixes) => {
-                matches!(base.kind, ValueKind::Var(base) if base == payload)
-                    && matches!(&suffixes[..], [Suffix::Field(name), ..] if name.text == field.name.text)
-            }
-            _ => false,
-        };
-    });
-    found
+    let is_carrier = |part: &Value| match &part.kind {
+        ValueKind::PlanOf(node) | ValueKind::Rebuild { node, .. } if *node == var => true,
+        ValueKind::Suffixed(base, suffixes) => {
+            matches!(base.kind, ValueKind::Var(base) if base == payload)
+                && matches!(&suffixes[..], [Suffix::Field(name), ..] if name.text == field.name.text)
+        }
+        _ => part
+            .inputs()
+            .iter()
+            .any(|input| matches!(input, Argument::One(value) if is_expression(value))),
+    };
+    is_expression(result) || result.surely_has(&is_carrier)
 }

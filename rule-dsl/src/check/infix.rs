@@ -1,4 +1,4 @@
-//! Comparisons, arithmetic, `&&` and `||`.
+//! Comparisons, arithmetic, `&&`, `||` and `if`.
 
 use super::rule::Lowering;
 use crate::ast::{Expr, Name};
@@ -32,6 +32,29 @@ impl Lowering<'_, '_> {
                 None
             }
         }
+    }
+
+    pub(super) fn conditional(
+        &mut self,
+        branches: &[(Expr, Expr)],
+        last: &Expr,
+        wanted: Wanted,
+    ) -> Option<ValueKind> {
+        // All branches have one type, so each is exactly one result.
+        let wanted = match wanted {
+            Wanted::Results(class) => class.map_or(Wanted::Plan, Wanted::Scalar),
+            other => other,
+        };
+        let conditions = self.values(
+            branches.iter().map(|(condition, _)| condition),
+            Wanted::Bool,
+        );
+        let values = self.values(branches.iter().map(|(_, value)| value), wanted);
+        let last = Box::new(self.value(last, wanted)?);
+        Some(ValueKind::If(
+            conditions?.into_iter().zip(values?).collect(),
+            last,
+        ))
     }
 
     pub(super) fn number(&mut self, operand: &Expr) -> Option<Value> {

@@ -56,6 +56,26 @@ impl Order {
         tree.orient_children(self);
     }
 
+    fn rule(&mut self, rule: &mut Rule) {
+        let context = rule.context.iter_mut().map(|context| &mut context.pattern);
+        let needed = rule.needs.iter_mut().flat_map(|needs| &mut needs.value);
+        context
+            .chain(needed)
+            .chain([&mut rule.pattern])
+            .for_each(|pattern| self.one(pattern));
+        for clause in &mut rule.clauses {
+            match &mut clause.kind {
+                ClauseKind::If(condition) => self.one(condition),
+                ClauseKind::Let(pattern, value) | ClauseKind::For(pattern, value) => {
+                    self.one(pattern);
+                    self.one(value);
+                }
+            }
+        }
+        rule.results.iter_mut().for_each(|result| self.one(result));
+        rule.arms.iter_mut().for_each(|arm| self.rule(arm));
+    }
+
     fn list<T: Tree>(&mut self, trees: &mut Vec<T>) {
         for mut tree in std::mem::take(trees) {
             trees.extend(self.pair(&mut tree, EITHER).unwrap_or_else(|| vec![tree]));
@@ -116,6 +136,13 @@ impl Tree for Expr {
             ExprKind::Not(inner) | ExprKind::Negate(inner) | ExprKind::Splice(Some(inner)) => {
                 order.one(&mut **inner)
             }
+            ExprKind::If(branches, last) => {
+                for (condition, value) in branches {
+                    order.one(condition);
+                    order.one(value);
+                }
+                order.one(&mut **last);
+            }
             ExprKind::Infix(first, others) => {
                 order.one(&mut **first);
                 others.iter_mut().for_each(|(_, other)| order.one(other));
@@ -154,7 +181,9 @@ fn depends_on_order(pattern: &Pattern) -> bool {
 impl Checker<'_> {
     /// The rule in the order in which it is written, then mirrored if it has two orders.
     pub(super) fn orders(&mut self, source: &Rule) -> Vec<Rule> {
-        if source.second_name.is_none() && !patterns(source).any(depends_on_order) {
+        if source.second_name.is_none()
+            && !source.all_arms().flat_map(patterns).any(depends_on_order)
+        {
             return vec![source.clone()];
         }
         let oriented = |is_mirrored| {
@@ -164,22 +193,7 @@ impl Checker<'_> {
                 mistakes: Vec::new(),
             };
             let mut rule = source.clone();
-            let context = rule.context.iter_mut().map(|context| &mut context.pattern);
-            let needed = rule.needs.iter_mut().flat_map(|needs| &mut needs.value);
-            context
-                .chain(needed)
-                .chain([&mut rule.pattern])
-                .for_each(|pattern| order.one(pattern));
-            for clause in &mut rule.clauses {
-                match &mut clause.kind {
-                    ClauseKind::If(condition) => order.one(condition),
-                    ClauseKind::Let(pattern, value) | ClauseKind::For(pattern, value) => {
-                        order.one(pattern);
-                        order.one(value);
-                    }
-                }
-            }
-            rule.results.iter_mut().for_each(|result| order.one(result));
+            order.rule(&mut rule);
             if let Some(name) = source.second_name.as_ref().filter(|_| !order.matters) {
                 let message =
                     "a second name is for the mirrored order, but this rule has no `either`";

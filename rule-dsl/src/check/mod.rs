@@ -53,6 +53,7 @@ pub fn compile(modules: Vec<Module>) -> Model {
         if index + 1 == modules.len() {
             checker.explain_hidden_errors();
             checker.lint();
+            checker.model.names.clone_from(&checker.scope.names);
         }
         scopes.push(checker.scope);
     }

@@ -130,11 +130,7 @@ impl Lowering<'_, '_> {
                 continue;
             };
             let keeps = |result: &Value| {
-                let mut kept = false;
-                result.walk(&mut |part| {
-                    kept |= matches!(part.kind, ValueKind::PlanOf(node) | ValueKind::Rebuild { node, .. } if node == var);
-                });
-                kept
+                result.surely_has(&|part| matches!(part.kind, ValueKind::PlanOf(node) | ValueKind::Rebuild { node, .. } if node == var))
             };
             self.case.operands[operand].preserved =
                 rule.context.is_some() || (!results.is_empty() && results.iter().all(keeps));

@@ -60,10 +60,14 @@ impl Checker<'_> {
                 .iter()
                 .any(|given| given.name.text == attribute)
         };
-        if let Some(function) =
-            function.filter(|_| source.second_name.is_some() || source.context.is_some())
+        let is_plain =
+            source.second_name.is_none() && source.context.is_none() && source.arms.is_empty();
+        if let Some(function) = source
+            .all_arms()
+            .find_map(rule_function)
+            .filter(|_| !is_plain)
         {
-            let message = "a rule with two names or a context gets no typed match";
+            let message = "a rule with two names, a context or `else` gets no typed match";
             let help = format!(
                 "pass what the function needs, as in `{}(x)`",
                 function.text()
@@ -87,7 +91,11 @@ impl Checker<'_> {
                 span: source.span,
                 cases: Vec::new(),
                 operands: Vec::new(),
-                clauses: source.clauses.iter().map(|clause| clause.span).collect(),
+                clauses: source
+                    .all_arms()
+                    .flat_map(|arm| &arm.clauses)
+                    .map(|clause| clause.span)
+                    .collect(),
                 checks: Vec::new(),
                 typed_match: None,
             };
@@ -112,7 +120,11 @@ impl Checker<'_> {
     /// The rule once for each way through its alternatives, and whether that way is mirrored.
     fn ways(&mut self, orders: &[ast::Rule]) -> Vec<(ast::Rule, bool)> {
         let mut ways = Vec::new();
-        for (number, source) in orders.iter().enumerate() {
+        let arms = orders
+            .iter()
+            .enumerate()
+            .flat_map(|(number, order)| order.all_arms().map(move |arm| (number, arm)));
+        for (number, source) in arms {
             let contexts = match &source.context {
                 None => vec![None],
                 Some(context) => {
@@ -128,7 +140,7 @@ impl Checker<'_> {
                 }
             };
             let patterns = self.cases(&source.pattern);
-            if contexts.len() * patterns.len() > MAX_CASES {
+            if ways.len() + contexts.len() * patterns.len() > MAX_CASES * orders.len() {
                 self.too_many_cases(source.pattern.span);
                 return Vec::new();
             }
@@ -139,6 +151,8 @@ impl Checker<'_> {
                         ast::Rule {
                             pattern,
                             context,
+                            kind: orders[0].kind,
+                            arms: Vec::new(),
                             ..source.clone()
                         },
                         number > 0,
@@ -153,9 +167,13 @@ impl Checker<'_> {
         let (errors, source) = (self.errors, &orders[0]);
         orders
             .iter()
+            .flat_map(ast::Rule::all_arms)
             .flat_map(patterns)
             .for_each(|pattern| self.check_alternatives(pattern));
-        if let Some(extra) = source.clauses.get(MAX_NESTING) {
+        if let Some(extra) = source
+            .all_arms()
+            .find_map(|arm| arm.clauses.get(MAX_NESTING))
+        {
             self.error(
                 Code::TooLarge,
                 extra.span,
@@ -169,7 +187,7 @@ impl Checker<'_> {
         for (way, is_mirrored) in self.ways(orders) {
             let mut lowering = Lowering::new(self, used);
             lowering.case.is_mirrored = is_mirrored;
-            lowering.lower(&way);
+            lowering.lower(&way, &rule.clauses);
             offers.extend(rule_function(source).map(|_| lowering.offer()));
             rule.cases.push(lowering.case);
         }
@@ -196,7 +214,11 @@ impl Checker<'_> {
     }
 
     fn warn_of_unused(&mut self, source: &ast::Rule, mut used: BTreeSet<String>) {
-        for name in patterns(source).flat_map(Pattern::bindings) {
+        for name in source
+            .all_arms()
+            .flat_map(patterns)
+            .flat_map(Pattern::bindings)
+        {
             if !name.text.starts_with('_') && used.insert(name.text.clone()) {
                 let message = format!("`{}` is bound but never used", name.text);
                 self.error_with_help(
@@ -266,7 +288,8 @@ impl<'c, 'a> Lowering<'c, 'a> {
         }
     }
 
-    fn lower(&mut self, source: &ast::Rule) {
+    /// `clauses` are the places of those of all arms.
+    fn lower(&mut self, source: &ast::Rule, clauses: &[Span]) {
         let pattern = &source.pattern;
         self.field_spans.clone_from(&source.field_spans);
         let matched = match (&source.needs, source.kind) {
@@ -309,7 +332,8 @@ impl<'c, 'a> Lowering<'c, 'a> {
                 .flat_map(|needs| &needs.value)
                 .for_each(|value| self.break_bindings(value));
         }
-        for (index, clause) in source.clauses.iter().enumerate() {
+        for clause in &source.clauses {
+            let index = clauses.partition_point(|&earlier| earlier < clause.span);
             let lowered = self
                 .clause(clause, index)
                 .and_then(|step| self.push_with_parts(step));

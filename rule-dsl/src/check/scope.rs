@@ -16,6 +16,8 @@ const RESERVED: [&str; 2] = ["OperatorView", "rules"];
 #[derive(Default)]
 pub(super) struct Scope {
     pub names: BTreeMap<String, Symbol>,
+    /// For each name, how many imports lie between this module and its declaration.
+    distances: BTreeMap<String, usize>,
     /// The sets that directly imported modules stand for, and `self`. Declared names come first.
     pub files: BTreeMap<String, SetId>,
     /// The rules of this macro call and of the earlier ones in its Rust module.
@@ -24,6 +26,25 @@ pub(super) struct Scope {
     pub broken: BTreeSet<String>,
     /// An import is missing, so any unknown name may be declared there.
     incomplete: bool,
+}
+
+/// From this distance, a name gives way to a nearer one. So a library can import more, and declare
+/// more in the files behind the one that is used, without breaking its users.
+const INDIRECT: usize = 2;
+
+impl Scope {
+    /// The symbol that keeps `name` from being given to one at `distance`.
+    fn rival(&self, name: &str, distance: usize) -> Option<&Symbol> {
+        let held = *self.distances.get(name)?;
+        self.names
+            .get(name)
+            .filter(|_| held < INDIRECT || held <= distance)
+    }
+
+    fn insert(&mut self, name: &str, symbol: &Symbol, distance: usize) {
+        self.names.insert(name.to_owned(), symbol.clone());
+        self.distances.insert(name.to_owned(), distance);
+    }
 }
 
 impl Checker<'_> {
@@ -40,12 +61,14 @@ impl Checker<'_> {
                     ..
                 } = &scopes[previous];
                 (self.scope.names, self.scope.whole) = (names.clone(), *whole);
+                self.scope.distances.clone_from(&scopes[previous].distances);
                 self.scope.broken.extend(broken.iter().cloned());
                 self.scope.incomplete = *incomplete;
             }
             Some(None) => self.scope.incomplete = true,
             None => {}
         }
+        let mut offered = Vec::new();
         for (import, link) in module.imports().zip(&module.links) {
             let Some(imported) = link.map(|link| &scopes[link]) else {
                 self.scope.incomplete = true;
@@ -72,20 +95,22 @@ impl Checker<'_> {
                     "rename one with `as`",
                 );
             }
-            for (name, symbol) in &imported.names {
-                let earlier = self
-                    .scope
-                    .names
-                    .entry(name.clone())
-                    .or_insert_with(|| symbol.clone())
-                    .clone();
-                if earlier != *symbol {
-                    let message = format!("this import brings in a second `{name}`");
-                    let error = Diagnostic::new(Code::DuplicateName, import.path.span, message);
-                    self.report(
-                        self.with_declaration(self.with_declaration(error, &earlier), symbol),
-                    );
-                }
+            let names = imported.names.iter();
+            offered.extend(
+                names.map(|(name, symbol)| (imported.distances[name] + 1, name, symbol, import)),
+            );
+        }
+        offered.sort_by_key(|&(distance, ..)| distance);
+        for (distance, name, symbol, import) in offered {
+            let Some(earlier) = self.scope.rival(name, distance) else {
+                self.scope.insert(name, symbol, distance);
+                continue;
+            };
+            if earlier != symbol && (distance < INDIRECT || self.scope.distances[name] == distance)
+            {
+                let message = format!("this import brings in a second `{name}`");
+                let error = Diagnostic::new(Code::DuplicateName, import.path.span, message);
+                self.report(self.with_declaration(self.with_declaration(error, earlier), symbol));
             }
         }
     }
@@ -97,7 +122,7 @@ impl Checker<'_> {
             Symbol::Class(_) | Symbol::Enum(_) | Symbol::Trait(_)
         );
         let text = &name.text;
-        let error = if let Some(earlier) = self.scope.names.get(text) {
+        let error = if let Some(earlier) = self.scope.rival(text, 0) {
             let error = Diagnostic::new(
                 Code::DuplicateName,
                 name.span,
@@ -123,7 +148,7 @@ impl Checker<'_> {
             )
             .help("rules, sets and programs are named like `push_filter`")
         } else {
-            self.scope.names.insert(text.clone(), symbol.clone());
+            self.scope.insert(text, &symbol, 0);
             self.refer(name.span, symbol);
             return true;
         };

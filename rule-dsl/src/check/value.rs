@@ -46,6 +46,7 @@ impl Lowering<'_, '_> {
                 (_, None, _) => ValueKind::Constant(self.constant(path, self.enum_wanted(wanted))?),
             },
             Kind::Suffixed(base, suffixes) => return self.suffixed(base, suffixes, wanted, span),
+            Kind::If(branches, last) => self.conditional(branches, last, wanted)?,
             Kind::As(plan, requests) => {
                 self.check_plan_fits(wanted, span)?;
                 self.request(plan, requests)?

@@ -6,6 +6,7 @@ mod program;
 mod rule;
 mod value;
 
+use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
 pub use operand::*;
@@ -30,6 +31,8 @@ pub struct Model {
     pub diagnostics: Vec<Diagnostic>,
     /// What each name in the last module refers to.
     pub references: Vec<(Span, Symbol)>,
+    /// The items that the last module can name.
+    pub names: BTreeMap<String, Symbol>,
 }
 
 /// An item, with what all items have.

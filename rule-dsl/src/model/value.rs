@@ -37,6 +37,8 @@ pub enum ValueKind {
     Any(Vec<Value>),
     /// From left to right. If it overflows, the rule gives nothing.
     Arithmetic(Box<Value>, Vec<(Name, Value)>),
+    /// Conditions with their values, and the value if none holds.
+    If(Vec<(Value, Value)>, Box<Value>),
     Struct(Path, Vec<(Name, Value)>),
     /// A copy of a Rust struct, with some other fields.
     Update(Box<Value>, Vec<(Name, Value)>),
@@ -138,6 +140,22 @@ impl Value {
         }
     }
 
+    /// Whether some part of this value passes `test`, whichever way its conditions go.
+    pub fn surely_has(&self, test: &impl Fn(&Value) -> bool) -> bool {
+        let (mut found, mut skipped) = (false, 0_usize);
+        self.walk(&mut |part| match &part.kind {
+            _ if skipped > 0 => skipped -= 1,
+            ValueKind::If(branches, last) => {
+                found |= branches.iter().all(|(_, value)| value.surely_has(test))
+                    && last.surely_has(test);
+                part.walk(&mut |_| skipped += 1);
+                skipped -= 1;
+            }
+            _ => found |= test(part),
+        });
+        found
+    }
+
     /// Visits this value and all inside it, in the order in which generated code evaluates them.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Value)) {
         visit(self);
@@ -175,6 +193,13 @@ impl Value {
             ValueKind::Arithmetic(first, others) | ValueKind::Update(first, others) => {
                 first.walk(visit);
                 others.iter().for_each(|(_, value)| value.walk(visit));
+            }
+            ValueKind::If(branches, last) => {
+                for (condition, value) in branches {
+                    condition.walk(visit);
+                    value.walk(visit);
+                }
+                last.walk(visit);
             }
             ValueKind::Struct(_, fields) => fields.iter().for_each(|(_, value)| value.walk(visit)),
             ValueKind::Compare(left, _, right) => {

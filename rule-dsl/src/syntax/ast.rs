@@ -189,7 +189,16 @@ pub struct Rule {
     pub needs: Option<TraitUse<Pattern>>,
     pub clauses: Vec<Clause>,
     pub results: Vec<Expr>,
+    /// What follows each `else`, as a rule without a name.
+    pub arms: Vec<Rule>,
     pub span: Span,
+}
+
+impl Rule {
+    /// The rule itself, then the arms after it.
+    pub fn all_arms(&self) -> impl Iterator<Item = &Rule> {
+        std::iter::once(self).chain(&self.arms)
+    }
 }
 
 /// The operator in whose fields a scalar rule applies.
@@ -262,6 +271,8 @@ pub enum ExprKind {
     Tuple(Vec<Expr>),
     Not(Box<Expr>),
     Negate(Box<Expr>),
+    /// Conditions with their values, and the value after the last `else`.
+    If(Vec<(Expr, Expr)>, Box<Expr>),
     /// Operators of one precedence. The list is flat, so that a long sum needs no stack.
     Infix(Box<Expr>, Vec<(Name, Expr)>),
     /// `inputs..`, or a bare `..`, among arguments.

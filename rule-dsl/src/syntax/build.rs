@@ -254,6 +254,7 @@ fn rule(mut parts: Parts) -> Rule {
             .take(R::needs)
             .map(|pair| trait_test(Parts::of(pair).expect(R::trait_test))),
         results: parts.all(R::expr, expr),
+        arms: parts.all(R::arm, |pair| rule(Parts::of(pair))),
         span: parts.span,
         clauses: parts.pairs.into_iter().filter_map(clause).collect(),
     }

@@ -132,6 +132,7 @@ fn expectations(rules: &[Rule]) -> Vec<String> {
             rule,
             at | bar
                 | colons
+                | arm
                 | context
                 | field_default
                 | infix
@@ -188,6 +189,7 @@ fn describe(rule: Rule) -> String {
         open_paren | input_decls | pattern_list | arguments => "`(`",
         plus => "`+`",
         semicolon => "`;`",
+        arm => "`else`",
         guard => "`if`",
         let_clause => "`let`",
         for_clause => "`for`",
@@ -206,7 +208,9 @@ fn describe(rule: Rule) -> String {
         rust_type | ampersand | returns | lifetime | kw_fn | kw_dyn => "a Rust type",
         pattern | alternative | rest | list_pattern | any_word | any_element | named_pattern
         | wildcard | literal => "a pattern",
-        expr | term | minus | argument | bang | list | named_expr => "an expression",
+        expr | branch | plain_expr | term | minus | argument | bang | list | named_expr => {
+            "an expression"
+        }
         _ => match format!("{rule:?}").strip_prefix("kw_") {
             Some(keyword) => return format!("`{keyword}`"),
             None => "a declaration or a rule",

@@ -134,9 +134,9 @@ impl<'a> Formatter<'a> {
         let parts: Vec<Pair> = pair.into_inner().collect();
         match rule {
             _ if parts.is_empty() => self.arena.text(text.trim_end()),
-            R::rule_decl => self.rule(parts),
+            R::rule_decl | R::arm => self.rule(parts),
             R::pattern => self.alternatives(parts),
-            R::expr => self.infix(parts),
+            R::expr | R::plain_expr => self.infix(parts),
             _ => self.sequence(rule, parts),
         }
     }
@@ -230,8 +230,9 @@ impl<'a> Formatter<'a> {
         doc.group()
     }
 
-    /// A long condition breaks before `&&` and `||`.
+    /// A long expression breaks before `&&` and `||`, and after `else`.
     fn infix(&mut self, mut parts: Vec<Pair<'a>>) -> Doc<'a> {
+        let mut previous = parts[0].as_rule();
         let first = self.node(parts.remove(0));
         if parts.is_empty() {
             return first;
@@ -240,8 +241,10 @@ impl<'a> Formatter<'a> {
         for part in parts {
             rest += match part.as_str() {
                 "&&" | "||" => self.gap(&part, self.arena.line(), Blank::Drop),
+                _ if previous == R::branch => self.gap(&part, self.arena.line(), Blank::Drop),
                 _ => self.arena.space(),
             };
+            previous = part.as_rule();
             rest += self.node(part);
         }
         (first + rest.nest(INDENT)).group()
@@ -250,8 +253,12 @@ impl<'a> Formatter<'a> {
     /// On one line if it fits and has no clauses, and otherwise one line for each part.
     fn rule(&mut self, mut parts: Vec<Pair<'a>>) -> Doc<'a> {
         let arena = self.arena;
-        let is_clause =
-            |part: &Pair| matches!(part.as_rule(), R::guard | R::let_clause | R::for_clause);
+        let is_clause = |part: &Pair| {
+            matches!(
+                part.as_rule(),
+                R::guard | R::let_clause | R::for_clause | R::arm
+            )
+        };
         let line = if parts.iter().any(is_clause) {
             arena.hardline()
         } else {
@@ -265,6 +272,9 @@ impl<'a> Formatter<'a> {
                     .count(),
             )
             .collect::<Vec<_>>();
+        let arms: Vec<_> = parts
+            .extract_if(.., |part| part.as_rule() == R::arm)
+            .collect();
         let is_named = !header.is_empty();
         let (header, mut body) = (self.sequence(R::rule_decl, header), arena.nil());
         for part in parts {
@@ -275,7 +285,11 @@ impl<'a> Formatter<'a> {
             };
             body += self.node(part);
         }
-        (header + body.nest(INDENT)).group()
+        let mut doc = (header + body.nest(INDENT)).group();
+        for arm in arms {
+            doc = doc + self.gap(&arm, arena.hardline(), Blank::Drop) + self.node(arm);
+        }
+        doc
     }
 }
 

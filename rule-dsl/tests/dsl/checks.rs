@@ -250,3 +250,27 @@ fn only_a_near_name_is_suggested() {
     assert!(help("Nto").contains("did you mean `Not`?"));
     assert!(!help("Sort").contains("did you mean"));
 }
+
+#[test]
+fn arms_nest_their_operators_alike() {
+    expect(
+        "rewrite r: Filter(x) => x else Join(x, _) if g(x) => x",
+        &[],
+    );
+    expect(
+        "rewrite r: Filter(x) => x else Join(x, Scan()) => x",
+        &[UnevenAlternatives],
+    );
+    expect(
+        "scalar Not(arg) rewrite r: Not(x) => x else Filter(x) => x",
+        &[UnevenAlternatives],
+    );
+    expect(
+        "rewrite r: Filter(x) => x else Join(_, _) => f",
+        &[Misplaced],
+    );
+    expect(
+        "rewrite r: Filter(x) => x else Join(y, _) => g(x, y)",
+        &[UnboundName],
+    );
+}

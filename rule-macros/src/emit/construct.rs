@@ -14,6 +14,9 @@ use super::value::is_string;
 impl<'b> Body<'b, '_> {
     /// Where the declarations cannot vouch for a value's type, a mismatch gets a message with the line.
     fn field_value(&self, field: FieldId, value: &'b Value) -> TokenStream {
+        if let ValueKind::If(branches, last) = &value.kind {
+            return self.conditional(branches, last, |value| self.field_value(field, value));
+        }
         let (model, owned) = (self.emitter.model, self.owned(value, Wanted::Field(field)));
         let through = match value.kind {
             ValueKind::Var(var) if matches!(self.role(var), Role::Field(from) if model[from].ty.text == model[field].ty.text) =>

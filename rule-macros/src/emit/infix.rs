@@ -1,4 +1,4 @@
-//! Comparisons, arithmetic and the arguments of methods.
+//! Comparisons, arithmetic, `if` and the arguments of methods.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -68,6 +68,19 @@ impl<'b> Body<'b, '_> {
     pub(super) fn negate(&self, value: &'b Value) -> TokenStream {
         let (value, fail) = (self.number(value), &self.fail);
         quote! { ({ let __Some(__number) = __private::Number::negated(#value) else { #fail }; __number }) }
+    }
+
+    pub(super) fn conditional(
+        &self,
+        branches: &'b [(Value, Value)],
+        last: &'b Value,
+        emit: impl Fn(&'b Value) -> TokenStream,
+    ) -> TokenStream {
+        let conditions = branches
+            .iter()
+            .map(|(condition, _)| self.owned(condition, Wanted::Bool));
+        let (values, last) = (branches.iter().map(|(_, value)| emit(value)), emit(last));
+        quote! { (#(if (#conditions) { #values } else)* { #last }) }
     }
 
     pub(super) fn method_argument(&self, value: &'b Value) -> TokenStream {

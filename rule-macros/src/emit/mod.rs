@@ -124,7 +124,7 @@ impl Emitter<'_> {
         let holder = self.holder();
         self.bodies.extend(match self.origin.named_after(what, at) {
             Some(relay) => {
-                quote! { ::planner_runtime::__declare_macro! { #relay #functions } impl #holder { #relay!(); } }
+                quote! { const _: () = { ::planner_runtime::__declare_macro! { #relay #functions } impl #holder { #relay!(); } }; }
             }
             None => quote! { impl #holder { #functions } },
         });

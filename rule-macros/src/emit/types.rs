@@ -1,7 +1,7 @@
 //! Enums, traits and conventions, and the view of all operators.
 
 use quote::quote;
-use rule_dsl::__private::model::{EnumId, TraitId};
+use rule_dsl::__private::model::{ClassId, EnumId, Symbol, TraitId};
 
 use super::names::{hidden, ident, plain};
 use super::{Emitter, doc};
@@ -97,9 +97,14 @@ impl Emitter<'_> {
 
     pub(super) fn view(&mut self) {
         let classes = || {
-            self.model
-                .classes
-                .iter()
+            let is_visible = |id: &ClassId| {
+                self.model.names.get(&self.model[*id].name.text) == Some(&Symbol::Class(*id))
+            };
+            let visible = (0..self.model.classes.len())
+                .map(ClassId)
+                .filter(is_visible);
+            visible
+                .map(|id| &self.model[id])
                 .filter(|class| !class.is_abstract && !class.is_scalar())
         };
         let earlier = |&module: &usize| self.model.modules[module].previous().flatten();

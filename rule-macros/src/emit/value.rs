@@ -96,6 +96,9 @@ impl<'b> Body<'b, '_> {
                 let inner = self.owned(inner, Wanted::Bool);
                 quote! { (!#inner) }
             }
+            ValueKind::If(branches, last) => {
+                self.conditional(branches, last, |value| self.owned(value, wanted))
+            }
             ValueKind::Negate(inner) => self.negate(inner),
             ValueKind::Compare(left, sign, right) => self.compare(left, sign, right),
             ValueKind::Arithmetic(first, others) => self.arithmetic(first, others),

@@ -1,4 +1,4 @@
-//! Several macro calls in one module.
+//! Several macro calls in one module, and names that reach a module indirectly.
 
 use planner_runtime::{Cx, Rule, RuleSet};
 
@@ -82,4 +82,26 @@ fn the_module_has_the_rules_and_operators_of_all_its_calls() {
         twice::OperatorView::of(&cx, sort),
         Some(twice::OperatorView::Sort(_))
     ));
+}
+
+/// `Filter` and `Limit` reach this through `twice`, which imports them.
+mod hiding {
+    mod nearer {
+        rule_macros::rules! { logical Limit(input) { rows: u8 } }
+    }
+
+    rule_macros::rules! {
+        use super::twice
+        use nearer
+
+        logical Filter(input) { keeps: bool }
+
+        rewrite own: Filter(x) { keeps: false } => Limit(x) { rows: 0 }
+    }
+}
+
+#[test]
+fn a_nearer_name_hides_an_indirect_one() {
+    let own = |cx: &Cx| cx.add(hiding::Filter::new(false), [scan(cx, "t")]);
+    assert_eq!(hep(&hiding::OWN, own), "Limit{0}(t)");
 }

@@ -25,6 +25,7 @@ rule_macros::rules! {
     rewrite older: Top(x) { count } => Limit(x) { fetch: Some(count) }
     rewrite aware: Top(x) { count, ties: _ } => Limit(x) { fetch: Some(count) }
     rewrite keeping: t @ Top(_) { count: 5 } => t { count: 1 }
+    rewrite sometimes: t @ Top(x) { count: 5 } => if t.count > 9 then t { count: 1 } else x
     rewrite copying: t @ Top(x) => Best(x) { ..t }
     rewrite building: Limit(x) { fetch: Some(count) } => Best(Top(x) { count }) { ties: Keep, count }
 }
@@ -56,6 +57,7 @@ fn a_rule_never_loses_a_field_that_it_does_not_know() {
     let with_ties = || Top::new(5).with_ties(grown::Ties::Keep);
     assert_eq!(topped(&OLDER, Top::new(5)), "Limit{Some(5)}(t)");
     assert_eq!(topped(&OLDER, with_ties()), "Top{Keep 5 top [3]}(t)");
+    assert_eq!(topped(&SOMETIMES, with_ties()), "Top{Keep 5 top [3]}(t)");
     assert_eq!(topped(&AWARE, with_ties()), "Limit{Some(5)}(t)");
     assert_eq!(topped(&KEEPING, with_ties()), "Top{Keep 1 top [3]}(t)");
     assert_eq!(topped(&COPYING, with_ties()), "Best{Keep 5 top [3]}(t)");

@@ -31,6 +31,15 @@ rule_macros::rules! {
         let first = predicate.first()
         if count > 2 && first > low
         => Filter(x) { predicate: [low, high] }
+    rewrite choice:
+        Range(x) { offset, fetch }
+        => if fetch == 0 then x
+            else if offset > 0 then Limit(x) { fetch: if fetch > 9 then None else Some(fetch - 1) }
+            else Filter(x) { predicate: if fetch > 9 then [] else [1] }
+    rewrite arms:
+        Range(x) { offset } if offset > 5 => x
+    else Range(x) { fetch } if fetch > 5 => Limit(x) { fetch: Some(fetch) }
+    else Filter(x) { predicate: [] } => x
     rewrite estimate: Filter(x) { predicate } if rows(predicate) * 0.5 > 1.0 => x
 }
 
@@ -100,4 +109,29 @@ fn let_fails_only_on_none() {
     assert_eq!(filtered(&ALWAYS, &[5, 9, 1]), "Filter{[1, 9]}(t)");
     assert_eq!(filtered(&ALWAYS, &[1, 9, 5]), "Filter{[1, 9, 5]}(t)");
     assert_eq!(filtered(&ALWAYS, &[]), "Filter{[]}(t)");
+}
+
+#[test]
+fn only_the_chosen_branch_is_computed() {
+    let chosen = [(1, 0), (1, 4), (1, 10), (0, 1), (0, 10)]
+        .map(|(offset, fetch)| ranged(&CHOICE, offset, fetch));
+    assert_eq!(
+        chosen,
+        [
+            "t",
+            "Limit{Some(3)}(t)",
+            "Limit{None}(t)",
+            "Filter{[1]}(t)",
+            "Filter{[]}(t)"
+        ]
+    );
+}
+
+#[test]
+fn the_first_arm_with_a_result_wins() {
+    assert_eq!(ranged(&ARMS, 6, 6), "t");
+    assert_eq!(ranged(&ARMS, 0, 6), "Limit{Some(6)}(t)");
+    assert_eq!(ranged(&ARMS, 0, 0), "Range{0 0}(t)");
+    assert_eq!(filtered(&ARMS, &[]), "t");
+    assert_eq!(ranged(ARMS.mutants()[2].rule(), 0, 0), "Limit{Some(0)}(t)");
 }

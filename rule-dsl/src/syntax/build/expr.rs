@@ -13,7 +13,22 @@ const PRECEDENCE: [&[&str]; 5] = [
 ];
 
 pub(super) fn expr(pair: Pair) -> Expr {
-    infix(&Parts::of(pair).pairs)
+    let mut parts = Parts::of(pair);
+    let branches = parts.all(R::branch, |pair| {
+        let mut parts = Parts::of(pair);
+        (
+            expr(parts.expect(R::plain_expr)),
+            expr(parts.expect(R::plain_expr)),
+        )
+    });
+    let last = infix(&parts.pairs);
+    if branches.is_empty() {
+        return last;
+    }
+    Expr {
+        kind: ExprKind::If(branches, Box::new(last)),
+        span: parts.span,
+    }
 }
 
 /// `parts` are terms, with an operator between each two.
