@@ -26,7 +26,6 @@ mod prune;
 pub mod range;
 pub mod set_operation;
 pub mod subquery;
-mod unused;
 pub mod values;
 pub mod vocabulary;
 pub mod window;

@@ -5,6 +5,7 @@ mod aggregate;
 mod arithmetic;
 mod builtins;
 mod calendar;
+pub mod calls;
 mod cast;
 pub mod check;
 pub mod classes;

@@ -1,15 +1,14 @@
-//! Rewrites aggregate calls one by one.
+//! What single aggregate calls come to.
 
-use planner_runtime::{Cx, Plan};
+use planner_runtime::Cx;
+use rustc_hash::FxHashMap;
 
-use super::build::kept;
-use super::phases::average;
-use crate::algebra::{AggregateCalls, Projection};
-use crate::properties::{NotNullColumns, Unique, is_never_null};
+use super::phases::{average, merger};
+use crate::algebra::{Aggregate, AggregateCalls, Projection};
 use crate::scalar::{
-    AggregateCall, AggregateFunction, Conjuncts, DataType, Expr, ExprKind, IsTest, Value,
+    AggregateCall, AggregateFunction, Conjuncts, DataType, Equality, Expr, ExprKind, IsTest, Value,
 };
-use crate::{ColumnSet, List};
+use crate::{ColumnSet, columns};
 
 /// `calls` with those replaced for which `edit` gives another, if there are any.
 pub(super) fn edited(
@@ -27,7 +26,7 @@ pub(super) fn edited(
 
 /// Whether the function ignores the rows in which an argument is NULL.
 pub(super) fn skips_null(call: &AggregateCall) -> bool {
-    !matches!(call.function, AggregateFunction::Custom(_))
+    call.function.skips_nulls()
 }
 
 /// `CASE WHEN condition THEN value ELSE otherwise END`.
@@ -36,96 +35,95 @@ pub(super) fn choice(condition: Expr, value: Expr, otherwise: Expr) -> Expr {
     Expr::new(ExprKind::Case, [condition, value, otherwise], data_type)
 }
 
-pub(super) fn without_needless_distinct(
-    cx: &Cx,
-    calls: &AggregateCalls,
-    keys: &ColumnSet,
-    input: &Plan,
-) -> Option<AggregateCalls> {
-    edited(calls, |call| {
-        let never_repeats = || {
-            let grouped = call.args.iter().filter_map(Expr::as_column).chain(keys);
-            cx.ask(*input, Unique(grouped.collect()))
-        };
-        (call.distinct && (call.function.ignores_duplicates() || never_repeats()))
-            .then(|| call.clone().with_distinct(false))
-    })
+fn conditions_of(call: &AggregateCall) -> &[Expr] {
+    call.filter.as_ref().map_or(&[], Expr::conjuncts)
 }
 
-pub(super) fn counting_rows(
-    cx: &Cx,
-    calls: &AggregateCalls,
-    input: &Plan,
-) -> Option<AggregateCalls> {
-    edited(calls, |call| {
-        let counts_values =
-            call.function == AggregateFunction::Count && !call.distinct && !call.args.is_empty();
-        let is_full = |arg| is_never_null(arg, &cx.ask(*input, NotNullColumns));
-        (counts_values && call.args.iter().all(is_full)).then(|| AggregateCall {
-            args: List::empty(),
-            ..call.clone()
-        })
-    })
-}
-
-pub(super) fn with_case_as_filter(_: &Cx, calls: &AggregateCalls) -> Option<AggregateCalls> {
-    edited(calls, |call| {
-        let ([arg], None) = (&call.args[..], &call.filter) else {
-            return None;
-        };
-        let (ExprKind::Case, [condition, value, otherwise]) = (arg.kind(), arg.inputs()) else {
-            return None;
-        };
-        (skips_null(call) && otherwise.as_literal().is_some_and(Value::is_null)).then(|| {
-            AggregateCall {
-                args: [value.clone().cast(arg.data_type())].into(),
-                filter: Some(condition.clone()),
-                ..call.clone()
-            }
-        })
-    })
-}
-
-/// The conditions that the filters of all calls have, and the calls without them. One that may fail
-/// stays, since a filter can move further down.
-pub(super) fn common_filter(_: &Cx, calls: &AggregateCalls) -> Option<(Conjuncts, AggregateCalls)> {
-    let has = |call: &AggregateCall, condition| {
-        call.filter
-            .as_ref()
-            .is_some_and(|filter| filter.conjuncts().contains(condition))
+/// The conditions that the filters of all calls have, if any. Not a volatile one, nor one that may
+/// fail, since a filter can move further down.
+pub(super) fn common_conditions(_: &Cx, calls: &AggregateCalls) -> Option<Conjuncts> {
+    let is_common = |test: &&Expr| {
+        let is_safe = !test.is_volatile() && !test.may_fail();
+        is_safe
+            && calls
+                .iter()
+                .all(|(_, call)| conditions_of(call).contains(test))
     };
-    let first = calls.first()?.1.filter.as_ref()?.conjuncts().iter();
-    let common = first.filter(|condition| !condition.is_volatile() && !condition.may_fail());
-    let common: Conjuncts = common
-        .filter(|condition| calls.iter().all(|(_, call)| has(call, condition)))
-        .cloned()
-        .collect();
-    let calls = edited(calls, |call| {
-        let own = call
-            .filter
-            .as_ref()
-            .filter(|_| !common.is_empty())?
-            .conjuncts()
-            .iter();
-        let own = Expr::and(own.filter(|condition| !common.contains(condition)).cloned());
-        Some(
-            call.clone()
-                .with_filter(Some(own).filter(|own| own.as_bool() != Some(true))),
-        )
-    })?;
-    Some((common, calls))
+    let common = conditions_of(&calls.first()?.1).iter().filter(is_common);
+    Some(Conjuncts::from_iter(common.cloned())).filter(|common| !common.is_empty())
 }
 
-/// The keys, and the value of each call for a group of one row.
-pub(super) fn over_one_row(
-    cx: &Cx,
-    keys: &ColumnSet,
-    calls: &AggregateCalls,
-) -> Option<Projection> {
-    let values = calls
+/// The calls, with `known` taken out of their filters.
+pub(super) fn without_conditions(_: &Cx, calls: &AggregateCalls, known: &[Expr]) -> AggregateCalls {
+    let filter = |call| {
+        let own = conditions_of(call)
+            .iter()
+            .filter(|test| !known.contains(test));
+        Some(Expr::and(own.cloned())).filter(|own| own.as_bool() != Some(true))
+    };
+    calls
         .iter()
-        .map(|(id, call)| Some((*id, of_one_row(call)?)));
-    kept(cx, keys).map(Some).chain(values).collect()
+        .map(|(id, call)| (*id, call.clone().with_filter(filter(call))))
+        .collect()
+}
+
+/// The calls that are needed, and the values of the others, if there are any: a call such as `min`
+/// of a key is that key, and one that is not volatile has the result of an equal one before it.
+pub(super) fn split_redundant(
+    cx: &Cx,
+    calls: &AggregateCalls,
+    keys: &ColumnSet,
+) -> Option<(AggregateCalls, Projection)> {
+    let (mut earliest, mut needed, mut values) = (FxHashMap::default(), Vec::new(), Vec::new());
+    let is_key = |arg: &Expr| arg.as_column().is_some_and(|id| keys.contains(id));
+    for item @ (id, call) in calls {
+        let twin = *earliest.entry(call).or_insert(*id);
+        match (&call.args[..], &call.filter) {
+            ([arg], None) if call.function.ignores_duplicates() && is_key(arg) => {
+                values.push((*id, arg.clone().cast(call.data_type)));
+            }
+            _ if twin != *id && !call.is_volatile() => values.push((*id, columns(cx).expr(twin))),
+            _ => needed.push(item),
+        }
+    }
+    (!values.is_empty()).then(|| (needed.into_iter().cloned().collect(), values.into()))
+}
+
+/// The call over the rows below `inner` that gives what `call` does over its groups.
+pub(super) fn rolled_up_call(
+    cx: &Cx,
+    call: &AggregateCall,
+    inner: &Aggregate,
+    has_keys: bool,
+) -> Option<AggregateCall> {
+    let ignores_repeats = call.distinct || call.function.ignores_duplicates();
+    if ignores_repeats
+        && !call.is_volatile()
+        && call
+            .exprs()
+            .all(|expr| expr.columns().is_subset(&inner.keys))
+        && Equality::of(cx).is_respected_by(call.exprs(), &inner.keys)
+    {
+        return Some(call.clone());
+    }
+    let ([arg], None) = (&call.args[..], &call.filter) else {
+        return None;
+    };
+    let part = inner.calls.definition(arg.as_column()?)?;
+    let adds_up = match part.function {
+        AggregateFunction::Count => has_keys,
+        AggregateFunction::Sum | AggregateFunction::BitXor => true,
+        _ => false,
+    };
+    let merges =
+        part.function.ignores_duplicates() || (adds_up && !part.distinct && !call.distinct);
+    (merges && call.function == merger(&part.function) && !part.is_volatile()).then(|| part.clone())
+}
+
+/// The value of each call for a group of one row.
+pub(super) fn over_one_row(_: &Cx, calls: &AggregateCalls) -> Option<Projection> {
+    let value = |(id, call): &(_, _)| Some((*id, of_one_row(call)?));
+    calls.iter().map(value).collect()
 }
 
 fn of_one_row(call: &AggregateCall) -> Option<Expr> {

@@ -2,10 +2,10 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
-use super::aggregate::each_set;
-use super::build::{column_list, is_repeatable, kept, same_columns, with_nulls};
+use super::build::{
+    column_list, each_set, is_repeatable, joined_back, kept, same_columns, with_nulls,
+};
 use super::calls::{choice, edited, skips_null};
-use super::domain::joined_back;
 use super::phases::{Phases, average, sum_and_count};
 use crate::algebra::{Aggregate, AggregateCalls, Projection};
 use crate::properties::outputs;

@@ -1,22 +1,16 @@
 //! Moves conditions towards the tables.
 
-use planner_runtime::{Cx, Node, Plan};
+use planner_runtime::{Cx, Node};
 
-use super::build::{Inliner, and, filtered, is_bound_by, split_bound_by, split_over_groups};
-use crate::algebra::{GroupingSets, Projection, SetOp, Union};
-use crate::properties::outputs;
+use super::vocabulary::*;
+use crate::ColumnSet;
+use crate::algebra::{Projection, SetOp, Union};
 use crate::scalar::Conjuncts;
-use crate::{ColumnSet, columns};
 
 rule_macros::include_rules!("filter.rules");
 
-fn inline_predicate(_: &Cx, predicate: &Conjuncts, items: &Projection) -> Option<Conjuncts> {
-    let is_own = predicate.columns().is_subset(&items.outputs());
-    is_own.then(|| Inliner::new(items).inline_copies(predicate))?
-}
-
 /// The conditions that can be inlined, over the projection's input, and the others.
-fn inline_some(
+fn split_inlined(
     _: &Cx,
     predicate: &Conjuncts,
     items: &Projection,
@@ -35,23 +29,6 @@ fn inline_some(
     (!pushed.is_empty()).then(|| (pushed.into_iter().collect(), kept))
 }
 
-fn is_all_bound_by(cx: &Cx, predicate: &Conjuncts, input: &Plan) -> bool {
-    predicate.columns().is_subset(&outputs(cx, *input)) && !predicate.is_volatile()
-}
-
-/// The conditions on the left input, those on the right input, and the others.
-fn by_input(
-    cx: &Cx,
-    on: &Conjuncts,
-    left: &Plan,
-    right: &Plan,
-) -> Option<(Conjuncts, Conjuncts, Conjuncts)> {
-    let (left, right) = (outputs(cx, *left), outputs(cx, *right));
-    let (on_left, others) = on.partition(|condition| is_bound_by(condition, &left));
-    let (on_right, on_both) = others.partition(|condition| is_bound_by(condition, &right));
-    Some((on_left, on_right, on_both))
-}
-
 /// The conditions that can be tested in the inputs of `operation`, and the others.
 fn split_over_inputs(
     cx: &Cx,
@@ -64,20 +41,8 @@ fn split_over_inputs(
     }
 }
 
-/// The conditions on keys that are in every set, over the input's columns, and the others.
-fn split_over_common_keys(
-    cx: &Cx,
-    predicate: &Conjuncts,
-    grouping: &GroupingSets,
-) -> Option<(Conjuncts, Conjuncts)> {
-    let sets = grouping.sets.iter().cloned();
-    let common: ColumnSet = sets
-        .reduce(|common, set| common.intersection(&set))
-        .filter(|common| !common.is_empty())?;
-    let (pushed, kept) = split_over_groups(cx, predicate, &common)?;
-    let mut grouped_by = |output| {
-        let key = grouping.keys.iter().find(|key| key.output == output)?;
-        Some(columns(cx).expr(key.input))
-    };
-    Some((pushed.substitute(&mut grouped_by), kept))
+fn in_every_set(_: &Cx, sets: &[ColumnSet]) -> Option<ColumnSet> {
+    sets.iter()
+        .cloned()
+        .reduce(|all, set| all.intersection(&set))
 }

@@ -2,12 +2,12 @@
 
 use planner_runtime::{Cx, Plan};
 
-use super::build::{is_bound_by, plain};
 use super::implication::implies;
+use super::vocabulary::*;
 use crate::algebra::{GroupingSets, Join, Project, Projection, SetOp, Values};
 use crate::properties::{
     ColumnConditions, ConstantColumns, KnownPredicates, NotNullColumns, RowBounds, WorthRejecting,
-    column_condition, equated_columns, is_never_null, null_rejected, outputs,
+    column_condition, equated_columns, is_never_null, outputs,
 };
 use crate::scalar::{CompareOp, Conjuncts, DataType, Expr, ExprKind, IsTest};
 use crate::{ColumnId, ColumnSet, columns};
@@ -98,18 +98,9 @@ fn lacks(cx: &Cx, plan: Plan, condition: &Expr) -> bool {
     }
 }
 
-fn worthwhile_not_null(cx: &Cx, on: &Conjuncts, input: &Plan) -> Option<Conjuncts> {
-    let candidates = cx.ask(*input, WorthRejecting);
-    if !candidates.intersects(on.columns()) {
-        return None;
-    }
-    let rejected = null_rejected(on)
-        .intersection(&candidates)
-        .difference(&cx.ask(*input, NotNullColumns));
-    let tests = rejected
-        .iter()
-        .map(|column| columns(cx).expr(column).is(IsTest::NotNull));
-    (!rejected.is_empty()).then(|| tests.collect())
+/// The columns of `input` for which a test for NULL may pay.
+fn worth_rejecting(cx: &Cx, input: &Plan) -> ColumnSet {
+    cx.ask(*input, WorthRejecting)
 }
 
 /// What the ORs of `on` imply of each relation that `input` joins, as far as it is not known yet.
@@ -135,8 +126,7 @@ fn implied_disjunctions(cx: &Cx, on: &Conjuncts, input: &Plan) -> Option<Conjunc
         }
     }
     let known = (!implied.is_empty()).then(|| cx.ask(*input, KnownPredicates))?;
-    let new = Conjuncts::from_iter(implied).filter(|condition| !known.contains(condition));
-    (!new.is_empty()).then_some(new)
+    Some(without(cx, &implied.into_iter().collect(), &known)).filter(|new| !new.is_empty())
 }
 
 /// A condition on the columns `own` that is true wherever `condition` is. It cannot fail.
@@ -176,26 +166,19 @@ fn with_constants(
     (simpler != *predicate).then_some(simpler)
 }
 
-fn without_implied_not_null(_: &Cx, predicate: &Conjuncts) -> Option<Conjuncts> {
-    let tested = |condition: &Expr| match (condition.kind(), condition.inputs()) {
-        (ExprKind::Is(IsTest::NotNull), [input]) => input.as_column(),
-        _ => None,
-    };
-    predicate.iter().find_map(tested)?;
-    let rejected = null_rejected(&predicate.filter(|condition| tested(condition).is_none()));
-    let needed =
-        predicate.filter(|condition| tested(condition).is_none_or(|id| !rejected.contains(id)));
-    (needed.len() < predicate.len()).then_some(needed)
+/// The conditions `column IS NOT NULL` and the others, if there is one.
+fn split_not_null_tests(_: &Cx, predicate: &Conjuncts) -> Option<(Conjuncts, Conjuncts)> {
+    split(predicate, |test| {
+        *test.kind() == ExprKind::Is(IsTest::NotNull) && test.inputs()[0].as_column().is_some()
+    })
 }
 
-fn tests_for_null(expr: &Expr) -> bool {
-    matches!(
-        expr.kind(),
-        ExprKind::Is(IsTest::Null | IsTest::NotNull)
-            | ExprKind::Coalesce
-            | ExprKind::IsDistinctFrom
-            | ExprKind::IsNotDistinctFrom
-    ) || expr.inputs().iter().any(tests_for_null)
+fn tests_for_null(_cx: &Cx, exprs: &[Expr]) -> bool {
+    exprs.iter().any(|expr| match expr.kind() {
+        ExprKind::Is(IsTest::Null | IsTest::NotNull) | ExprKind::Coalesce => true,
+        ExprKind::IsDistinctFrom | ExprKind::IsNotDistinctFrom => true,
+        _ => tests_for_null(_cx, expr.inputs()),
+    })
 }
 
 fn given_not_null(expr: &Expr, not_null: &ColumnSet) -> Expr {
@@ -216,34 +199,23 @@ fn given_not_null(expr: &Expr, not_null: &ColumnSet) -> Expr {
     }
 }
 
-fn predicate_given_not_null(
-    cx: &Cx,
-    predicate: &Conjuncts,
-    left: &Plan,
-    right: &Plan,
-) -> Option<Conjuncts> {
-    if !predicate.iter().any(tests_for_null) {
-        return None;
-    }
-    let not_null = cx
-        .ask(*left, NotNullColumns)
-        .union(&cx.ask(*right, NotNullColumns));
-    let simplified = predicate.map(|condition| match (condition.kind(), condition.inputs()) {
-        // Where NULL drops a row as FALSE does, one side that is never NULL is enough.
-        (ExprKind::IsNotDistinctFrom, [a, b])
-            if is_never_null(a, &not_null) || is_never_null(b, &not_null) =>
-        {
-            Expr::equal(a.clone(), b.clone())
-        }
-        _ => given_not_null(condition, &not_null),
-    });
-    (simplified != *predicate).then_some(simplified)
+fn predicate_given_not_null(_: &Cx, predicate: &Conjuncts, not_null: &ColumnSet) -> Conjuncts {
+    let is_full = |input| is_never_null(input, not_null);
+    let simpler = predicate
+        .iter()
+        .map(|condition| match (condition.kind(), condition.inputs()) {
+            // Where NULL drops a row as FALSE does, one side that is never NULL is enough.
+            (ExprKind::IsNotDistinctFrom, [a, b]) if is_full(a) || is_full(b) => {
+                Expr::equal(a.clone(), b.clone())
+            }
+            _ => given_not_null(condition, not_null),
+        });
+    simpler.collect()
 }
 
 fn items_given_not_null(cx: &Cx, items: &Projection, input: &Plan) -> Option<Projection> {
-    if !items.iter().any(|(_, expr)| tests_for_null(expr)) {
-        return None;
-    }
+    let mut exprs = items.iter().map(|(_, expr)| std::slice::from_ref(expr));
+    exprs.find(|expr| tests_for_null(cx, expr))?;
     let not_null = cx.ask(*input, NotNullColumns);
     let simplified = items
         .iter()

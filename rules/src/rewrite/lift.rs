@@ -5,19 +5,33 @@
 
 use planner_runtime::{AnyNode, Cx, Node, Plan};
 
-use super::build::{filtered, kept, new_column, plain, respects_equality};
+use super::vocabulary::*;
+use crate::ColumnSet;
 use crate::algebra::{
     Aggregate, Filter, FreeColumns, Join, JoinKind, Limit, MarkJoin, Project, ReadColumns, Window,
 };
-use crate::properties::{EffectSet, Effects, outputs};
-use crate::scalar::{CompareOp, Conjuncts, DataType, Expr, ExprKind, WindowCall, WindowFunction};
-use crate::{ColumnSet, columns};
+use crate::properties::{EffectSet, outputs};
+use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind};
 
 /// An uncorrelated plan and conditions. For each outer row, the rows of the plan that pass them are
 /// those of the subquery, maybe with more columns.
-pub(super) type Lifted = (Plan, Conjuncts);
+type Lifted = (Plan, Conjuncts);
 
-pub(super) struct Lifter<'a> {
+/// `subquery`, the right input of `apply`, without the conditions that read the left row, and those.
+pub(super) fn lift_conditions(cx: &Cx, apply: &AnyNode, subquery: &Plan) -> Option<Lifted> {
+    Lifter::new(cx, *apply).lift(*subquery)
+}
+
+/// The same for the input of an aggregate, with the keys that keep the outer rows' groups apart.
+pub(super) fn lift_groups(
+    cx: &Cx,
+    apply: &AnyNode,
+    aggregate: &Node<Aggregate>,
+) -> Option<(Plan, ColumnSet, Conjuncts)> {
+    Lifter::new(cx, *apply).lift_groups(*aggregate)
+}
+
+struct Lifter<'a> {
     cx: &'a Cx,
     outer: ColumnSet,
     /// Columns that mean something else above, so that the subquery must go on hiding its own.
@@ -25,8 +39,7 @@ pub(super) struct Lifter<'a> {
 }
 
 impl<'a> Lifter<'a> {
-    /// A lifter for the right input of `apply`, unless it matters how often that runs.
-    pub(super) fn new(cx: &'a Cx, apply: AnyNode<'_>) -> Option<Self> {
+    fn new(cx: &'a Cx, apply: AnyNode<'_>) -> Self {
         let outer = outputs(cx, apply.inputs()[0]);
         let reserved = ColumnSet::union_of([
             &outer,
@@ -34,14 +47,14 @@ impl<'a> Lifter<'a> {
             &cx.ask(apply.plan(), FreeColumns),
         ]);
         let reserved = reserved.difference(&outputs(cx, apply.inputs()[1]));
-        (!cx.ask(apply.inputs()[1], Effects).volatile).then_some(Self {
+        Self {
             cx,
             outer,
             reserved,
-        })
+        }
     }
 
-    pub(super) fn lift(&self, plan: Plan) -> Option<Lifted> {
+    fn lift(&self, plan: Plan) -> Option<Lifted> {
         let cx = self.cx;
         if cx.ask(plan, FreeColumns).is_disjoint(&self.outer) {
             return Some((plan, Conjuncts::empty()));
@@ -94,7 +107,7 @@ impl<'a> Lifter<'a> {
         if let Some(limit) = plain::<Limit>(cx, plan) {
             let (input, lifted) = self.lift_first(limit.erased())?;
             let partition = self.grouping(&ColumnSet::new(), &lifted, input)?;
-            return Some((limit_each(cx, &input, &limit, &partition), lifted));
+            return Some((limit_per_partition(cx, &input, &limit, &partition), lifted));
         }
         self.lift_left(plan)
     }
@@ -156,11 +169,7 @@ impl<'a> Lifter<'a> {
         Some((cx.add(Project::new(items), [input]), lifted))
     }
 
-    /// The input of an aggregate, the keys that keep the outer rows' groups apart, and the conditions.
-    pub(super) fn lift_groups(
-        &self,
-        aggregate: Node<'_, Aggregate>,
-    ) -> Option<(Plan, ColumnSet, Conjuncts)> {
+    fn lift_groups(&self, aggregate: Node<'_, Aggregate>) -> Option<(Plan, ColumnSet, Conjuncts)> {
         let can_fail = EffectSet::of_calls(&aggregate.calls).may_fail;
         let (input, lifted) = self.lift_first(aggregate.erased()).filter(|_| !can_fail)?;
         let keys = self.grouping(&aggregate.keys, &lifted, input)?;
@@ -189,31 +198,4 @@ impl<'a> Lifter<'a> {
         let read = lifted.columns().intersection(&own);
         (read.is_subset(&keys) && respects_equality(self.cx, lifted, &read)).then_some(keys)
     }
-}
-
-/// Applies `limit` to each partition of `input`, by numbering the rows. The number is output too.
-pub(super) fn limit_each(cx: &Cx, input: &Plan, limit: &Limit, partition: &ColumnSet) -> Plan {
-    let number = new_column(cx, &outputs(cx, *input), "row_number", DataType::BigInt);
-    let call = WindowCall::new(WindowFunction::RowNumber, [], DataType::BigInt);
-    let window = Window::new(
-        partition.clone(),
-        limit.order.clone(),
-        [(number, call)].into(),
-    );
-    let compare = |op, count: u64| {
-        let count = Expr::typed_literal(
-            i64::try_from(count).unwrap_or(i64::MAX).into(),
-            DataType::BigInt,
-        );
-        Expr::compare(op, columns(cx).expr(number), count)
-    };
-    let first = (limit.offset > 0).then(|| compare(CompareOp::Gt, limit.offset));
-    let last = limit
-        .fetch
-        .map(|fetch| compare(CompareOp::LtEq, limit.offset.saturating_add(fetch)));
-    filtered(
-        cx,
-        &cx.add(window, [*input]),
-        &first.into_iter().chain(last).collect(),
-    )
 }

@@ -8,7 +8,9 @@ use crate::scalar::{AggregateCall, AggregateFunction, ArithmeticOp, DataType, Ex
 use crate::{ColumnId, ColumnSet, columns};
 
 /// Aggregate calls, taken apart.
-pub(crate) struct Phases {
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Phases {
     /// The calls over the rows of each part.
     pub partial: AggregateCalls,
     /// The calls over the results of `partial`.

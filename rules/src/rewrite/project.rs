@@ -16,7 +16,7 @@ fn keeps_everything(cx: &Cx, items: &Projection, input: &Plan) -> bool {
 }
 
 fn compose(cx: &Cx, outer: &Projection, inner: &Projection, input: &Plan) -> Option<Projection> {
-    if would_capture(cx, &outer.columns(), inner, *input) {
+    if would_capture(cx, &outer.columns(), inner, input) {
         return None;
     }
     let mut inliner = Inliner::new(inner);
@@ -48,13 +48,13 @@ fn is_quietly_null(expr: &Expr, padded: &ColumnSet) -> bool {
 }
 
 /// Whether the columns that `project` hides can be output beside those of `other`, under `join`.
-pub(super) fn can_expose(cx: &Cx, join: Plan, project: &Node<Project>, other: Plan) -> bool {
+pub(super) fn can_expose(cx: &Cx, join: &Plan, project: &Node<Project>, other: &Plan) -> bool {
     let exposed = outputs(cx, project.input(0));
-    exposed.is_disjoint(&outputs(cx, other)) && exposed.is_disjoint(&cx.ask(join, FreeColumns))
+    exposed.is_disjoint(&outputs(cx, *other)) && exposed.is_disjoint(&cx.ask(*join, FreeColumns))
 }
 
 /// The items that give the columns of `join` when `project` is taken from below it.
-pub(super) fn items_above(cx: &Cx, join: Plan, project: &Node<Project>) -> Option<Projection> {
+fn items_above(cx: &Cx, join: Plan, project: &Node<Project>) -> Option<Projection> {
     let others = outputs(cx, join).difference(&project.items.outputs());
     let is_volatile = project.items.iter().any(|(_, expr)| expr.is_volatile());
     (!is_volatile).then(|| {
@@ -78,7 +78,7 @@ fn pull_above(
         .iter()
         .filter(|(id, _)| join.on.columns().contains(*id));
     if !read.all(|(_, expr)| expr.inputs().is_empty())
-        || !can_expose(cx, join.plan(), project, *other)
+        || !can_expose(cx, &join.plan(), project, other)
     {
         return None;
     }

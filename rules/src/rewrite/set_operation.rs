@@ -75,8 +75,7 @@ impl Selections {
 
 fn of_one_table(cx: &Cx, a: &Node<'_, Project>, b: &Node<'_, Project>) -> Option<Selections> {
     let safe = |project: &Node<'_, Project>| {
-        let (scan, predicate) = selection(cx, project.input(0))?;
-        let predicate = predicate.cloned().unwrap_or_default();
+        let (scan, predicate) = selection(cx, &project.input(0))?;
         let is_safe = !predicate.may_fail()
             && !predicate.is_volatile()
             && has_no_volatile(cx, &project.items);

@@ -78,6 +78,11 @@ impl AggregateFunction {
         )
     }
 
+    /// Whether a row in which an argument is NULL never changes the result.
+    pub fn skips_nulls(&self) -> bool {
+        !matches!(self, Self::Custom(_))
+    }
+
     /// The result for no rows, if it is known.
     pub fn empty_value(&self) -> Option<Value> {
         match self {

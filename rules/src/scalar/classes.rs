@@ -5,8 +5,8 @@ use std::hash::Hash;
 use planner_runtime::{Class, Operator, Scalar, ScalarField, ScalarOperator, ScalarRewriter};
 
 use super::{
-    AggregateCall, ArithmeticOp, CompareOp, Conjuncts, DataType, Expr, ExprKind, Function, IsTest,
-    Value, WindowCall,
+    ArithmeticOp, CompareOp, Conjuncts, DataType, Expr, ExprKind, Function, IsTest, Value,
+    WindowCall,
 };
 use crate::{ColumnId, List};
 
@@ -93,13 +93,6 @@ impl<T: ScalarField + Clone + Hash> ScalarField for List<(ColumnId, T)> {
             }
         }
         changed.map(Self::from)
-    }
-}
-
-impl ScalarField for AggregateCall {
-    fn rewrite_scalars(&self, rewriter: &mut ScalarRewriter<'_, '_>) -> Option<Self> {
-        let new = self.map_exprs(|expr| rewriter.rewrite(expr).unwrap_or_else(|| expr.clone()));
-        (new != *self).then_some(new)
     }
 }
 

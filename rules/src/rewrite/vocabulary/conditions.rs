@@ -1,11 +1,12 @@
 //! Builds and splits predicates.
 
 use planner_runtime::{Cx, Plan};
+use rustc_hash::FxHashSet;
 
-use crate::ColumnSet;
 use crate::algebra::Filter;
 use crate::properties::outputs;
-use crate::scalar::{Conjuncts, Equality, Expr};
+use crate::scalar::{Conjuncts, Equality, Expr, IsTest};
+use crate::{ColumnSet, columns};
 
 /// The conditions of both predicates.
 pub fn and(_: &Cx, first: &Conjuncts, second: &Conjuncts) -> Conjuncts {
@@ -62,4 +63,23 @@ pub fn split_bound_by(
 ) -> Option<(Conjuncts, Conjuncts)> {
     let available = (!predicate.is_empty()).then(|| outputs(cx, *input))?;
     split(predicate, |condition| is_bound_by(condition, &available))
+}
+
+/// Like [`split_bound_by`], also where no condition is bound by the columns of `input`.
+pub fn partition_bound_by(cx: &Cx, predicate: &Conjuncts, input: &Plan) -> (Conjuncts, Conjuncts) {
+    let available = outputs(cx, *input);
+    predicate.partition(|condition| is_bound_by(condition, &available))
+}
+
+/// The conditions of `predicate` that are none of `known`.
+pub fn without(_: &Cx, predicate: &Conjuncts, known: &[Expr]) -> Conjuncts {
+    let known: FxHashSet<&Expr> = known.iter().collect();
+    predicate.filter(|condition| !known.contains(condition))
+}
+
+/// `IS NOT NULL` for each column.
+pub fn are_not_null(cx: &Cx, ids: &ColumnSet) -> Conjuncts {
+    ids.iter()
+        .map(|id| columns(cx).expr(id).is(IsTest::NotNull))
+        .collect()
 }

@@ -89,9 +89,14 @@ impl<'a> Inliner<'a> {
     }
 }
 
+/// `predicate` over the input of a projection, unless it reads a volatile item or grows too large.
+pub fn inlined(_: &Cx, predicate: &Conjuncts, items: &Projection) -> Option<Conjuncts> {
+    Inliner::new(items).inline_copies(predicate)
+}
+
 /// Whether removing a projection with these items from above `input` would let one of the input's
 /// columns stand in for a column of `read` that comes from elsewhere.
-pub fn would_capture(cx: &Cx, read: &ColumnSet, items: &Projection, input: Plan) -> bool {
+pub fn would_capture(cx: &Cx, read: &ColumnSet, items: &Projection, input: &Plan) -> bool {
     let foreign = read.difference(&items.outputs());
-    !foreign.is_empty() && foreign.intersects(&outputs(cx, input))
+    !foreign.is_empty() && foreign.intersects(&outputs(cx, *input))
 }

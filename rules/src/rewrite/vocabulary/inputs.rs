@@ -15,10 +15,15 @@ pub fn plain<T: Operator>(cx: &Cx, plan: Plan) -> Option<Node<'_, T>> {
 
 /// The scan that `plan` is, or that it filters by the predicate.
 #[inline]
-pub fn selection(cx: &Cx, plan: Plan) -> Option<(Node<'_, Scan>, Option<&Conjuncts>)> {
-    let filter = plain::<Filter>(cx, plan);
-    let scan = plain::<Scan>(cx, filter.map_or(plan, |filter| filter.input(0)))?;
-    Some((scan, filter.map(|filter| &filter.fields().predicate)))
+pub fn selection<'a>(cx: &'a Cx, plan: &Plan) -> Option<(Node<'a, Scan>, Conjuncts)> {
+    let filter = plain::<Filter>(cx, *plan);
+    let scan = plain::<Scan>(cx, filter.map_or(*plan, |filter| filter.input(0)))?;
+    Some((
+        scan,
+        filter
+            .map(|filter| filter.predicate.clone())
+            .unwrap_or_default(),
+    ))
 }
 
 /// Whether a second copy of `plan` gives the same rows.

@@ -31,6 +31,16 @@ pub fn kept<'a>(cx: &'a Cx, ids: &'a ColumnSet) -> impl Iterator<Item = (ColumnI
     ids.iter().map(|id| known.kept(id))
 }
 
+/// The projection that passes these columns on.
+pub fn kept_items(cx: &Cx, ids: &ColumnSet) -> Projection {
+    kept(cx, ids).collect()
+}
+
+/// The columns that are among `exprs` as they are.
+pub fn plain_columns(_: &Cx, exprs: &[Expr]) -> ColumnSet {
+    exprs.iter().filter_map(Expr::as_column).collect()
+}
+
 /// The projection that outputs what `plan` does.
 pub fn same_columns(cx: &Cx, plan: &Plan) -> Projection {
     kept(cx, &outputs(cx, *plan)).collect()
