@@ -156,6 +156,8 @@ fn local_spellings_are_read_or_refused_but_never_taken_for_strings() {
         "10.25"
     );
     for (csv, message) in [
+        ("n,x\n1,$9\n2,$10\n", "write numbers as 1234.5"),
+        ("n;x\n1;1\u{a0}234,5\n2;7\n", "write numbers as 1234.5"),
         ("n;x\n1;1,234\n", "write numbers as 1234.5"),
         ("n,x\n1,\"1,234.5\"\n2,7\n", "write numbers as 1234.5"),
         (
@@ -205,6 +207,7 @@ fn files_of_pandas_and_r_keep_their_rows() {
             "x",
             "2024-01-31 06:00:00",
         ),
+        (None, "team,1,2,3\nReds,5,6,7\n", "\"2\"", "6"),
         (None, "land,2023,2024\nMali,5,6\n", "\"2024\"", "6"),
         (pair, "id,x\n1,1.0\n2,\n3,1e+05\n", "sum(x)", "100001"),
         (required, "id,x\n1,\"\"\n", "length(x)", "0"),

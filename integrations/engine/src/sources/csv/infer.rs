@@ -136,10 +136,16 @@ fn is_data(labels: &[String], columns: &[Cells]) -> bool {
     let mut verdicts = verdicts
         .filter_map(|(label, cells)| cells.includes(label))
         .peekable();
-    // pandas numbers the columns that have no names, after the empty label of its row numbers.
-    let is_numbered = labels.len() > 1
-        && labels[0].is_empty()
-        && (labels[1..].iter().zip(0..)).all(|(label, number)| label.parse() == Ok(number));
+    // Columns may be numbered, as pandas does after the empty label of its row numbers.
+    let counts_from = |start| {
+        let mut numbered = labels[1..].iter().zip(start..);
+        numbered.all(|(label, number): (_, u32)| label.parse() == Ok(number))
+    };
+    let is_numbered = match labels {
+        [first, _, ..] if first.is_empty() => counts_from(0),
+        [first, _, _, _, ..] => type_of(first).is_text() && (counts_from(0) || counts_from(1)),
+        _ => false,
+    };
     match verdicts.peek() {
         _ if is_numbered => false,
         Some(_) => verdicts.all(|is_alike| is_alike),
@@ -205,7 +211,7 @@ fn long_fraction(cell: &str) -> Option<DataType> {
     })
 }
 
-/// The type of `31/01/2024` or `1.234,5`. A query that uses such a column then gets its values or
+/// The type of `31/01/2024`, `1.234,5` or `$5`. A query that uses such a column then gets its values or
 /// is told how to spell them, where as strings they would sort and compare wrongly in silence.
 fn in_local_spelling(cell: &str) -> Option<DataType> {
     let groups = |text: &str, marks: &[char]| -> Option<Vec<usize>> {
@@ -224,9 +230,29 @@ fn in_local_spelling(cell: &str) -> Option<DataType> {
         _ => {}
     }
     let number = cell.strip_prefix('-').unwrap_or(cell);
+    if is_formatted(number) {
+        return Some(DataType::DECIMAL);
+    }
     let [(1..), thousands @ .., (1..)] = &groups(number, &[',', '.'])?[..] else {
         return None;
     };
     (number.contains(',') && thousands.iter().all(|digits| *digits == 3))
         .then_some(DataType::DECIMAL)
+}
+
+/// Whether a number has a currency sign, no-break spaces between its thousands, or wide digits.
+fn is_formatted(number: &str) -> bool {
+    let is_digit = |c: char| matches!(c, '0'..='9' | '０'..='９');
+    let is_mark = |c: char| {
+        matches!(
+            c,
+            '$' | '€' | '£' | '¥' | '\u{a0}' | '\u{202f}' | '０'..='９'
+        )
+    };
+    let is_punctuation = |c: char| matches!(c, '.' | ',' | '．' | ' ');
+    number.contains(is_mark)
+        && number.contains(is_digit)
+        && number
+            .chars()
+            .all(|c| is_digit(c) || is_mark(c) || is_punctuation(c))
 }
