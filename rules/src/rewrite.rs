@@ -2,7 +2,6 @@
 
 pub mod aggregate;
 pub mod alternative;
-mod build;
 mod calls;
 pub mod case;
 pub mod cast;

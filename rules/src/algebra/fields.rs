@@ -50,6 +50,11 @@ impl<T> List<(ColumnId, T)> {
         self.iter().map(|(id, _)| *id).collect()
     }
 
+    /// The columns that the items define, in their order.
+    pub fn ids(&self) -> ColumnList {
+        self.iter().map(|(id, _)| *id).collect()
+    }
+
     /// The definition of a column. Takes time linear in the number of items.
     pub fn definition(&self, column: ColumnId) -> Option<&T> {
         let (_, definition) = self.iter().find(|(id, _)| *id == column)?;
@@ -58,6 +63,11 @@ impl<T> List<(ColumnId, T)> {
 }
 
 impl Projection {
+    /// Whether some item [is volatile](Expr::is_volatile).
+    pub fn is_volatile(&self) -> bool {
+        self.iter().any(|(_, expr)| expr.is_volatile())
+    }
+
     /// The columns that the items read.
     pub fn columns(&self) -> ColumnSet {
         ColumnSet::union_of(self.iter().map(|(_, expr)| expr.columns()))
@@ -65,6 +75,11 @@ impl Projection {
 }
 
 impl AggregateCalls {
+    /// Whether some call [is volatile](AggregateCall::is_volatile).
+    pub fn is_volatile(&self) -> bool {
+        self.iter().any(|(_, call)| call.is_volatile())
+    }
+
     /// The columns that the calls read.
     pub fn columns(&self) -> ColumnSet {
         let exprs = self.iter().flat_map(|(_, call)| call.exprs());

@@ -10,25 +10,6 @@ use crate::scalar::{
 };
 use crate::{ColumnSet, columns};
 
-/// `calls` with those replaced for which `edit` gives another, if there are any.
-pub(super) fn edited(
-    calls: &AggregateCalls,
-    edit: impl Fn(&AggregateCall) -> Option<AggregateCall>,
-) -> Option<AggregateCalls> {
-    let mut changed: Option<Vec<_>> = None;
-    for (at, (_, call)) in calls.iter().enumerate() {
-        if let Some(new) = edit(call) {
-            changed.get_or_insert_with(|| calls.to_vec())[at].1 = new;
-        }
-    }
-    changed.map(Into::into)
-}
-
-/// Whether the function ignores the rows in which an argument is NULL.
-pub(super) fn skips_null(call: &AggregateCall) -> bool {
-    call.function.skips_nulls()
-}
-
 /// `CASE WHEN condition THEN value ELSE otherwise END`.
 pub(super) fn choice(condition: Expr, value: Expr, otherwise: Expr) -> Expr {
     let data_type = value.data_type();

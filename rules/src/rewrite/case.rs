@@ -61,9 +61,3 @@ fn before_last_results<'a>(_: &Cx, branches: &'a [Expr], result: &Expr) -> &'a [
     let results = branches.iter().rev().step_by(2);
     &branches[..branches.len() - 2 * results.take_while(|last| *last == result).count()]
 }
-
-/// `args` up to and with the first that cannot be NULL.
-fn through_first_not_null<'a>(cx: &Cx, args: &'a [Expr]) -> &'a [Expr] {
-    let last = args.iter().position(|arg| cannot_be_null(cx, arg));
-    last.map_or(args, |last| &args[..=last])
-}

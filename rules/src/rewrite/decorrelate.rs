@@ -1,7 +1,6 @@
 //! Turns applies into joins where that computes nothing twice.
 
 use super::lift::{lift_conditions, lift_groups};
-use super::project::{can_expose, survives_padding};
 use super::vocabulary::*;
 
 rule_macros::include_rules!("decorrelate.rules");

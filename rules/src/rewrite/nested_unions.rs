@@ -6,7 +6,7 @@
 use planner_runtime::{Cx, Node, Plan};
 use rustc_hash::FxHashSet;
 
-use super::build::{kept, plain};
+use super::vocabulary::{kept_items, plain};
 use crate::algebra::{Aggregate, Project, Projection, Union};
 use crate::properties::outputs;
 
@@ -22,7 +22,7 @@ pub(super) fn innermost_branches(
 ) -> Option<Vec<Plan>> {
     let is_nested = |&input: &Plan| union_below(cx, input, *keeps_repeats).is_some();
     union.inputs().iter().any(is_nested).then_some(())?;
-    let own: Projection = kept(cx, &union.columns.to_set()).collect();
+    let own = kept_items(cx, &union.columns.to_set());
     let inputs = union.inputs().iter().rev();
     let mut pending: Vec<_> = inputs.map(|&input| (input, own.clone(), 1)).collect();
     let (mut branches, mut opened, mut levels) = (Vec::new(), FxHashSet::default(), 1);

@@ -2,7 +2,7 @@
 
 use planner_runtime::Cx;
 
-use super::build::kept;
+use super::vocabulary::kept;
 use crate::algebra::{AggregateCalls, Projection};
 use crate::scalar::{AggregateCall, AggregateFunction, ArithmeticOp, DataType, Expr, ExprKind};
 use crate::{ColumnId, ColumnSet, columns};

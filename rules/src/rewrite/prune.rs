@@ -9,7 +9,7 @@ use planner_runtime::{AnyNode, Cx, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::build::restricted;
+use super::vocabulary::restricted;
 use crate::ColumnSet;
 use crate::algebra::{InputNeeds, Narrowed, NeededColumns};
 use crate::properties::outputs;

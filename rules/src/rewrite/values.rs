@@ -1,39 +1,25 @@
 //! Inputs that are known to be empty, to have one row, or to be constant.
 
-use planner_runtime::{Cx, Node, Plan};
+use planner_runtime::{Cx, Plan};
 use rustc_hash::FxHashMap;
 
-use super::build::{column_list, kept, plain, with_mark, with_nulls};
-use crate::algebra::{
-    Aggregate, AggregateCalls, ColumnList, Except, GroupingSets, Intersect, Projection, Rows,
-    Values,
-};
-use crate::properties::outputs;
+use super::vocabulary::*;
+use crate::algebra::{AggregateCalls, ColumnList, GroupingSets, Projection, Rows, Values};
 use crate::scalar::{Conjuncts, Expr, Value, Volatility};
-use crate::{ColumnId, List, columns};
+use crate::{ColumnId, List};
 
 rule_macros::include_rules!("values.rules");
 
-pub(super) fn one_empty_row(_: &Cx) -> Rows {
-    [List::empty()].into()
-}
-
-fn empty_values(calls: &AggregateCalls) -> Option<Vec<Value>> {
+/// What each call gives for no rows, if that is known.
+fn results_for_no_rows(_: &Cx, calls: &AggregateCalls) -> Option<List<Value>> {
     calls
         .iter()
         .map(|(_, call)| call.function.empty_value())
         .collect()
 }
 
-fn groups_of_nothing(cx: &Cx, aggregate: &Node<Aggregate>) -> Option<(ColumnList, Rows)> {
-    if !aggregate.keys.is_empty() {
-        return Some((column_list(cx, &aggregate.plan()), Rows::empty()));
-    }
-    let columns = aggregate.calls.iter().map(|(id, _)| *id).collect();
-    Some((columns, [empty_values(&aggregate.calls)?.into()].into()))
-}
-
-fn sets_of_nothing(_: &Cx, grouping: &GroupingSets) -> Option<(ColumnList, Rows)> {
+/// The columns of `grouping`, and a row for each empty set.
+fn sets_of_nothing(cx: &Cx, grouping: &GroupingSets) -> Option<(ColumnList, Rows)> {
     let calls = grouping.calls.iter().map(|(id, _)| *id);
     let columns = grouping
         .keys
@@ -44,7 +30,7 @@ fn sets_of_nothing(_: &Cx, grouping: &GroupingSets) -> Option<(ColumnList, Rows)
     let row = |index: i64| {
         let keys = grouping.keys.iter().map(|_| Value::Null);
         Some(
-            keys.chain(empty_values(&grouping.calls)?)
+            keys.chain(results_for_no_rows(cx, &grouping.calls)?.iter().cloned())
                 .chain([index.into()])
                 .collect(),
         )
@@ -58,27 +44,11 @@ fn sets_of_nothing(_: &Cx, grouping: &GroupingSets) -> Option<(ColumnList, Rows)
     ))
 }
 
-fn is_empty(cx: &Cx, plan: Plan) -> bool {
-    plain::<Values>(cx, plan).is_some_and(|values| values.rows.is_empty())
-}
-
-fn has_no_source(cx: &Cx, operation: &Plan) -> bool {
-    let node = cx.original(*operation);
-    let mut empty = node.inputs().iter().map(|&input| is_empty(cx, input));
-    if node.get::<Intersect>().is_some() {
-        empty.any(|is_empty| is_empty)
-    } else if node.get::<Except>().is_some() {
-        empty.next() == Some(true)
-    } else {
-        empty.all(|is_empty| is_empty)
-    }
-}
-
-/// The inputs that may have rows, if some are empty and the result need not be.
-fn live_branches(cx: &Cx, operation: &Plan) -> Option<Vec<Plan>> {
-    let inputs = cx.original(*operation).inputs().iter().copied();
-    (inputs.clone().any(|input| is_empty(cx, input)) && !has_no_source(cx, operation))
-        .then(|| inputs.filter(|&input| !is_empty(cx, input)).collect())
+/// The inputs that may have rows, if some cannot.
+fn without_empty(cx: &Cx, inputs: &[Plan]) -> Option<Vec<Plan>> {
+    let has_rows = |&input: &Plan| plain::<Values>(cx, input).is_none_or(|v| !v.rows.is_empty());
+    let live = inputs.iter().copied().filter(has_rows);
+    (live.clone().count() < inputs.len()).then(|| live.collect())
 }
 
 /// Where in a row each column is, if all of `exprs` can be evaluated on the rows now.
@@ -106,7 +76,7 @@ fn passing_rows(_: &Cx, values: &Values, predicate: &Conjuncts) -> Option<Rows> 
     Some(passing.into())
 }
 
-fn projected_rows(_: &Cx, values: &Values, items: &Projection) -> Option<(ColumnList, Rows)> {
+fn projected_rows(_: &Cx, values: &Values, items: &Projection) -> Option<Rows> {
     let exprs = || items.iter().map(|(_, expr)| expr);
     let positions = positions(values, exprs())?;
     let project = |row: &List<Value>| {
@@ -114,22 +84,5 @@ fn projected_rows(_: &Cx, values: &Values, items: &Projection) -> Option<(Column
             .map(|expr| expr.eval(&|column| row[positions[&column]].clone()).ok())
             .collect()
     };
-    let rows = values.rows.iter().map(project).collect::<Option<_>>()?;
-    Some((items.iter().map(|(id, _)| *id).collect(), rows))
-}
-
-/// The columns of `input` and those of `values` as literals, if it has one row.
-fn with_row(cx: &Cx, input: &Plan, values: &Values) -> Option<Projection> {
-    let [row] = &values.rows[..] else { return None };
-    let literal = |(&id, value): (&ColumnId, &Value)| {
-        (
-            id,
-            Expr::typed_literal(value.clone(), columns(cx).data_type(id)),
-        )
-    };
-    Some(
-        kept(cx, &outputs(cx, *input))
-            .chain(values.columns.iter().zip(row).map(literal))
-            .collect(),
-    )
+    values.rows.iter().map(project).collect()
 }

@@ -21,11 +21,6 @@ pub fn typed(_: &Cx, x: &Expr, data_type: &DataType) -> Expr {
     x.clone().cast(*data_type)
 }
 
-/// One of two expressions, chosen while planning.
-pub fn if_else(_: &Cx, test: &bool, then: &Expr, otherwise: &Expr) -> Expr {
-    if *test { then } else { otherwise }.clone()
-}
-
 /// NULL where `x` is, and otherwise `outcome`.
 pub fn unless_null(_: &Cx, x: &Expr, outcome: &bool) -> Expr {
     let unknown = Expr::null(DataType::Boolean);

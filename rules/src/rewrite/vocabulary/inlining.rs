@@ -1,11 +1,11 @@
 //! Puts the definitions of a projection in place of its columns.
 
-use planner_runtime::{Cx, Plan};
+use planner_runtime::{Cx, Node, Plan};
 use rustc_hash::FxHashMap;
 
-use crate::algebra::Projection;
-use crate::properties::outputs;
-use crate::scalar::{Conjuncts, Expr};
+use crate::algebra::{FreeColumns, JoinKind, Project, Projection};
+use crate::properties::{is_null_on, outputs};
+use crate::scalar::{Conjuncts, Expr, ExprKind};
 use crate::{ColumnId, ColumnSet};
 
 /// By how many nodes inlining may enlarge expressions. Without a cap, a stack of projections that
@@ -94,9 +94,45 @@ pub fn inlined(_: &Cx, predicate: &Conjuncts, items: &Projection) -> Option<Conj
     Inliner::new(items).inline_copies(predicate)
 }
 
+/// `outer` over the input of `inner`, unless it reads a volatile item twice or grows too large.
+pub fn inlined_items(_: &Cx, outer: &Projection, inner: &Projection) -> Option<Projection> {
+    let mut inliner = Inliner::new(inner);
+    outer
+        .iter()
+        .map(|(id, expr)| Some((*id, inliner.inline(expr)?)))
+        .collect()
+}
+
 /// Whether removing a projection with these items from above `input` would let one of the input's
 /// columns stand in for a column of `read` that comes from elsewhere.
 pub fn would_capture(cx: &Cx, read: &ColumnSet, items: &Projection, input: &Plan) -> bool {
     let foreign = read.difference(&items.outputs());
     !foreign.is_empty() && foreign.intersects(&outputs(cx, *input))
+}
+
+/// Whether the columns that `project` hides can be output beside those of `other`, under `join`.
+pub fn can_expose(cx: &Cx, join: &Plan, project: &Node<Project>, other: &Plan) -> bool {
+    let exposed = outputs(cx, project.input(0));
+    exposed.is_disjoint(&outputs(cx, *other)) && exposed.is_disjoint(&cx.ask(*join, FreeColumns))
+}
+
+/// Whether the items, computed after a join of this kind, give NULL on the rows that it pads.
+pub fn survives_padding(cx: &Cx, kind: &JoinKind, project: &Node<Project>) -> bool {
+    let padded = outputs(cx, project.input(0));
+    !kind.pads_right()
+        || project
+            .items
+            .iter()
+            .all(|(_, expr)| is_quietly_null(expr, &padded))
+}
+
+/// Whether `expr` is NULL, and does not fail, where all of `padded` are NULL.
+fn is_quietly_null(expr: &Expr, padded: &ColumnSet) -> bool {
+    is_null_on(expr, padded)
+        && (!expr.may_fail()
+            || (*expr.kind() != ExprKind::Case
+                && expr
+                    .inputs()
+                    .iter()
+                    .all(|input| !input.may_fail() || is_quietly_null(input, padded))))
 }

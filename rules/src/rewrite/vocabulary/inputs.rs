@@ -2,7 +2,7 @@
 
 use planner_runtime::{Cx, Node, Operator, Plan};
 
-use crate::algebra::{Filter, Scan};
+use crate::algebra::{Fetch, Filter, Scan};
 use crate::properties::{Effects, RowBounds};
 use crate::scalar::Conjuncts;
 
@@ -34,4 +34,9 @@ pub fn is_repeatable(cx: &Cx, plan: &Plan) -> bool {
 /// Whether `plan` gives a row whatever the tables hold.
 pub fn always_has_row(cx: &Cx, plan: &Plan) -> bool {
     cx.ask(*plan, RowBounds).min > 0
+}
+
+/// Whether `fetch` is a number, and `plan` may give more rows than that.
+pub fn may_exceed(cx: &Cx, plan: &Plan, fetch: &Fetch) -> bool {
+    fetch.is_some_and(|rows| !cx.ask(*plan, RowBounds).is_at_most(rows))
 }

@@ -4,7 +4,7 @@ use planner_runtime::{Cx, Plan};
 
 use crate::algebra::{ColumnList, Project, Projection};
 use crate::properties::outputs;
-use crate::scalar::{DataType, Equality, Expr};
+use crate::scalar::{DataType, Equality, Expr, Value};
 use crate::{ColumnId, ColumnSet, columns};
 
 /// The columns that `plan` outputs.
@@ -53,15 +53,6 @@ pub fn with_mark(cx: &Cx, plan: &Plan, mark: &ColumnId, value: &bool) -> Project
         .collect()
 }
 
-/// The columns of `plan`, and NULL for those of `absent`.
-pub fn with_nulls(cx: &Cx, plan: &Plan, absent: &Plan) -> Projection {
-    let (present, absent) = (outputs(cx, *plan), outputs(cx, *absent));
-    let nulls = absent
-        .iter()
-        .map(|id| (id, Expr::null(columns(cx).data_type(id))));
-    kept(cx, &present).chain(nulls).collect()
-}
-
 /// Whether the columns can be keys. A host engine's types need not have an equality at all.
 pub fn can_group_by(cx: &Cx, ids: &ColumnSet) -> bool {
     ids.iter()
@@ -84,4 +75,35 @@ pub fn new_column(cx: &Cx, scope: &ColumnSet, name: &'static str, data_type: Dat
 /// Like [`new_column`], for another version of `original`.
 pub fn new_version(cx: &Cx, scope: &ColumnSet, role: &'static str, original: ColumnId) -> ColumnId {
     columns(cx).intern_copy((role, scope.clone()), original)
+}
+
+/// The columns of `plan`, and NULL for those of `absent`.
+pub fn with_nulls(cx: &Cx, plan: &Plan, absent: &Plan) -> Projection {
+    with_constant(cx, plan, &column_list(cx, absent), &Value::Null)
+}
+
+/// The columns of `plan`, and `value` for each of `ids`, whose types must have it.
+pub fn with_constant(cx: &Cx, plan: &Plan, ids: &[ColumnId], value: &Value) -> Projection {
+    with_row(cx, plan, ids, &vec![value.clone(); ids.len()])
+}
+
+/// The columns of `plan`, and for each of `ids` the value at its place in `row`.
+pub fn with_row(cx: &Cx, plan: &Plan, ids: &[ColumnId], row: &[Value]) -> Projection {
+    let literal = |(&id, value): (&ColumnId, &Value)| {
+        (
+            id,
+            Expr::typed_literal(value.clone(), columns(cx).data_type(id)),
+        )
+    };
+    kept(cx, &outputs(cx, *plan))
+        .chain(ids.iter().zip(row).map(literal))
+        .collect()
+}
+
+/// The input columns that `items` pass on as they are, under any name.
+pub fn passed_columns(_: &Cx, items: &Projection) -> ColumnSet {
+    items
+        .iter()
+        .filter_map(|(_, expr)| expr.as_column())
+        .collect()
 }
