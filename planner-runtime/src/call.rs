@@ -73,18 +73,13 @@ impl<'a> Call<'a> {
             .filter(|_| node.class().is_bound_by(T::class(), rebuilt))
     }
 
-    /// How many results the earlier alternatives of the pattern have given.
+    /// How many results so far are not the matched node itself.
     #[inline]
-    pub fn result_count(&self) -> usize {
-        self.results.len()
-    }
-
-    /// Whether some result is not the matched node itself.
-    #[inline]
-    pub fn has_changed(&self) -> bool {
+    pub fn changes(&self) -> usize {
         self.results
             .iter()
-            .any(|result| result.bare() != self.plan(0))
+            .filter(|result| result.bare() != self.plan(0))
+            .count()
     }
 
     /// The check that is changed, if the rule is a mutant.

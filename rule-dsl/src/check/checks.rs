@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::rule::Lowering;
+use super::lowering::Lowering;
 use crate::Span;
 use crate::ast::{Name, Pattern, PatternKind as Kind};
 use crate::model::{Check, Rule, Step, ValueKind};

@@ -1,6 +1,6 @@
 //! Scalar rules with a context. Such a rule matches the operator, and rewrites inside its fields.
 
-use super::rule::Lowering;
+use super::lowering::Lowering;
 use crate::ast::{Context, Pattern};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Step, Symbol};

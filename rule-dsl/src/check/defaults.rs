@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Checker;
-use super::rule::Lowering;
+use super::lowering::Lowering;
 use crate::ast;
 use crate::diagnostic::Code;
 use crate::model::*;

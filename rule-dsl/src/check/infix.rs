@@ -1,6 +1,6 @@
 //! Comparisons, arithmetic, `&&`, `||` and `if`.
 
-use super::rule::Lowering;
+use super::lowering::Lowering;
 use crate::ast::{Expr, Name};
 use crate::diagnostic::Code;
 use crate::model::{Role, Suffix, Value, ValueKind, Wanted};

@@ -1,6 +1,6 @@
 //! Checks of a rule as a whole: its results against its kind, and its guards against each other.
 
-use super::rule::Lowering;
+use super::lowering::Lowering;
 use crate::ast::{self, ClauseKind, ExprKind, RuleKind};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Algebra, ClassId, Role, Value, ValueKind};

@@ -1,7 +1,7 @@
 //! List patterns, and other parts of a value that a Rust pattern cannot match.
 
+use super::lowering::Lowering;
 use super::pattern::Origin;
-use super::rule::Lowering;
 use crate::ast::{Name, Pattern, PatternKind as Kind};
 use crate::diagnostic::Code;
 use crate::model::{Arity, Constant, Offset, Role, Step, Test, VarId};

@@ -1,7 +1,7 @@
 //! Syntax trees to a [`Model`]: resolves names, checks, and lowers. One file a stage, in order:
-//! `scope`, `classes`, `rule`, `programs`, and `lints` (with `outline`). A rule passes `mirror` and
-//! `alternatives`; its pattern `pattern`, `context`, `test` and `list`; its expressions `value`,
-//! `infix` and `construct`; and the whole `typed_match`, `defaults`, `checks` and `kind`.
+//! `scope`, `classes`, `rule`, `programs`, and `lints` (with `outline`). `mirror` and `alternatives`
+//! split a rule into cases, and `lowering` takes each through `pattern`, `context`, `test` and `list`;
+//! `value`, `infix`, `construct` and `splice`; and `typed_match`, `defaults`, `checks` and `kind`.
 
 mod alternatives;
 mod checks;
@@ -13,12 +13,14 @@ mod infix;
 mod kind;
 mod lints;
 mod list;
+mod lowering;
 mod mirror;
 mod outline;
 mod pattern;
 mod programs;
 mod rule;
 mod scope;
+mod splice;
 mod test;
 mod typed_match;
 mod value;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::rule::Lowering;
+use super::lowering::Lowering;
 use crate::ast;
 use crate::model::*;
 

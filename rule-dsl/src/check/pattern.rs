@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::list::arity;
+use super::lowering::Lowering;
 use super::outline::{Operation, Shape};
-use super::rule::Lowering;
 use crate::Span;
 use crate::ast::{List, Name, Path, Pattern, PatternKind as Kind, TraitUse};
 use crate::diagnostic::{Code, Diagnostic};

@@ -1,7 +1,7 @@
 //! Patterns over Rust values: fields, the values of traits, and what `let` and `for` bind.
 
+use super::lowering::Lowering;
 use super::outline::Known;
-use super::rule::Lowering;
 use super::suggest;
 use crate::ast::{Name, Path, Pattern, PatternKind as Kind};
 use crate::diagnostic::{Code, Diagnostic};

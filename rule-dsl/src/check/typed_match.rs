@@ -1,7 +1,7 @@
 //! The struct that a rule's Rust function receives.
 
 use super::Checker;
-use super::rule::Lowering;
+use super::lowering::Lowering;
 use crate::ast::{self, Name};
 use crate::diagnostic::Code;
 use crate::model::*;

@@ -1,7 +1,7 @@
 //! Expressions in guards, clauses and results.
 
 use super::Checker;
-use super::rule::Lowering;
+use super::lowering::Lowering;
 use crate::Span;
 use crate::ast::{Expr, ExprKind as Kind, List, Name, Path, Suffix, TraitUse};
 use crate::diagnostic::Code;

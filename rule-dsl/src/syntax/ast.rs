@@ -81,7 +81,7 @@ pub enum ItemKind {
     Enum(Enum),
     Trait(Trait),
     Operator(Operator),
-    Rule(Rule),
+    Rule(Box<Rule>),
     Set(Set),
     Program(Program),
 }

@@ -158,7 +158,7 @@ pub(super) fn item(pair: Pair) -> Item {
             name: body.name(),
             steps: steps(&mut body),
         }),
-        _ => ItemKind::Rule(rule(body)),
+        _ => ItemKind::Rule(Box::new(rule(body))),
     };
     Item {
         doc,

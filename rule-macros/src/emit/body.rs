@@ -7,6 +7,7 @@ use rule_dsl::__private::model::*;
 use super::Emitter;
 
 use super::names::plain;
+use super::refusal::refuse;
 use super::site::purpose;
 use super::value::last_uses;
 
@@ -395,62 +396,6 @@ impl<'b, 'a> Body<'b, 'a> {
         }
     }
 
-    /// Tells listeners which clause refused, and the values of the names in it.
-    fn refusal(&self, clause: usize, value: &Value) -> TokenStream {
-        let mut vars = Vec::new();
-        value.walk(&mut |part| match part.kind {
-            ValueKind::Var(var) if !vars.contains(&var) => vars.push(var),
-            _ => {}
-        });
-        let shown = vars.into_iter().filter_map(|var| {
-            let (text, name) = (&self.case.vars[var.0].name.as_ref()?.text, self.var(var));
-            Some(match self.role(var) {
-                Role::Input => quote! { (#text, &__cx.original(#name)) },
-                Role::Local | Role::Part | Role::Elements => {
-                    quote! { (#text, (&__private::Shown(&#name)).shown()) }
-                }
-                _ => quote! { (#text, &#name) },
-            })
-        });
-        refuse(clause, shown)
-    }
-
-    /// Tells listeners which part of the pattern a step belongs to, and what stood there.
-    fn mismatch(&self, step: &Step) -> Option<TokenStream> {
-        let (found, span) = match *step {
-            Step::Elements { of, .. } | Step::Part { of, .. } | Step::IsDefault { of, .. } => {
-                (of, step.checked_span()?)
-            }
-            // A context's rule sees every expression, and most are of another class.
-            Step::View { of, .. } if !self.case.operands.is_empty() && self.is_subject(of) => {
-                return None;
-            }
-            Step::View { var: view, .. } | Step::Field { of: view, .. } => {
-                self.case.steps.iter().find_map(|step| match *step {
-                    Step::View { var, of, span, .. } if var == view => Some((of, span)),
-                    _ => None,
-                })?
-            }
-            _ => return None,
-        };
-        let found = self.var(found);
-        Some(refuse(
-            self.clause_at(span)?,
-            [quote! { ("found", (&__private::Shown(&#found)).shown()) }],
-        ))
-    }
-
-    fn is_subject(&self, var: VarId) -> bool {
-        self.case
-            .steps
-            .iter()
-            .any(|step| matches!(*step, Step::Subject(subject) if subject == var))
-    }
-
-    fn clause_at(&self, span: rule_dsl::Span) -> Option<usize> {
-        self.rule.clauses.iter().position(|&clause| clause == span)
-    }
-
     fn result(&self, result: &'b Value) -> TokenStream {
         let Some(class) = self.case.scalar_root else {
             let plan = self.owned(result, Wanted::Plan);
@@ -464,18 +409,17 @@ impl<'b, 'a> Body<'b, 'a> {
             self.emitter.scalar_type(class),
             self.owned(result, Wanted::Scalar(class)),
         );
-        match result.gives_many() {
-            true => quote! {
-                if let __Some(__result) = __private::IntoScalar::<#ty, _>::into_scalar(#value)? {
+        let found = match result.gives_many() {
+            true => quote! { __private::IntoScalar::<#ty, _>::into_scalar(#value)? },
+            false => quote! { __Some::<#ty>(#value) },
+        };
+        // An expression that stays as it is must not hide a later position or arm.
+        quote! {
+            if let __Some(__result) = #found {
+                if __Some(&__result) != __subject.downcast_ref::<#ty>() {
                     return __Ok(__Some(::std::boxed::Box::new(__result)));
                 }
-            },
-            false => quote! { return __Ok(__Some(::std::boxed::Box::<#ty>::new(#value))); },
+            }
         }
     }
-}
-
-fn refuse(clause: usize, shown: impl IntoIterator<Item = TokenStream>) -> TokenStream {
-    let shown = shown.into_iter();
-    quote! { if __call.is_watched() { __call.refuse(#clause, &[#(#shown),*]); } }
 }

@@ -32,7 +32,7 @@ impl<'b> Body<'b, '_> {
     /// A rewrite needs only one result, and one for each element would take quadratic time.
     pub(super) fn stop_once_changed(&self) -> Option<TokenStream> {
         (self.rule.kind == RuleKind::Rewrite && self.case.scalar_root.is_none())
-            .then(|| quote! { if __call.has_changed() { break } })
+            .then(|| quote! { if __call.changes() > 0 { break } })
     }
 
     pub(super) fn others(&self, var: VarId, of: VarId, taken: &[VarId]) -> TokenStream {

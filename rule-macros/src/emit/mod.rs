@@ -8,6 +8,7 @@ mod infix;
 mod list;
 mod names;
 mod program;
+mod refusal;
 mod rule;
 mod site;
 mod test;

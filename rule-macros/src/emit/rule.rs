@@ -153,9 +153,12 @@ impl Emitter<'_> {
         // The first alternative that gives a result wins. Only a rewrite stops at the first order too.
         let cases = cases.into_iter().enumerate().map(|(at, code)| {
             let starts_order = || rule.cases[at].is_mirrored != rule.cases[at - 1].is_mirrored;
-            match at == 0 || (rule.kind != RuleKind::Rewrite && starts_order()) {
-                true => quote! { let __earlier = __call.result_count(); #code },
-                false => quote! { if __call.result_count() == __earlier { #code } },
+            match at {
+                0 => quote! { let __earlier = 0; #code },
+                _ if rule.kind != RuleKind::Rewrite && starts_order() => {
+                    quote! { let __earlier = __call.changes(); #code }
+                }
+                _ => quote! { if __call.changes() == __earlier { #code } },
             }
         });
         quote! {

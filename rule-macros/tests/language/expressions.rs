@@ -39,6 +39,7 @@ rule_macros::rules! {
     rewrite arms:
         Range(x) { offset } if offset > 5 => x
     else Range(x) { fetch } if fetch > 5 => Limit(x) { fetch: Some(fetch) }
+    else f @ Filter(_) { predicate } if predicate.is_empty() => f { predicate: [predicate..] }
     else Filter(x) { predicate: [] } => x
     rewrite estimate: Filter(x) { predicate } if rows(predicate) * 0.5 > 1.0 => x
 }
@@ -128,7 +129,7 @@ fn only_the_chosen_branch_is_computed() {
 }
 
 #[test]
-fn the_first_arm_with_a_result_wins() {
+fn the_first_arm_with_a_change_wins() {
     assert_eq!(ranged(&ARMS, 6, 6), "t");
     assert_eq!(ranged(&ARMS, 0, 6), "Limit{Some(6)}(t)");
     assert_eq!(ranged(&ARMS, 0, 0), "Range{0 0}(t)");

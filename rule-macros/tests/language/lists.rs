@@ -37,6 +37,7 @@ rule_macros::rules! {
         g @ Group(_) { calls: [(id, call @ Call { name: "min", args: [Not(arg)], distinct: true })] }
         => g { calls: [(id, call { name: "max", args: [arg], distinct: false })] }
     rewrite absorb: And(any a, any Not(b), others..) if a == b => And(others..)
+    rewrite lower_one: And(before.., a @ Atom() { name }, after..) if name.is_ascii() => And(before.., a { name: name.to_ascii_lowercase() }, after..)
     rewrite unwrap_each:
         Where(x) { conditions }
         for Not(inner) in conditions
@@ -81,6 +82,16 @@ fn an_element_matches_at_any_position() {
     assert_eq!(
         filtered(&OPPOSITES, &[3, 0, -2, 5, 2, -3]),
         "Filter{[0, 5]}(t)"
+    );
+}
+
+#[test]
+fn an_unchanged_input_does_not_hide_the_next() {
+    let condition = and([atom('a'), atom('B')]);
+    assert_eq!(
+        hep(&LOWER_ONE, |cx| cx
+            .add(Select::new(condition), [scan(cx, "t")])),
+        "Select{&[a, b]}(t)"
     );
 }
 
