@@ -1,10 +1,10 @@
 //! Moves conditions towards the tables.
 
-use planner_runtime::{Cx, Node};
+use planner_runtime::Cx;
 
 use super::vocabulary::*;
 use crate::ColumnSet;
-use crate::algebra::{Projection, SetOp, Union};
+use crate::algebra::Projection;
 use crate::scalar::Conjuncts;
 
 rule_macros::include_rules!("filter.rules");
@@ -29,18 +29,7 @@ fn split_inlined(
     (!pushed.is_empty()).then(|| (pushed.into_iter().collect(), kept))
 }
 
-/// The conditions that can be tested in the inputs of `operation`, and the others.
-fn split_over_inputs(
-    cx: &Cx,
-    predicate: &Conjuncts,
-    operation: &Node<SetOp>,
-) -> Option<(Conjuncts, Conjuncts)> {
-    match operation.all && operation.erased().get::<Union>().is_some() {
-        true => split_bound_by(cx, predicate, &operation.plan()),
-        false => split_over_groups(cx, predicate, &operation.columns.to_set()),
-    }
-}
-
+/// The columns that all of `sets` have, if there is a set.
 fn in_every_set(_: &Cx, sets: &[ColumnSet]) -> Option<ColumnSet> {
     sets.iter()
         .cloned()

@@ -173,12 +173,17 @@ fn split_not_null_tests(_: &Cx, predicate: &Conjuncts) -> Option<(Conjuncts, Con
     })
 }
 
-fn tests_for_null(_cx: &Cx, exprs: &[Expr]) -> bool {
-    exprs.iter().any(|expr| match expr.kind() {
+/// Whether [`given_not_null`] could change `expr`.
+fn has_null_test(expr: &Expr) -> bool {
+    match expr.kind() {
         ExprKind::Is(IsTest::Null | IsTest::NotNull) | ExprKind::Coalesce => true,
         ExprKind::IsDistinctFrom | ExprKind::IsNotDistinctFrom => true,
-        _ => tests_for_null(_cx, expr.inputs()),
-    })
+        _ => expr.inputs().iter().any(has_null_test),
+    }
+}
+
+fn tests_for_null(_: &Cx, predicate: &Conjuncts) -> bool {
+    predicate.iter().any(has_null_test)
 }
 
 fn given_not_null(expr: &Expr, not_null: &ColumnSet) -> Expr {
@@ -214,8 +219,7 @@ fn predicate_given_not_null(_: &Cx, predicate: &Conjuncts, not_null: &ColumnSet)
 }
 
 fn items_given_not_null(cx: &Cx, items: &Projection, input: &Plan) -> Option<Projection> {
-    let mut exprs = items.iter().map(|(_, expr)| std::slice::from_ref(expr));
-    exprs.find(|expr| tests_for_null(cx, expr))?;
+    items.iter().find(|(_, expr)| has_null_test(expr))?;
     let not_null = cx.ask(*input, NotNullColumns);
     let simplified = items
         .iter()

@@ -36,8 +36,8 @@ pub fn in_phases(
     Phases::of(cx, calls, scope, *may_lack_parts)
 }
 
-/// The calls of a scalar aggregate for the right of a left join with `left`, and the items above that
-/// join which give each call's value for no rows where it pads.
+/// The calls of a scalar aggregate for the right of a left join with `left`, and the items above
+/// that join which give each call's value for no rows where it pads.
 pub fn calls_after_padding(
     cx: &Cx,
     left: &Plan,

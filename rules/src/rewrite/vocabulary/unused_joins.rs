@@ -26,8 +26,8 @@ pub struct UnusedJoin {
     pub ignores_repeats: bool,
 }
 
-/// Such joins at any depth of joins, filters, limits and windows below `consumer`, from the top. That
-/// must output only columns of its own, as a projection or an aggregate does.
+/// Such joins at any depth of joins, filters, limits and windows below `consumer`, from the top.
+/// That must output only columns of its own, as a projection or an aggregate does.
 pub fn unused_joins(cx: &Cx, consumer: &AnyNode) -> Vec<UnusedJoin> {
     let found = RefCell::new(Vec::new());
     search_below(cx, consumer, &|join| {
