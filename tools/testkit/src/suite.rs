@@ -123,10 +123,19 @@ impl Suite {
 
     /// The rules known to the suite that no case under `path` names in `must-fire`.
     pub fn untested_rules(&self, path: impl AsRef<Path>) -> Vec<&'static Rule> {
-        let files = test_files(path.as_ref()).filter_map(|(_, file)| file.ok());
+        self.rules_outside(path.as_ref(), |options| options.must_fire)
+    }
+
+    /// The rules known to the suite that no case under `path` names in `must-not-fire`.
+    pub fn rules_without_refusal(&self, path: impl AsRef<Path>) -> Vec<&'static Rule> {
+        self.rules_outside(path.as_ref(), |options| options.must_not_fire)
+    }
+
+    fn rules_outside(&self, path: &Path, named: fn(Options) -> Vec<String>) -> Vec<&'static Rule> {
+        let files = test_files(path).filter_map(|(_, file)| file.ok());
         let tested: Vec<_> = files
             .flat_map(|file| file.entries)
-            .flat_map(|entry| entry.options.must_fire)
+            .flat_map(|entry| named(entry.options))
             .collect();
         self.names
             .rules
