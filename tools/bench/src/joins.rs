@@ -3,7 +3,7 @@
 use planner_runtime::{
     Cx, Driver, Event, Plan, Planner, Program, RuleSet, RunOptions, Traits, Volcano,
 };
-use rules::algebra::{Enumerable, Join, JoinKind, Scan, ScanColumn};
+use rules::algebra::{Direction, Enumerable, Join, JoinKind, Scan, ScanColumn};
 use rules::catalog::{ColumnStatistics, Table, TableStatistics};
 use rules::joins::{JOIN_TRANSFORMATIONS, reached_pairs};
 use rules::physical::{HASH_JOIN, SEARCH, TABLE_SCAN};
@@ -27,6 +27,9 @@ pub struct Args {
     /// Uses the commute and associate rules in place of the enumerator.
     #[arg(long)]
     transform: bool,
+    /// Puts an index on every column that a condition reads.
+    #[arg(long)]
+    indexes: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -53,7 +56,7 @@ pub fn run(args: &Args) -> Result<()> {
     let program = match args.transform {
         true => Volcano::new(RuleSet::from([&HASH_JOIN, &TABLE_SCAN]).with(&JOIN_TRANSFORMATIONS))
             .into(),
-        false => Program::from(&SEARCH),
+        false => Program::from(&SEARCH).searching(&rules::lookup::RULES),
     };
     let driver = if args.top_down {
         Driver::TopDown
@@ -79,7 +82,9 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn measure(args: &Args, planner: &Planner, n: usize) -> Result<Measured> {
-    let tables = (0..n).map(|i| table(i, n)).collect::<Result<Vec<_>>>()?;
+    let has_edge = |a: usize, b: usize| a != b && args.shape.partners(a.max(b)).contains(&a.min(b));
+    let tables = (0..n).map(|i| table(i, n, |j| args.indexes && has_edge(i, j)));
+    let tables = tables.collect::<Result<Vec<_>>>()?;
     let input = |cx: &Cx| {
         (
             left_deep(cx, args.shape, &tables),
@@ -99,7 +104,7 @@ fn measure(args: &Args, planner: &Planner, n: usize) -> Result<Measured> {
 }
 
 /// Every column of row `r` holds `r`.
-fn table(i: usize, columns: usize) -> Result<Table> {
+fn table(i: usize, columns: usize, is_indexed: impl Fn(usize) -> bool) -> Result<Table> {
     let rows = (1000 * (1 + i * 7 % 10) * (1 + i)) as f64;
     let mut column = ColumnStatistics::default();
     column.distinct = Some(rows);
@@ -107,7 +112,11 @@ fn table(i: usize, columns: usize) -> Result<Table> {
         .statistics(TableStatistics::new(Some(rows), vec![column; columns]));
     Ok((0..columns)
         .fold(table, |table, j| {
-            table.required_column(&format!("c{j}"), DataType::Integer)
+            let table = table.required_column(&format!("c{j}"), DataType::Integer);
+            match is_indexed(j) {
+                true => table.index(&format!("by_c{j}"), [(j, Direction::ASCENDING)]),
+                false => table,
+            }
         })
         .build()?)
 }

@@ -3,8 +3,12 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use planner_runtime::{Budget, Cx, Outcome, Plan, Planner, PlannerBuilder, Traits};
+use planner_runtime::{
+    Budget, Cx, Outcome, OwnCost, Plan, Planner, PlannerBuilder, Provider, Providers, Traits,
+};
 use rules::PlanText;
+use rules::algebra::Join;
+use rules::estimate::RowCount;
 use serde_json::{Value, json};
 
 use crate::Result;
@@ -21,9 +25,27 @@ pub struct Options {
     /// Seconds allowed for one run of the planner.
     #[arg(long, value_parser = seconds)]
     timeout: Option<Duration>,
+    /// Registers a provider that is asked about every join and repeats the standard answer.
+    #[arg(long, value_name = "KIND")]
+    provider: Option<Asked>,
     /// Prints each plan to standard error.
     #[arg(long)]
     explain: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Asked {
+    RowCount,
+    OwnCost,
+}
+
+impl Provider for Asked {
+    fn register(self, providers: &mut Providers) {
+        match self {
+            Self::RowCount => providers.on::<RowCount, Join>(|_, _, ask| ask.delegate()),
+            Self::OwnCost => providers.on::<OwnCost, Join>(|_, _, ask| ask.delegate()),
+        };
+    }
 }
 
 fn seconds(text: &str) -> std::result::Result<Duration, String> {
@@ -48,6 +70,10 @@ impl Options {
         let budget = self
             .timeout
             .map_or_else(Budget::default, |time| Budget::default().time(time));
+        let planner = self
+            .provider
+            .into_iter()
+            .fold(planner, PlannerBuilder::provider);
         Ok(planner.budget(budget).build()?)
     }
 
