@@ -160,6 +160,12 @@ pub(super) fn storing(work: Work, right: Summary) -> Work {
         .with_memory(right.bytes())
 }
 
+/// What a hash join or a nested loop takes at least for inputs of so many rows, either way round.
+#[inline]
+pub(crate) fn least_storing_steps([a, b]: [f64; 2]) -> f64 {
+    a + b + (BUILD_STEPS - 1.0) * if a < b { a } else { b }
+}
+
 /// To find one key in a table of so many rows.
 #[inline]
 pub(crate) fn probe_steps(rows: f64) -> f64 {

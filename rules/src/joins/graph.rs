@@ -61,6 +61,9 @@ pub(super) struct Space<const WORDS: usize> {
     pub orders: Orders<WORDS>,
     /// By relation.
     pub probes: Vec<Option<Probes<WORDS>>>,
+    /// Whether a merge join could take fewer steps than any join that stores an input. Under a sum
+    /// of weights, sorting for it never pays while there is a hash join.
+    may_merge: bool,
     /// The row goal of the whole region.
     pub share: RowShare,
     /// The relations whose costs differ from plan to plan, and so are counted.
@@ -93,7 +96,10 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
                 || probes[relation].is_some()
                 || orders.any_available(RelationSet::single(relation))
         });
+        let (pricing, all) = (&setting.pricing, (0..probes.len()).collect());
         let at = Space {
+            may_merge: pricing.merge.is_some()
+                && (!pricing.has_hash_join || orders.any_available(all)),
             shape: Shape::new(estimate),
             setting: Rc::clone(setting),
             costed: costed.filter(|_| setting.search.is_some()).collect(),
@@ -290,8 +296,24 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
     }
 
     #[inline]
-    fn least_cost_of_rows(&self, [left, right]: [f64; 2], output: f64) -> Cost {
-        self.least_cost_of_steps(left + right, output)
+    fn least_cost_of_rows(&self, inputs: [f64; 2], output: f64) -> Cost {
+        let steps = match self.at.may_merge {
+            true => inputs[0] + inputs[1],
+            false => cost::least_storing_steps(inputs),
+        };
+        self.least_cost_of_steps(steps, output)
+    }
+
+    #[inline]
+    fn floor_of_rows(&self, inputs: [f64; 2], output: f64, [a, b]: [Floor; 2]) -> Floor {
+        let storing = self.least_cost_of_steps(cost::least_storing_steps(inputs), output);
+        let merging = self.least_cost_of_steps(inputs[0] + inputs[1], output);
+        let merged = merging + (a.with_trait + b.with_trait);
+        let one_in_order = (a.with_trait + b.any).min(a.any + b.with_trait);
+        Floor {
+            any: merged.min(storing + (a.any + b.any)),
+            with_trait: merged.min(storing + one_in_order),
+        }
     }
 
     #[inline]

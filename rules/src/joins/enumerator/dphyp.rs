@@ -129,12 +129,14 @@ impl<G: JoinGraph<WORDS>, const WORDS: usize> Search<'_, '_, G, WORDS> {
                 all | graph.neighbours(relation)
             }),
         };
-        if graph.hyperedges().is_empty() && self.frontier(with(frontier), barred).is_empty() {
+        let widest = with(frontier);
+        if graph.hyperedges().is_empty() && (widest.neighbours - barred).is_subset(widest.set) {
             return Some(());
         }
-        frontier
-            .subsets()
-            .try_for_each(|added| self.grow(with(added), barred, partner))
+        for added in frontier.subsets().take_while(|&added| added != frontier) {
+            self.grow(with(added), barred, partner)?;
+        }
+        self.grow(widest, barred, partner)
     }
 
     fn find_partners(&mut self, id: EntryId) -> Option<()> {

@@ -9,23 +9,42 @@ use super::{Floor, JoinGraph};
 impl<G: JoinGraph<WORDS>, const WORDS: usize> Table<'_, G, WORDS> {
     /// What a plan for a set costs at least if it ends in this join, from row counts alone.
     #[inline(always)]
-    pub fn least_of_pair(&mut self, id: EntryId, [a, b]: [EntryId; 2]) -> Cost {
-        let below = match self.at.has_lower_bounds {
-            true => [self.cost(a), self.cost(b)],
-            false => [self.floor(a).any, self.floor(b).any],
-        };
-        let entry = |id: EntryId| &self.at.entries[id as usize];
-        let output = entry(id).rows;
-        let own = self
+    pub fn least_of_pair(&mut self, id: EntryId, [a, b]: [EntryId; 2]) -> Floor {
+        if !self.at.has_lower_bounds {
+            return self.least_over_floors(id, [a, b]);
+        }
+        let rows = |id: EntryId| self.at.entries[id as usize].rows;
+        let own = self.graph.least_cost_of_rows([rows(a), rows(b)], rows(id));
+        let mut least = own + (self.cost(a) + self.cost(b));
+        for (left, right) in [(a, b), (b, a)] {
+            if let Some(own) = self.least_of_probe(id, left, right) {
+                least = least.min(own + self.cost(left));
+            }
+        }
+        Floor::at(least)
+    }
+
+    #[inline(always)]
+    fn least_of_probe(&self, id: EntryId, left: EntryId, right: EntryId) -> Option<Cost> {
+        if !self.is_relation(right) {
+            return None;
+        }
+        let [left, output] = [left, id].map(|id| &self.at.entries[id as usize]);
+        self.graph
+            .least_probing_cost((left.set, left.rows), right as usize, output.rows)
+    }
+
+    #[inline(never)]
+    fn least_over_floors(&mut self, id: EntryId, [a, b]: [EntryId; 2]) -> Floor {
+        let below = [self.floor(a), self.floor(b)];
+        let rows = |id: EntryId| self.at.entries[id as usize].rows;
+        let mut least = self
             .graph
-            .least_cost_of_rows([entry(a).rows, entry(b).rows], output);
-        let mut least = own + (below[0] + below[1]);
+            .floor_of_rows([rows(a), rows(b)], rows(id), below);
         for (left, right, below) in [(a, b, below[0]), (b, a, below[1])] {
-            if self.is_relation(right) {
-                let left = (entry(left).set, entry(left).rows);
-                if let Some(own) = self.graph.least_probing_cost(left, right as usize, output) {
-                    least = least.min(own + below);
-                }
+            if let Some(own) = self.least_of_probe(id, left, right) {
+                least.any = least.any.min(own + below.any);
+                least.with_trait = least.with_trait.min(own + below.with_trait);
             }
         }
         least
@@ -62,7 +81,8 @@ impl<G: JoinGraph<WORDS>, const WORDS: usize> Table<'_, G, WORDS> {
         };
         let mut splits = self.splits(id);
         while let Some(inputs) = self.next_split(&mut splits) {
-            if self.least_of_pair(id, inputs) < least.with_trait.max(least.any) {
+            let rough = self.least_over_floors(id, inputs);
+            if rough.any < least.any || rough.with_trait < least.with_trait {
                 let below = inputs.map(|input| self.floor(input));
                 let subplans = inputs.map(|input| self.subplan(input));
                 let own = self

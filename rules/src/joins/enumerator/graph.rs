@@ -109,6 +109,11 @@ pub trait JoinGraph<const WORDS: usize> {
         Floor::at(self.least_cost(inputs, output) + (a.any + b.any))
     }
 
+    /// A rough [`floor_of_join`](Self::floor_of_join) from row counts alone, asked of every pair.
+    fn floor_of_rows(&self, inputs: [f64; 2], output: f64, [a, b]: [Floor; 2]) -> Floor {
+        Floor::at(self.least_cost_of_rows(inputs, output) + (a.any + b.any))
+    }
+
     /// A cost that a set is not below if it gets a trait other than from its last join, given that
     /// no plan for it is below `any`.
     fn floor_of_enforced(&self, _set: Subplan<'_, Self::Estimate, WORDS>, any: Cost) -> Cost {

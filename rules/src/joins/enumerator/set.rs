@@ -36,10 +36,22 @@ impl<const WORDS: usize> RelationSet<WORDS> {
         self.0[0]
     }
 
+    /// A hash in which every member affects every bit.
+    #[inline]
+    pub(super) fn digest(self) -> u64 {
+        const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+        let words = self.0.iter().zip(0u64..);
+        words.fold(0u64, |digest, (&word, at)| {
+            let product =
+                u128::from(word ^ ODD.rotate_left(31)) * u128::from(ODD.wrapping_mul(2 * at + 1));
+            digest.wrapping_add(product as u64 ^ (product >> 64) as u64)
+        })
+    }
+
     /// Whether there is no member.
     #[inline]
     pub fn is_empty(self) -> bool {
-        self.0.iter().all(|&word| word == 0)
+        self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
     /// The number of members.
@@ -132,10 +144,7 @@ impl<const WORDS: usize> Sub for RelationSet<WORDS> {
 impl<const WORDS: usize> Hash for RelationSet<WORDS> {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        // Folding brings the high relations into the bits that a multiplicative hash spreads.
-        self.0
-            .iter()
-            .for_each(|&word| state.write_u64(word ^ word >> 29));
+        state.write_u64(self.digest());
     }
 }
 

@@ -43,7 +43,7 @@ pub(super) struct Sets<E, T, const WORDS: usize> {
     pub entries: Vec<Entry<WORDS>>,
     estimates: Vec<E>,
     joins: Vec<Join<T>>,
-    ids: Ids<WORDS>,
+    ids: Ids,
     pairs: Vec<Pair>,
     with_trait: FxHashMap<(EntryId, T), Winner<T>>,
     /// A join that needs traits may have a variant, only offered when a trait is wanted, that beats
@@ -103,13 +103,14 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         });
         self.at.estimates.push(estimate);
         self.at.joins.push(None);
-        self.at.ids.insert(set, id);
+        let entries = &self.at.entries;
+        self.at.ids.insert(id, |id| entries[id as usize].set);
         id
     }
 
     #[inline]
     pub fn find(&self, set: RelationSet<WORDS>) -> Option<EntryId> {
-        self.at.ids.get(set)
+        self.at.ids.get(set, |id| self.at.entries[id as usize].set)
     }
 
     #[inline]
@@ -191,7 +192,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             inputs: [a, b],
             earlier,
         });
-        if earlier == NO_PAIR || self.least_of_pair(id, [a, b]) < self.cost(id) {
+        if earlier == NO_PAIR || self.least_of_pair(id, [a, b]).any < self.cost(id) {
             let mut best = self.cheapest(id);
             self.improve(&mut best, id, [a, b], None);
             (
@@ -255,6 +256,9 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
                         ([None, None], Form::Reading) => {
                             consider(best, way.cost + below, inputs, way.needs);
                         }
+                        ([None, _], Form::Probing) => {
+                            consider(best, way.cost + self.cost(inputs[0]), inputs, way.needs);
+                        }
                         _ => demanding.push((inputs, way)),
                     }
                 });
@@ -302,7 +306,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         };
         let mut splits = self.splits(id);
         while let Some(inputs) = self.next_split(&mut splits) {
-            let least = Floor::at(self.least_of_pair(id, inputs));
+            let least = self.least_of_pair(id, inputs);
             if self.graph.least_for(least, wanted) < best.cost && !self.graph.should_hurry() {
                 deeper(|| self.improve(&mut best, id, inputs, Some(wanted)));
             }
