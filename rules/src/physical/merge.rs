@@ -60,7 +60,8 @@ impl MergeKeys {
     }
 
     /// The arrangements that are worth a try: one for each order that an input can have without a
-    /// sort and that starts with a key, and the plain one if `may_sort`.
+    /// sort and that starts with the keys, and the plain one if `may_sort`. One key may be left
+    /// out, as it may be constant. An order that lacks more would spare no sort.
     pub fn arrangements<'a>(
         &self,
         available: impl Iterator<Item = &'a [SortKey]>,
@@ -70,7 +71,9 @@ impl MergeKeys {
         let mut arrangements: SmallVec<_> = plain.into_iter().collect();
         let is_key = |key: &SortKey| self.0.iter().any(|pair| pair.contains(&key.column));
         let mut tried = SmallVec::<[&[SortKey]; 8]>::new();
-        for order in available.filter(|order| order.first().is_some_and(is_key)) {
+        let lead = self.0.len().saturating_sub(1).max(1);
+        let leads = |order: &&[SortKey]| order.get(..lead).is_some_and(|own| own.iter().all(is_key));
+        for order in available.filter(leads) {
             if tried.contains(&order) {
                 continue;
             }
