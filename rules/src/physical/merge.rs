@@ -72,7 +72,8 @@ impl MergeKeys {
         let is_key = |key: &SortKey| self.0.iter().any(|pair| pair.contains(&key.column));
         let mut tried = SmallVec::<[&[SortKey]; 8]>::new();
         let lead = self.0.len().saturating_sub(1).max(1);
-        let leads = |order: &&[SortKey]| order.get(..lead).is_some_and(|own| own.iter().all(is_key));
+        let leads =
+            |order: &&[SortKey]| order.get(..lead).is_some_and(|own| own.iter().all(is_key));
         for order in available.filter(leads) {
             if tried.contains(&order) {
                 continue;

@@ -49,7 +49,7 @@ fn a_physical_plan_has_the_querys_order() {
 fn an_error_in_the_setup_has_the_files_line() {
     let (failures, _) = run(
         &suite(),
-        "# A comment.\nrules:\n\ncreate table t (a nothing);\n=== a\nselect 1\n",
+        "# A comment.\nrules:\n\ncreate table t (a int, a int);\n=== a\nselect 1\n",
     );
     assert!(
         failures.starts_with("t.test:5: a: error: line 4: "),
