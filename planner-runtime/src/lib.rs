@@ -78,6 +78,7 @@ mod run;
 mod scalar;
 mod search;
 mod traits;
+mod unbound;
 mod variants;
 
 pub use budget::{Budget, Cancellation, Stop};
@@ -105,6 +106,7 @@ pub use program::{Driver, Hep, MatchOrder, Pass, Program, RuleSet, Volcano};
 pub use rule::{Rule, RuleKind};
 pub use scalar::{Scalar, ScalarField, ScalarOperator, ScalarRewriter};
 pub use traits::{Trait, TraitClass, TraitValue, Traits};
+pub use unbound::Unbound;
 
 use call::Call;
 

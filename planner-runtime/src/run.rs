@@ -13,7 +13,7 @@ use crate::rule::Body;
 use crate::traits::ItemId;
 use crate::{
     Budget, Call, Cx, Error, Event, Listener, Mismatch, Plan, Rule, RuleError, RuleKind, Scalar,
-    Stop, Traits,
+    Stop, Traits, Unbound,
 };
 
 /// How many of the latest firings are searched for the rules of a loop.
@@ -180,12 +180,14 @@ impl<'a> Run<'a> {
             self.report_refusal(cx, rule, &shown, None, call.refusal);
             return Ok(call.results);
         }
-        if matches!(rule.kind(), RuleKind::Rewrite | RuleKind::Explore)
-            && let Some(why) = call
-                .results
-                .iter()
-                .find_map(|&result| cx.ask(matched, Mismatch(result)))
-        {
+        let is_logical = matches!(rule.kind(), RuleKind::Rewrite | RuleKind::Explore);
+        let objection = |&result: &Plan| {
+            let mismatch = is_logical.then(|| cx.ask(matched, Mismatch(result)));
+            mismatch
+                .flatten()
+                .or_else(|| cx.ask(result, Unbound { matched, needed }))
+        };
+        if let Some(why) = call.results.iter().find_map(objection) {
             return Err(failed(why.into()));
         }
         self.fired[number as usize] += 1;
@@ -222,6 +224,13 @@ impl<'a> Run<'a> {
             self.report_refusal(cx, rule, &[], Some(before), call.refusal);
             return Ok(None);
         };
+        let is_checked = |class| cx.provides::<Unbound>(class);
+        if before.class().is_some_and(is_checked)
+            && let Some(why) = after.unbound(cx, before)
+        {
+            let source = why.into();
+            return Err(Error::Rule { rule, source });
+        }
         self.fired[number as usize] += 1;
         self.emit(cx, || Event::ScalarRewritten {
             rule,

@@ -26,6 +26,12 @@ pub trait Scalar: Any + Clone + Eq + Hash + Debug {
     fn passes_condition(&self) -> bool {
         false
     }
+
+    /// What this result of a rule without a context reads, and `matched` does not. Any answer ends
+    /// the run with an error. It is asked only where [`Unbound`](crate::Unbound) has a provider.
+    fn unbound(&self, _cx: &Cx, _matched: &Self) -> Option<String> {
+        None
+    }
 }
 
 /// Ties a declared `scalar` class to the expression type `E`.

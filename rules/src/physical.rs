@@ -5,6 +5,7 @@ mod index;
 pub(crate) mod merge;
 mod order;
 mod passing;
+mod reads;
 mod spread;
 mod streaming;
 
@@ -36,6 +37,7 @@ pub fn providers(providers: &mut Providers) {
         .register_as::<Standard>(available::register)
         .register_as::<Standard>(index::register)
         .register_as::<Standard>(passing::register)
+        .register(reads::register)
         .register_as::<Standard>(streaming::register);
 }
 

@@ -22,6 +22,7 @@ mod null_rejection;
 mod origins;
 mod predicates;
 mod spelling;
+mod unbound;
 
 use planner_runtime::{Cx, Metadata, Plan, Providers};
 
@@ -38,6 +39,8 @@ pub use origins::{ColumnOrigins, Origin};
 pub(crate) use predicates::{ColumnConditions, column_condition, equated_columns};
 pub use predicates::{ConstantColumns, EqualColumns, KnownPredicates};
 pub(crate) use spelling::hides_outer_spelling;
+pub use unbound::check_columns;
+pub(crate) use unbound::{TraitColumns, has_independent_inputs};
 
 use crate::algebra::{Apply, Join, JoinKind, MarkApply, MarkJoin, OutputColumns, Projection};
 use crate::scalar::Conjuncts;
@@ -53,6 +56,7 @@ pub(crate) fn register(providers: &mut Providers) {
     origins::register(providers);
     predicates::register(providers);
     spelling::register(providers);
+    unbound::register(providers);
 }
 
 /// The columns that `plan` outputs.

@@ -3,17 +3,14 @@
 use planner_runtime::{Cx, Mismatch, Plan, Providers};
 
 use super::outputs;
-use crate::algebra::{FreeColumns, Project};
+use crate::algebra::Project;
 use crate::columns;
 use crate::print::names;
 
 pub(super) fn register(providers: &mut Providers) {
     providers.on_any::<Mismatch>(|cx, node, ask| {
         let (before, after) = (node.plan(), ask.0);
-        other_columns(cx, before, after)
-            .or_else(|| other_type(cx, after))
-            // This one must look at every new node, so only debug builds pay for it.
-            .or_else(|| cfg!(debug_assertions).then(|| unbound_columns(cx, before, after))?)
+        other_columns(cx, before, after).or_else(|| other_type(cx, after))
     });
 }
 
@@ -41,17 +38,5 @@ fn other_type(cx: &Cx, plan: Plan) -> Option<String> {
                 names(cx, [*id])
             )
         })
-    })
-}
-
-fn unbound_columns(cx: &Cx, before: Plan, after: Plan) -> Option<String> {
-    let unbound = cx
-        .ask(after, FreeColumns)
-        .difference(&cx.ask(before, FreeColumns));
-    (!unbound.is_empty()).then(|| {
-        format!(
-            "its result reads {}, which no input outputs there",
-            names(cx, &unbound)
-        )
     })
 }

@@ -41,6 +41,12 @@ macro_rules! tie_to_expr {
                     _ => false,
                 }
             }
+
+            fn unbound(&self, cx: &planner_runtime::Cx, matched: &Self) -> Option<String> {
+                let added = self.columns().difference(matched.columns()).iter().next()?;
+                let name = crate::columns(cx).name(added);
+                Some(format!("its result reads {name}, which its match does not"))
+            }
         }
 
         $(impl ScalarOperator<Expr> for $class {

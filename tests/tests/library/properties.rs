@@ -255,10 +255,4 @@ fn a_mismatch_names_the_column() {
         why(only_id, mistyped),
         "its result makes shop.id VARCHAR in place of INTEGER"
     );
-    let unbound = cx.add(Filter::new(name.1.is(IsTest::Null).into()), [only_id]);
-    let expected = "its result reads shop.name, which no input outputs there";
-    assert_eq!(
-        cx.ask(only_id, Mismatch(unbound)).as_deref(),
-        cfg!(debug_assertions).then_some(expected)
-    );
 }

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use clap::builder::RangedU64ValueParser;
-use planner_runtime::RuleSet;
-use ruleplan_verify::Report;
+use planner_runtime::{Rule, RuleSet};
+use ruleplan_verify::{Fate, MutationReport, Report};
 
 use crate::known_rules::KnownRules;
 use crate::{CommandLine, Failure};
@@ -17,6 +17,9 @@ pub(crate) struct Args {
     /// Check only random whole queries
     #[arg(long, conflicts_with = "rule")]
     queries: bool,
+    /// Also drop or negate each guard of each rule, and report those whose loss goes unseen
+    #[arg(long, conflicts_with = "queries")]
+    mutate: bool,
     /// The seed of everything random
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -37,6 +40,16 @@ pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Res
     };
     let verifier = setup.verifier().seed(args.seed).cases(args.cases);
     let on_cluster = verifier.clone().on_cluster();
+    let verifier_of = |rule: &Rule| match rules::cluster::RULES.iter().any(|other| other == rule) {
+        true => &on_cluster,
+        false => &verifier,
+    };
+    if args.mutate {
+        let reports = chosen
+            .iter()
+            .map(|rule| verifier_of(rule).check_mutants(rule));
+        return show_mutants(reports, out);
+    }
     let (mut checks, mut failed) = (0, 0);
     let mut show = |report: Report| {
         checks += 1;
@@ -44,12 +57,7 @@ pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Res
         writeln!(out, "{report}").and_then(|()| out.flush())
     };
     for rule in chosen.iter() {
-        show(
-            match rules::cluster::RULES.iter().any(|other| other == rule) {
-                true => on_cluster.check_rule(rule),
-                false => verifier.check_rule(rule),
-            },
-        )?;
+        show(verifier_of(rule).check_rule(rule))?;
     }
     if args.rule.is_empty() {
         show(verifier.check_queries())?;
@@ -58,6 +66,34 @@ pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Res
             show(on_cluster.check_queries())?;
         }
     }
+    conclude(failed, checks)
+}
+
+fn show_mutants(
+    reports: impl Iterator<Item = MutationReport>,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
+    let mut shown = Vec::new();
+    for report in reports {
+        writeln!(out, "{report}")?;
+        out.flush()?;
+        shown.push(report);
+    }
+    let count = |fate| -> usize { shown.iter().map(|report| report.count(fate)).sum() };
+    writeln!(
+        out,
+        "{} mutants: {} killed, {} for profit, {} survived, {} wrongly marked",
+        shown.iter().flat_map(MutationReport::mutants).count(),
+        count(Fate::Killed),
+        count(Fate::ForProfit),
+        count(Fate::Survived),
+        count(Fate::WronglyMarked),
+    )?;
+    let failed = shown.iter().filter(|report| !report.passed());
+    conclude(failed.count(), shown.len())
+}
+
+fn conclude(failed: usize, checks: usize) -> Result<(), Failure> {
     match failed {
         0 => Ok(()),
         _ => Err(Failure::Input(format!(

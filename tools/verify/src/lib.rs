@@ -7,6 +7,7 @@ mod excuses;
 mod generate;
 mod judge;
 mod machines;
+mod mutation;
 mod opaque;
 mod reference;
 mod report;
@@ -18,5 +19,6 @@ mod verifier;
 mod whole_query;
 
 pub use generate::Generator;
+pub use mutation::{Fate, MutationReport};
 pub use report::{Failure, Report};
 pub use verifier::Verifier;

@@ -6,8 +6,8 @@ use std::hash::BuildHasher;
 use fastrand::Rng;
 use planner_runtime::__private::Body;
 use planner_runtime::{
-    Budget, Cx, Error, Event, Hep, Listener, MatchOrder, Plan, Planner, Program, Rule, RuleKind,
-    RunOptions, Stop, Traits,
+    Budget, Cx, Error, Event, Hep, Listener, MatchOrder, Mutant, Plan, Planner, Program, Rule,
+    RuleKind, RunOptions, Stop, Traits,
 };
 use rules::algebra::{Collation, FreeColumns, Project, SortOrder};
 use rules::physical::{PartialAggregate, Spread};
@@ -47,11 +47,15 @@ const OUTER_ROWS: usize = 3;
 /// where the first firings are all that is needed.
 const CALLS_ALONE: u64 = 300;
 const CALLS_AMONG_OTHERS: u64 = 5_000;
+/// Those of a scalar rule that may loop. Its result is run, and may have doubled with each call.
+const CALLS_OF_A_LOOP: u64 = 9;
 
 pub(crate) struct SingleRule<'a> {
     verifier: &'a Verifier,
     database: &'a Database,
     rule: &'static Rule,
+    /// Whether the rule lacks a guard for profit, which may be all that ends it.
+    may_loop: bool,
     alone: Planner,
     /// The whole program, whose other rules prepare plans that no generator would think of.
     among_others: Planner,
@@ -60,20 +64,32 @@ pub(crate) struct SingleRule<'a> {
 }
 
 impl<'a> SingleRule<'a> {
+    /// An experiment on `original`, or on a mutant in its place.
     pub fn new(
         verifier: &'a Verifier,
         database: &'a Database,
-        rule: &'static Rule,
+        original: &'static Rule,
+        mutant: Option<&'static Mutant>,
     ) -> Result<Self, Error> {
+        let rule = mutant.map_or(original, Mutant::rule);
         let once = Hep::new(rule).order(MatchOrder::TopDown).limit(1);
         let bounded = |calls| {
             verifier
                 .planner()
                 .budget(Budget::default().rule_calls(calls))
         };
-        let alone = bounded(CALLS_ALONE).program(|_| once.into()).build()?;
+        let may_loop = rule.is_scalar() && mutant.is_some_and(Mutant::is_for_profit);
+        let calls = if may_loop {
+            CALLS_OF_A_LOOP
+        } else {
+            CALLS_ALONE
+        };
+        let alone = bounded(calls).program(|_| once.into()).build()?;
         let including = |program: Program| match rule.kind() {
             _ if program.rules().iter().any(|known| known == rule) => program,
+            _ if program.rules().iter().any(|known| known == original) => {
+                program.beside(original, rule).without(original)
+            }
             RuleKind::Rewrite => Program::from(Hep::new(rule)).then(program),
             _ => program.searching(rule),
         };
@@ -82,6 +98,7 @@ impl<'a> SingleRule<'a> {
             verifier,
             database,
             rule,
+            may_loop,
             alone,
             among_others,
             hazard: Cell::new(None),
@@ -211,7 +228,9 @@ impl Experiment for SingleRule<'_> {
             Err(error @ Error::Rule { rule, .. }) if rule == self.rule => {
                 findings.fault = Some(error.to_string())
             }
-            Ok(outcome) if self.rule.is_scalar() && outcome.stop() != Stop::Complete => {
+            Ok(outcome)
+                if self.rule.is_scalar() && !self.may_loop && outcome.stop() != Stop::Complete =>
+            {
                 findings.fault = Some(format!("a loop of {}", self.rule.name()));
             }
             Ok(outcome) if self.rule.is_scalar() && outcome.plan() != plan => {

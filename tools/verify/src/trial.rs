@@ -1,6 +1,8 @@
 //! One generated case: running it, and shrinking it if it fails.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe, catch_unwind};
+use std::sync::Once;
 
 use fastrand::Rng;
 use planner_runtime::{Cx, Plan};
@@ -87,6 +89,7 @@ pub(crate) struct Counterexample {
 pub(crate) struct Bench<'a> {
     pub database: &'a Database,
     pub judge: Judge,
+    pub shrinks: bool,
 }
 
 impl Bench<'_> {
@@ -119,17 +122,12 @@ impl Bench<'_> {
             match self.examine(&trial, &data) {
                 Ok(now) => compared = compared.max(now),
                 Err(flaw) => {
-                    return Err(self
-                        .shrunk(
-                            experiment,
-                            Counterexample {
-                                trial,
-                                data,
-                                flaw: *flaw,
-                            },
-                            rng,
-                        )
-                        .into());
+                    let flaw = *flaw;
+                    let found = Counterexample { trial, data, flaw };
+                    return Err(Box::new(match self.shrinks {
+                        true => self.shrunk(experiment, found, rng),
+                        false => found,
+                    }));
                 }
             }
         }
@@ -211,4 +209,22 @@ fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
             .or(panic.downcast_ref().copied());
         format!("a panic: {}", message.unwrap_or("no message"))
     })
+}
+
+/// Runs `work` without a message for each panic of this thread. Mutants are expected to panic.
+pub(crate) fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_QUIET.get() {
+                usual(info);
+            }
+        }));
+    });
+    IS_QUIET.set(true);
+    let result = guarded(work);
+    IS_QUIET.set(false);
+    result.unwrap_or_else(|message| panic!("{message}"))
 }

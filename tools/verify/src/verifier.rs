@@ -1,10 +1,10 @@
-//! The settings of a verification, and its two modes.
+//! The settings of a verification, and its modes.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use planner_runtime::{Cx, Error, Operator, Plan, PlannerBuilder, Rule, Traits};
+use planner_runtime::{Cx, Error, Mutant, Operator, Plan, PlannerBuilder, Rule, Traits};
 use ruleplan_engine::Executor;
 use rules::algebra::{Collation, Enumerable, Opaque, SortOrder};
 use rules::catalog::Table;
@@ -17,10 +17,11 @@ use crate::database::{Database, standard_tables};
 use crate::generate::{Generator, Recipe, standard_operators};
 use crate::judge::{Evidence, Judge};
 use crate::machines::MACHINES;
+use crate::mutation::{MutationReport, Verdict};
 use crate::opaque;
 use crate::report::{Failure, Report};
 use crate::single_rule::SingleRule;
-use crate::trial::{Bench, Counterexample, Trial};
+use crate::trial::{Bench, Counterexample, Trial, quietly};
 use crate::whole_query::{Setup, WholeQuery};
 
 const DEFAULT_CASES: usize = 200;
@@ -138,14 +139,41 @@ impl Verifier {
 
     /// Applies `rule` to plans generated from its pattern, and compares each result with its plan.
     pub fn check_rule(&self, rule: &'static Rule) -> Report {
+        self.check(rule, None)
+    }
+
+    /// Checks `rule`, and then in the same way each of its [mutants](Rule::mutants), of which each
+    /// lacks one guard or literal field, or has one guard negated.
+    pub fn check_mutants(&self, rule: &'static Rule) -> MutationReport {
+        let original = self.check_rule(rule);
+        let verdict = |mutant| {
+            let report = self.check(rule, Some(mutant));
+            Verdict {
+                mutant,
+                firings: report.cases,
+                failure: report.failure,
+            }
+        };
+        let mutants = rule.mutants().iter().filter(|_| original.passed());
+        MutationReport {
+            rule,
+            verdicts: quietly(|| mutants.map(verdict).collect()),
+            original,
+        }
+    }
+
+    fn check(&self, rule: &'static Rule, mutant: Option<&'static Mutant>) -> Report {
         let rng = &mut self.rng(rule.name());
         let database = &Database::new(&self.tables, rng);
+        let bench = Bench {
+            // No one reads the case that kills a mutant.
+            shrinks: mutant.is_none_or(Mutant::is_for_profit),
+            ..self.bench(database)
+        };
         let mut cases = 0;
-        let failure = match SingleRule::new(self, database, rule) {
+        let failure = match SingleRule::new(self, database, rule, mutant) {
             Ok(experiment) => {
-                let found = experiment
-                    .verify(&self.bench(database), self.cases, rng, &mut cases)
-                    .err();
+                let found = experiment.verify(&bench, self.cases, rng, &mut cases).err();
                 found.map(|found| Failure::new(&found, database, &format!("seed {}", self.seed)))
             }
             Err(error) => Some(Failure::of_setup(&error)),
@@ -177,7 +205,7 @@ impl Verifier {
     }
 
     pub(crate) fn planner(&self) -> PlannerBuilder {
-        let planner = (self.planner)();
+        let planner = (self.planner)().provider(rules::properties::check_columns);
         match self.has_own_opaque {
             true => planner,
             false => planner.program(|program| program.searching(&opaque::RUN_TALLY)),
@@ -214,6 +242,7 @@ impl Verifier {
         Bench {
             database,
             judge: Judge::new(&executor, self.is_for_cluster),
+            shrinks: true,
         }
     }
 

@@ -24,6 +24,15 @@ mod operator {
     }
 }
 
+mod guarded {
+    rule_macros::rules! {
+        use rules::algebra
+
+        explore drop_idle_filter: Filter(x) { predicate: [] } => x
+        explore pad_inner_join: j @ Join(l, r) { kind: Inner } => j(Filter(l) { predicate: [] }, r)
+    }
+}
+
 const LIMITED: &str = "select r_name from region limit 2";
 
 fn run(command_line: &CommandLine, args: &[&str]) -> (ExitCode, String) {
@@ -99,6 +108,27 @@ fn verify_checks_own_rules_by_default() {
     assert!(out.contains("FAILED  forget_limit"), "{out}");
     assert!(out.contains("ok      swap_filters"), "{out}");
     assert!(!out.contains("ok      merge_filters"), "{out}");
+}
+
+#[test]
+fn verify_mutates_own_rules() {
+    let own = CommandLine::new().with_rules(&guarded::RULES);
+    let (status, out) = run(&own, &["verify", "--mutate", "--cases", "20"]);
+    assert_eq!(status, ExitCode::FAILURE);
+    let parts = [
+        "ok      drop_idle_filter: 1 of 1 mutants killed\n",
+        "FAILED  pad_inner_join: 0 of 1 mutants killed\n",
+        "without `kind: Inner`, it survived 20 firings\n",
+        "\n2 mutants: 1 killed, 0 for profit, 1 survived, 0 wrongly marked\n",
+    ];
+    assert!(parts.iter().all(|part| out.contains(part)), "{out}");
+    let one = [
+        "verify",
+        "--mutate",
+        "--cases=20",
+        "--rule=drop_idle_filter",
+    ];
+    assert_eq!(run(&own, &one).0, ExitCode::SUCCESS);
 }
 
 #[test]

@@ -3,5 +3,7 @@
 mod calcite_table;
 mod extension;
 mod hazards;
+mod mutants;
 mod planted;
 mod standard;
+mod unbound;
