@@ -1,10 +1,10 @@
 use planner_runtime::Mismatch;
-use rules::algebra::{Filter, Project};
+use rules::algebra::Project;
 use rules::properties::{
     Bounds, ColumnOrigins, ConstantColumns, Determined, Effects, EqualColumns, KnownPredicates,
     NodeTypes, NotNullColumns, RowBounds, Unique, UniqueKeys,
 };
-use rules::scalar::{Expr, IsTest};
+use rules::scalar::Expr;
 
 use super::Bound;
 
