@@ -4,6 +4,7 @@ mod conditions;
 mod grouping;
 mod hazards;
 mod operators;
+mod sharing;
 mod values;
 
 use std::sync::Arc;

@@ -1,9 +1,13 @@
-//! A stand-in for the operators of a host engine.
+//! A stand-in for the operators of a host engine, and for aggregate functions of a user.
+
+use std::sync::LazyLock;
 
 use planner_runtime::Plan;
 use ruleplan_engine::{Executor, Row, Stream};
 use rules::algebra::Opaque;
-use rules::scalar::{DataType, Value};
+use rules::scalar::{
+    Accumulator, AggregateFunction, CustomAggregate, DataType, EvalError, Signature, Value,
+};
 use rules::{ColumnSet, columns};
 
 use crate::Generator;
@@ -64,4 +68,26 @@ pub(crate) fn register(executor: Executor) -> Executor {
         });
         Ok(Stream::new(ids.iter().copied().collect(), widened))
     })
+}
+
+/// An aggregate that sees the NULL arguments, which every built-in one skips.
+pub(crate) fn count_nulls() -> AggregateFunction {
+    struct Nulls(i64);
+
+    impl Accumulator for Nulls {
+        fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+            self.0 += i64::from(args.iter().any(Value::is_null));
+            Ok(())
+        }
+
+        fn finish(&self) -> Result<Value, EvalError> {
+            Ok(Value::Int(self.0))
+        }
+    }
+
+    static FUNCTION: LazyLock<CustomAggregate> = LazyLock::new(|| {
+        let signature = Signature::new([DataType::Integer], DataType::BigInt);
+        CustomAggregate::new("count_nulls", [signature], || Nulls(0))
+    });
+    AggregateFunction::Custom(FUNCTION.clone())
 }

@@ -17,17 +17,14 @@ impl Generator<'_> {
     pub(super) fn aggregate(&mut self) -> Option<Plan> {
         let is_distinct =
             self.one_in(5) || (self.slot.wanted.is_some() && self.slot.operand.is_some());
-        let input = if is_distinct {
-            self.passed_input()?
-        } else {
-            self.input(0)?
-        };
-        let aggregate = if is_distinct {
-            Aggregate::new(self.cx.ask(input, OutputColumns), AggregateCalls::empty())
-        } else {
-            let scope = self.columns_to_read(input);
-            Aggregate::new(self.keys(&scope), self.aggregate_calls(&scope))
-        };
+        if is_distinct {
+            let input = self.passed_input()?;
+            let distinct =
+                Aggregate::new(self.cx.ask(input, OutputColumns), AggregateCalls::empty());
+            return Some(self.cx.add(distinct, [input]));
+        }
+        let (input, scope) = self.hidden_input()?;
+        let aggregate = Aggregate::new(self.keys(&scope), self.aggregate_calls(&scope));
         Some(self.cx.add(aggregate, [input]))
     }
 
@@ -116,6 +113,7 @@ impl Generator<'_> {
             (1, F::BitXor),
             (1, F::VarPop),
             (1, F::StddevSamp),
+            (2, crate::opaque::count_nulls()),
         ]);
         let depth = self.weighted(&[4, 1]);
         let args = match function {

@@ -62,10 +62,11 @@ impl Generator<'_> {
         condition
     }
 
-    /// The same as an integer.
+    /// The same as an integer, which may be NULL.
     pub(super) fn hazardous_integer(&mut self, scope: &[ColumnId]) -> Option<Expr> {
         let condition = self.hazardous_condition(scope)?;
-        check::case(vec![(condition, Expr::literal(1))], Some(Expr::literal(2))).ok()
+        let otherwise = (!self.one_in(3)).then(|| Expr::literal(2));
+        check::case(vec![(condition, Expr::literal(1))], otherwise).ok()
     }
 
     /// Other uses of a fraction's text would show rounding errors, which depend on the plan.

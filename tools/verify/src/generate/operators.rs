@@ -161,7 +161,7 @@ impl Generator<'_> {
     /// The columns that are wanted of this operator, or else some new ones.
     fn own_columns(&mut self, name: &str) -> Vec<ColumnId> {
         self.slot.wanted.clone().unwrap_or_else(|| {
-            let count = 1 + self.weighted(&[3, 3, 1]);
+            let count = self.one_of([(9, 1), (9, 2), (3, 3), (2, 0)]);
             (0..count)
                 .map(|_| columns(self.cx).fresh(name, self.data_type()))
                 .collect()
@@ -190,8 +190,7 @@ impl Generator<'_> {
     }
 
     fn project(&mut self) -> Option<Plan> {
-        let input = self.input(0)?;
-        let scope = self.columns_to_read(input);
+        let (input, scope) = self.hidden_input()?;
         if let Some(wanted) = self.slot.wanted.clone() {
             return Some(
                 self.cx
@@ -235,6 +234,7 @@ impl Generator<'_> {
     }
 
     fn sides(&mut self, is_correlated: bool, wanted: Option<Vec<ColumnId>>) -> Option<[Plan; 2]> {
+        let is_free = !is_correlated && wanted.is_none();
         let left = self.input_with(0, wanted)?;
         let enclosing = self.outer.len();
         if is_correlated {
@@ -242,7 +242,12 @@ impl Generator<'_> {
         }
         let right = self.input(1);
         self.outer.truncate(enclosing);
-        Some([left, right?])
+        let right = right?;
+        Some(match self.slot.inputs[..] {
+            [_, None] => [left, self.part_of(left).unwrap_or(right)],
+            [None, _] if is_free => [self.part_of(right).unwrap_or(left), right],
+            _ => [left, right],
+        })
     }
 
     fn join<T: Operator>(
