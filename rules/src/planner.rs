@@ -37,11 +37,14 @@ pub fn standard() -> Program {
 }
 
 /// Every rule of this crate: those of the [`standard`] program, the [expansions](rewrite::expansion),
+/// [lowerings](rewrite::lowering) and [reorderings](rewrite::reordering),
 /// the join transformations, and those for a [cluster].
 pub fn library() -> RuleSet {
     standard()
         .rules()
         .with(&rewrite::expansion::RULES)
+        .with(&rewrite::lowering::RULES)
+        .with(&rewrite::reordering::RULES)
         .with(&joins::JOIN_TRANSFORMATIONS)
         .with(&joins::OUTER_JOIN_TRANSFORMATIONS)
         .with(&cluster::RULES)

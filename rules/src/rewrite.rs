@@ -33,6 +33,7 @@ mod lift;
 pub mod limit;
 #[path = "rewrite/expressions/logic.rs"]
 pub mod logic;
+pub mod lowering;
 #[path = "rewrite/operators/nested_unions.rs"]
 mod nested_unions;
 pub(crate) mod phases;
@@ -43,6 +44,7 @@ pub mod project;
 mod prune;
 #[path = "rewrite/expressions/range.rs"]
 pub mod range;
+pub mod reordering;
 #[path = "rewrite/operators/set_operation.rs"]
 pub mod set_operation;
 #[path = "rewrite/subqueries/subquery.rs"]

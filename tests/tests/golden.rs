@@ -7,7 +7,7 @@ use ruleplan_testkit::{Sql, Suite};
 use rules::cluster::{CLUSTER_SEARCH, Cluster, EXCHANGE};
 use rules::joins::{JOIN_TRANSFORMATIONS, OUTER_JOIN_TRANSFORMATIONS};
 use rules::physical::SEARCH;
-use rules::rewrite::{LOGICAL, NORMALIZE, REFINE, expansion};
+use rules::rewrite::{LOGICAL, NORMALIZE, REFINE, expansion, lowering, reordering};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../rules/src");
 
@@ -28,6 +28,8 @@ fn suite() -> Suite {
         .set("normalize", &NORMALIZE)
         .set("refine", &REFINE)
         .rules(&expansion::RULES)
+        .rules(&lowering::RULES)
+        .rules(&reordering::RULES)
 }
 
 #[test]

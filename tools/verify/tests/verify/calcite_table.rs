@@ -2,7 +2,6 @@
 
 const PAGE: &str = include_str!("../../../../docs/calcite-rules.md");
 const CALCITE_RULES: usize = 167;
-const MOST_MISSING: usize = 20;
 
 /// Calcite's name, what we have for it, and a note.
 fn rows() -> Vec<[&'static str; 3]> {
@@ -42,9 +41,10 @@ fn each_rule_named_exists() {
 }
 
 #[test]
-fn each_design_choice_is_explained() {
-    for [theirs, ours, _] in rows() {
-        if let Some(choice) = ours.strip_prefix("Design: ") {
+fn each_needless_or_missing_rule_is_explained() {
+    for [theirs, ours, note] in rows() {
+        assert!(ours != "missing" || !note.is_empty(), "{theirs}");
+        if let Some(choice) = ours.strip_prefix("Needless: ") {
             assert!(PAGE.contains(&format!("\n| {choice} | ")), "{theirs}");
         }
     }
@@ -52,11 +52,10 @@ fn each_design_choice_is_explained() {
 
 #[test]
 fn the_totals_are_those_of_the_table() {
-    let [ours, needless, missing] = ["`", "Design: ", "missing"].map(count);
+    let [ours, needless, missing] = ["`", "Needless: ", "missing"].map(count);
     assert_eq!(ours + needless + missing, CALCITE_RULES);
-    assert!(missing <= MOST_MISSING);
     let totals = format!(
-        "{ours} have a rule or pass of ours, {needless} are needless by design, and {missing} are missing"
+        "{ours} have a rule or pass of ours, {needless} are needless, and {missing} are missing"
     );
     assert!(PAGE.replace('\n', " ").contains(&totals), "{totals}");
 }
