@@ -3,6 +3,7 @@
 mod conditions;
 mod grouping;
 mod hazards;
+mod keyed;
 mod operators;
 mod sharing;
 mod values;

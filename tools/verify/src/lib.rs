@@ -16,6 +16,7 @@ mod shuffle;
 mod single_rule;
 mod trial;
 mod verifier;
+mod watcher;
 mod whole_query;
 
 pub use generate::Generator;

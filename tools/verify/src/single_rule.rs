@@ -6,11 +6,11 @@ use std::hash::BuildHasher;
 use fastrand::Rng;
 use planner_runtime::__private::Body;
 use planner_runtime::{
-    Budget, Cx, Error, Event, Hep, Listener, MatchOrder, Mutant, Plan, Planner, Program, Rule,
-    RuleKind, RunOptions, Stop, Traits,
+    Budget, Cx, Error, Hep, MatchOrder, Mutant, Plan, Planner, Program, Rule, RuleKind, RunOptions,
+    Stop, Traits,
 };
-use rules::algebra::{Collation, FreeColumns, Project, SortOrder};
-use rules::physical::{PartialAggregate, Spread};
+use rules::algebra::{FreeColumns, Project, SortOrder};
+use rules::properties::Effects;
 use rules::{PlanText, columns};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -19,9 +19,8 @@ use crate::choices::{Choices, Chooser, Part};
 use crate::database::Database;
 use crate::generate::{Generator, Hazard};
 use crate::judge::{Evidence, Pair, closed};
-use crate::machines::spread;
-use crate::reference::runnable;
 use crate::trial::{Bench, Counterexample, Experiment, Findings, Trial};
+use crate::watcher::Watcher;
 
 /// How many contents of the tables each firing is run on.
 const DATA_PER_FIRING: usize = 12;
@@ -40,8 +39,6 @@ const HAZARDS: [Hazard; 5] = [
     Hazard::Spellings,
     Hazard::None,
 ];
-/// How many of a rule's firings in one run of a program are checked.
-const FIRINGS_PER_RUN: usize = 3;
 const OUTER_ROWS: usize = 3;
 /// The rule calls of a run with the rule alone, where only a loop gets so far, and among others,
 /// where the first firings are all that is needed.
@@ -73,18 +70,8 @@ impl<'a> SingleRule<'a> {
     ) -> Result<Self, Error> {
         let rule = mutant.map_or(original, Mutant::rule);
         let once = Hep::new(rule).order(MatchOrder::TopDown).limit(1);
-        let bounded = |calls| {
-            verifier
-                .planner()
-                .budget(Budget::default().rule_calls(calls))
-        };
         let may_loop = rule.is_scalar() && mutant.is_some_and(Mutant::is_for_profit);
-        let calls = if may_loop {
-            CALLS_OF_A_LOOP
-        } else {
-            CALLS_ALONE
-        };
-        let alone = bounded(calls).program(|_| once.into()).build()?;
+        let alone = verifier.planner().program(|_| once.into()).build()?;
         let including = |program: Program| match rule.kind() {
             _ if program.rules().iter().any(|known| known == rule) => program,
             _ if program.rules().iter().any(|known| known == original) => {
@@ -93,7 +80,7 @@ impl<'a> SingleRule<'a> {
             RuleKind::Rewrite => Program::from(Hep::new(rule)).then(program),
             _ => program.searching(rule),
         };
-        let among_others = bounded(CALLS_AMONG_OTHERS).program(including).build()?;
+        let among_others = verifier.planner().program(including).build()?;
         Ok(Self {
             verifier,
             database,
@@ -217,14 +204,14 @@ impl Experiment for SingleRule<'_> {
             let order = generator.order(plan);
             (&self.among_others, self.verifier.required(cx, &order))
         };
-        let mut watcher = Watcher {
-            rule: self.rule,
-            is_for_cluster: self.verifier.is_for_cluster,
-            progress: 0,
-            firings: 0,
-            pairs: Vec::new(),
-        };
-        match planner.run_with(cx, plan, required, RunOptions::new().listener(&mut watcher)) {
+        let mut watcher = Watcher::new(self.rule, self.verifier.is_for_cluster);
+        let budget = Budget::default().rule_calls(match (is_alone, self.may_loop) {
+            (true, true) => CALLS_OF_A_LOOP,
+            (true, false) => CALLS_ALONE,
+            (false, _) => CALLS_AMONG_OTHERS,
+        });
+        let options = RunOptions::new().budget(budget.cancellation(watcher.enough.clone()));
+        match planner.run_with(cx, plan, required, options.listener(&mut watcher)) {
             Err(error @ Error::Rule { rule, .. }) if rule == self.rule => {
                 findings.fault = Some(error.to_string())
             }
@@ -251,8 +238,11 @@ impl Experiment for SingleRule<'_> {
             } else {
                 SortOrder::empty()
             };
+            // A subplan that has lost its outer reference runs once for all outer rows.
+            let is_volatile = cx.ask(pair.before, Effects).volatile;
+            let outer_rows = if is_volatile { 1 } else { OUTER_ROWS };
             let [before, after] = generator.part(Part::Surroundings, |generator| {
-                closed(cx, [pair.before, pair.after], OUTER_ROWS, |data_type| {
+                closed(cx, [pair.before, pair.after], outer_rows, |data_type| {
                     generator.constant(data_type)
                 })
             });
@@ -261,58 +251,6 @@ impl Experiment for SingleRule<'_> {
                 after,
                 order,
             });
-        }
-    }
-}
-
-/// Collects what one rule does in a run.
-struct Watcher {
-    rule: &'static Rule,
-    is_for_cluster: bool,
-    progress: u32,
-    firings: usize,
-    pairs: Vec<Pair>,
-}
-
-impl Listener for Watcher {
-    fn event(&mut self, cx: &Cx, event: &Event<'_>) {
-        match *event {
-            Event::RuleRefused { rule, clause, .. } if rule == self.rule => {
-                let place = |(line, text)| {
-                    rule.clauses()
-                        .iter()
-                        .position(|known| (known.line, known.text) == (line, text))
-                };
-                self.progress = self
-                    .progress
-                    .max(clause.and_then(place).map_or(1, |at| at as u32 + 2));
-            }
-            Event::RuleFired {
-                rule,
-                bound,
-                results,
-                ..
-            } if rule == self.rule && self.firings < FIRINGS_PER_RUN => {
-                let before = runnable(cx, bound[0].bare());
-                // Its rows depend on how its input is spread, so there are none to expect.
-                if cx.get::<PartialAggregate>(before).is_some() {
-                    return;
-                }
-                self.firings += 1;
-                self.pairs.extend(results.iter().map(|&result| {
-                    let (after, delivered) = (runnable(cx, result), cx.delivered(result));
-                    // An order holds on each machine by itself.
-                    let is_in_one_place =
-                        !self.is_for_cluster || *spread(cx, delivered) == Spread::Single;
-                    let order = delivered.get::<Collation>(cx).filter(|_| is_in_one_place);
-                    Pair {
-                        before,
-                        after,
-                        order: order.cloned().unwrap_or_default(),
-                    }
-                }));
-            }
-            _ => {}
         }
     }
 }

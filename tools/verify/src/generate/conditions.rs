@@ -65,7 +65,9 @@ fn kinds() -> [(&'static Class, [usize; 2], Build); 9] {
             check::distinct_from(left, right).ok()
         }),
         (Like::class(), [1, 1], |g, scope, depth| {
-            let pattern = g.choose(&["a", "a%", "%", "%b", "_", "A", "a\\%", "", "a_", "%%"])?;
+            let pattern = g.choose(&[
+                "a", "a%", "%", "%b", "_", "A", "a\\%", "", "a_", "%%", "a\\b",
+            ])?;
             check::like(
                 g.value_of(DataType::TEXT, scope, depth),
                 Expr::literal(pattern),
@@ -229,10 +231,11 @@ impl Generator<'_> {
 
     fn comparable(&mut self, scope: &[ColumnId], depth: usize) -> [Expr; 2] {
         let left = self.any_value(scope, depth);
-        match self.weighted(&[10, 3, 1]) {
+        match self.weighted(&[20, 6, 2, 1]) {
             0 => [left.clone(), self.literal_like(&left)],
             1 => [left.clone(), self.value_of(left.data_type(), scope, depth)],
-            _ => [self.literal_like(&left), left],
+            2 => [self.literal_like(&left), left],
+            _ => [left.clone(), left],
         }
     }
 }

@@ -34,6 +34,11 @@ impl Generator<'_> {
         self.hazard != Hazard::None && !self.shows_hazard
     }
 
+    /// Whether the plan is about no hazard, so that other oddities do not crowd one out.
+    pub(super) fn is_plain(&self) -> bool {
+        self.hazard == Hazard::None
+    }
+
     pub(super) fn table(&mut self) -> Option<Table> {
         let weight = |table: &Table| match self.hazard {
             Hazard::Spellings => {
@@ -53,20 +58,21 @@ impl Generator<'_> {
 
     /// Now and then, a condition that shows how one of `scope` is spelt, or is volatile.
     pub(super) fn hazardous_condition(&mut self, scope: &[ColumnId]) -> Option<Expr> {
+        // Each further coin makes more results possible on both sides.
+        let odds = if self.shows_hazard { 12 } else { 4 };
         let condition = match self.hazard {
             Hazard::None => None,
             Hazard::Spellings => self.one_in(2).then(|| self.spelling_test(scope))?,
-            Hazard::Volatility => self.one_in(4).then(coin)?,
+            Hazard::Volatility => self.one_in(odds).then(coin)?,
         };
         self.shows_hazard |= condition.is_some();
         condition
     }
 
-    /// The same as an integer, which may be NULL.
+    /// The same as an integer.
     pub(super) fn hazardous_integer(&mut self, scope: &[ColumnId]) -> Option<Expr> {
         let condition = self.hazardous_condition(scope)?;
-        let otherwise = (!self.one_in(3)).then(|| Expr::literal(2));
-        check::case(vec![(condition, Expr::literal(1))], otherwise).ok()
+        check::case(vec![(condition, Expr::literal(1))], Some(Expr::literal(2))).ok()
     }
 
     /// Other uses of a fraction's text would show rounding errors, which depend on the plan.

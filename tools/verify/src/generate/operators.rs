@@ -9,7 +9,7 @@ use rules::algebra::{
     SortOrder, Union, Values, Window,
 };
 use rules::properties::UniqueKeys;
-use rules::scalar::{CompareOp, Conjuncts, DataType, check};
+use rules::scalar::{Conjuncts, DataType};
 use rules::{ColumnId, ColumnSet, columns};
 
 use super::{Generator, Recipe};
@@ -116,24 +116,6 @@ impl Generator<'_> {
             }
         }
         scope
-    }
-
-    /// `right` and a condition that equates a key of it with columns of `left`. Where the pattern
-    /// allows, a DISTINCT may make that key.
-    fn lookup(&mut self, left: Plan, mut right: Plan) -> Option<(Plan, Conjuncts)> {
-        if self.slot.inputs[1].is_none() && self.one_in(3) {
-            let key = ColumnSet::single(self.column(&self.outputs(right))?);
-            right = self.cx.add(Aggregate::new(key, [].into()), [right]);
-        }
-        let (keys, own) = (self.cx.ask(right, UniqueKeys), self.outputs(right));
-        let mut prefixes = (1..=own.len()).map(|count| &own[..count]);
-        let key = prefixes.find(|prefix| keys.covers(&prefix.iter().copied().collect()))?;
-        let (known, scope) = (columns(self.cx), self.outputs(left));
-        let equality = |&id: &ColumnId| {
-            let other = self.column(&self.columns_of(known.data_type(id), &scope))?;
-            check::compare(CompareOp::Eq, known.expr(other), known.expr(id)).ok()
-        };
-        Some((right, key.iter().map(equality).collect::<Option<_>>()?))
     }
 
     fn scan(&mut self) -> Option<Plan> {
@@ -274,8 +256,7 @@ impl Generator<'_> {
         let [left, mut right] = self.sides(is_correlated, wanted)?;
         let on = if is_correlated && !self.one_in(3) {
             Conjuncts::empty()
-        } else if let Some((keyed, on)) = self.one_in(4).then(|| self.lookup(left, right)).flatten()
-        {
+        } else if let Some((keyed, on)) = self.keyed(left, right) {
             right = keyed;
             on
         } else {

@@ -2,7 +2,7 @@
 //! hide one of the two, and a rule that moves them must not let it stand in for the other.
 
 use planner_runtime::Plan;
-use rules::algebra::Project;
+use rules::algebra::{FreeColumns, Project};
 use rules::properties::Effects;
 use rules::scalar::Expr;
 use rules::{ColumnId, columns};
@@ -15,10 +15,12 @@ impl Generator<'_> {
     pub(super) fn hidden_input(&mut self) -> Option<(Plan, Vec<ColumnId>)> {
         let input = self.input(0)?;
         let (scope, own) = (self.columns_to_read(input), self.outputs(input));
-        let shadowed = (self.slot.inputs[0].is_none() && self.one_in(4))
+        let shadowed = (self.is_plain() && self.slot.inputs[0].is_none() && self.one_in(4))
             .then(|| self.outer_column())
             .flatten();
-        let Some(id) = shadowed.filter(|id| !own.contains(id)) else {
+        let is_unused =
+            |id: &ColumnId| !own.contains(id) && !self.cx.ask(input, FreeColumns).contains(*id);
+        let Some(id) = shadowed.filter(is_unused) else {
             return Some((input, scope));
         };
         let known = columns(self.cx);
@@ -29,7 +31,7 @@ impl Generator<'_> {
 
     /// At times, a partner for `side` in a join that is a part of it, with the columns that it hides.
     pub(super) fn part_of(&mut self, side: Plan) -> Option<Plan> {
-        self.one_in(8).then_some(())?;
+        (self.is_plain() && self.one_in(5)).then_some(())?;
         let (cx, shown) = (self.cx, self.outputs(side));
         let mut node = cx.original(side);
         while let [input] = node.inputs() {
