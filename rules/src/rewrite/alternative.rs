@@ -5,7 +5,7 @@ use planner_runtime::{Cx, Node, Plan};
 use super::vocabulary::*;
 use crate::algebra::{Aggregate, AggregateCalls, Direction, Join, JoinKind, Scan, SortKey};
 use crate::estimate::RowCount;
-use crate::properties::{EffectSet, UniqueKeys, equated_columns, is_null_on, outputs};
+use crate::properties::{UniqueKeys, equated_columns, is_null_on, outputs};
 use crate::scalar::{AggregateCall, AggregateFunction, Conjuncts, Expr, IsTest};
 use crate::{ColumnId, ColumnSet};
 
@@ -13,12 +13,6 @@ rule_macros::include_rules!("alternative.rules");
 
 /// An OR with more branches stays one join: each branch reads both inputs again.
 const MOST_BRANCHES: usize = 4;
-
-/// Whether the calls neither fail nor are volatile.
-fn are_harmless(_: &Cx, calls: &AggregateCalls) -> bool {
-    let effects = EffectSet::of_calls(calls);
-    !effects.may_fail && !effects.volatile
-}
 
 /// Whether each call ignores a row in which all columns of `padded` are NULL.
 fn skip_padded_rows(cx: &Cx, calls: &AggregateCalls, padded: &Plan) -> bool {

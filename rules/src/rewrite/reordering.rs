@@ -3,18 +3,13 @@
 
 use planner_runtime::{Cx, Plan};
 
-use super::lowering::{column_for, value_of};
 use super::vocabulary::*;
 use crate::algebra::AggregateCalls;
-use crate::properties::{ConstantColumns, EffectSet};
+use crate::properties::ConstantColumns;
 use crate::scalar::{Conjuncts, Expr, IsTest};
 use crate::{ColumnId, ColumnSet};
 
 rule_macros::include_rules!("reordering.rules");
-
-fn any_may_fail(_: &Cx, calls: &AggregateCalls) -> bool {
-    EffectSet::of_calls(calls).may_fail
-}
 
 /// The calls, each over only those of its rows that pass `predicate`.
 fn only_where(_: &Cx, calls: &AggregateCalls, predicate: &Conjuncts) -> AggregateCalls {

@@ -10,7 +10,7 @@ use crate::ColumnSet;
 use crate::algebra::{
     Aggregate, Filter, FreeColumns, Join, JoinKind, Limit, MarkJoin, Project, ReadColumns, Window,
 };
-use crate::properties::{EffectSet, outputs};
+use crate::properties::outputs;
 use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind};
 
 /// An uncorrelated plan and conditions. For each outer row, the rows of the plan that pass them are
@@ -170,7 +170,7 @@ impl<'a> Lifter<'a> {
     }
 
     fn lift_groups(&self, aggregate: Node<'_, Aggregate>) -> Option<(Plan, ColumnSet, Conjuncts)> {
-        let can_fail = EffectSet::of_calls(&aggregate.calls).may_fail;
+        let can_fail = calls_may_fail(self.cx, &aggregate.calls);
         let (input, lifted) = self.lift_first(aggregate.erased()).filter(|_| !can_fail)?;
         let keys = self.grouping(&aggregate.keys, &lifted, input)?;
         let is_clear = keys.is_disjoint(&aggregate.calls.outputs())

@@ -2,11 +2,11 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
-use super::{Phases, filtered, kept, new_version};
+use super::{Phases, filtered, kept, new_column, new_version};
 use crate::algebra::{
     Aggregate, AggregateCalls, GroupingKey, GroupingSets, Limit, Project, Projection, Window,
 };
-use crate::properties::outputs;
+use crate::properties::{EffectSet, outputs};
 use crate::rewrite::phases::or_zero;
 use crate::scalar::{
     AggregateFunction, CompareOp, DataType, Equality, Expr, WindowCall, WindowFunction,
@@ -18,6 +18,11 @@ pub fn ignores_repeats(_: &Cx, calls: &AggregateCalls) -> bool {
     calls.iter().all(|(_, call)| {
         (call.distinct || call.function.ignores_duplicates()) && !call.is_volatile()
     })
+}
+
+/// Whether an argument or a filter can raise an error, or a function is a user's own.
+pub fn calls_may_fail(_: &Cx, calls: &AggregateCalls) -> bool {
+    EffectSet::of_calls(calls).may_fail
 }
 
 /// Whether rows that are equal in the columns `merged` give the calls equal arguments and filters.
@@ -90,32 +95,27 @@ pub fn each_set(cx: &Cx, grouping: &GroupingSets, input: &Plan) -> Option<Vec<Pl
     (0..).zip(&grouping.sets).map(branch).collect()
 }
 
-/// A `BIGINT` column that `plan` does not output. The same arguments give the same one.
-pub fn new_counter(cx: &Cx, plan: &Plan, name: &str) -> ColumnId {
-    columns(cx).intern(
-        (name.to_owned(), outputs(cx, *plan)),
-        name,
-        DataType::BigInt,
-    )
+/// The condition `counter op count`, for a `BIGINT` column.
+pub fn compare_count(cx: &Cx, counter: &ColumnId, op: &CompareOp, count: &usize) -> Expr {
+    compare_to(cx, *counter, *op, *count as u64)
 }
 
-/// The condition `counter op count`.
-pub fn compare_count(cx: &Cx, counter: &ColumnId, op: &CompareOp, count: &u64) -> Expr {
-    let count = i64::try_from(*count).unwrap_or(i64::MAX);
+fn compare_to(cx: &Cx, counter: ColumnId, op: CompareOp, count: u64) -> Expr {
+    let count = i64::try_from(count).unwrap_or(i64::MAX);
     let count = Expr::typed_literal(count.into(), DataType::BigInt);
-    Expr::compare(*op, columns(cx).expr(*counter), count)
+    Expr::compare(op, columns(cx).expr(counter), count)
 }
 
 /// Applies `limit` to each partition of `input`, by numbering the rows. The number is output too.
 pub fn limit_per_partition(cx: &Cx, input: &Plan, limit: &Limit, partition: &ColumnSet) -> Plan {
-    let number = new_counter(cx, input, "row_number");
+    let number = new_column(cx, &outputs(cx, *input), "row_number", &DataType::BigInt);
     let call = WindowCall::new(WindowFunction::RowNumber, [], DataType::BigInt);
     let window = Window::new(
         partition.clone(),
         limit.order.clone(),
         [(number, call)].into(),
     );
-    let compare = |op, count| compare_count(cx, &number, &op, &count);
+    let compare = |op, count| compare_to(cx, number, op, count);
     let first = (limit.offset > 0).then(|| compare(CompareOp::Gt, limit.offset));
     let end = limit.fetch.map(|fetch| limit.offset.saturating_add(fetch));
     let bounds = first

@@ -25,6 +25,11 @@ pub fn restricted(cx: &Cx, input: Plan, wanted: &ColumnSet) -> Plan {
     }
 }
 
+/// The expression that reads a column.
+pub fn value_of(cx: &Cx, id: &ColumnId) -> Expr {
+    columns(cx).expr(*id)
+}
+
 /// Items that pass these columns on.
 pub fn kept<'a>(cx: &'a Cx, ids: &'a ColumnSet) -> impl Iterator<Item = (ColumnId, Expr)> + 'a {
     let known = columns(cx);
@@ -68,8 +73,8 @@ pub fn items_respect_equality(cx: &Cx, items: &Projection, merged: &ColumnSet) -
 }
 
 /// A column for a rule's own use, which is none of `scope`. The same arguments give the same one.
-pub fn new_column(cx: &Cx, scope: &ColumnSet, name: &'static str, data_type: DataType) -> ColumnId {
-    columns(cx).intern((name, scope.clone(), data_type), name, data_type)
+pub fn new_column(cx: &Cx, scope: &ColumnSet, name: &str, of: &DataType) -> ColumnId {
+    columns(cx).intern((name.to_owned(), scope.clone(), *of), name, *of)
 }
 
 /// Like [`new_column`], for another version of `original`.

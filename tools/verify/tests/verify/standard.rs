@@ -56,7 +56,7 @@ fn random_queries_keep_their_results_when_expanded() {
 }
 
 #[test]
-fn four_rules_in_five_are_declarative() {
+fn four_rules_in_five_spell_out_their_results() {
     let library = rules::library();
     let declarative = library.iter().filter(|rule| rule.is_declarative());
     assert!(5 * declarative.count() >= 4 * library.iter().count());
