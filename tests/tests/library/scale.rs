@@ -68,10 +68,7 @@ fn firings(sql: &str) -> u64 {
     let mut bound = Bound::new(sql);
     let planner = rules::planner().build().unwrap();
     let outcome = rules::optimize(&planner, &mut bound.cx, &bound.query).unwrap();
-    outcome
-        .rules_fired()
-        .map(|(_, count)| u64::from(count))
-        .sum()
+    outcome.rules_fired().map(|(_, count)| count).sum()
 }
 
 #[track_caller]

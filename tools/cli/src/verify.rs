@@ -82,9 +82,10 @@ fn show_mutants(
     let count = |fate| -> usize { shown.iter().map(|report| report.count(fate)).sum() };
     writeln!(
         out,
-        "{} mutants: {} killed, {} for profit, {} survived, {} wrongly marked",
+        "{} mutants: {} killed, {} more by search, {} for profit, {} survived, {} wrongly marked",
         shown.iter().flat_map(MutationReport::mutants).count(),
         count(Fate::Killed),
+        count(Fate::KilledBySearch),
         count(Fate::ForProfit),
         count(Fate::Survived),
         count(Fate::WronglyMarked),

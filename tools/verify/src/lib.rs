@@ -14,6 +14,7 @@ mod report;
 mod sampling;
 mod shuffle;
 mod single_rule;
+mod strict;
 mod trial;
 mod verifier;
 mod watcher;

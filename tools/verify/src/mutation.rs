@@ -12,6 +12,9 @@ use crate::report::{Failure, Report};
 pub enum Fate {
     /// It gave a wrong result, failed, panicked or looped, so the check is tested.
     Killed,
+    /// It passed as a rule would, but was killed in a longer search of the plans on which it
+    /// differs from the rule. The check is needed, and it takes more cases to see its loss.
+    KilledBySearch,
     /// Nothing went wrong, as the mark `#[profit]` on the check says.
     ForProfit,
     /// Nothing went wrong, though the check has no such mark.
@@ -24,6 +27,8 @@ pub enum Fate {
 #[derive(Clone, Debug)]
 pub(crate) struct Verdict {
     pub mutant: &'static Mutant,
+    /// Whether only the firings were checked in which it differs from its rule.
+    pub is_searched: bool,
     pub firings: usize,
     pub failure: Option<Failure>,
 }
@@ -31,6 +36,7 @@ pub(crate) struct Verdict {
 impl Verdict {
     fn fate(&self) -> Fate {
         match (self.mutant.is_for_profit(), self.failure.is_some()) {
+            (false, true) if self.is_searched => Fate::KilledBySearch,
             (false, true) => Fate::Killed,
             (false, false) => Fate::Survived,
             (true, true) => Fate::WronglyMarked,
@@ -92,6 +98,9 @@ impl Display for MutationReport {
             0 => f.write_str("no guards")?,
             all => write!(f, "{} of {all} mutants killed", self.count(Fate::Killed))?,
         }
+        if let rare @ 1.. = self.count(Fate::KilledBySearch) {
+            write!(f, ", {rare} more by search")?;
+        }
         if let marked @ 1.. = self.count(Fate::ForProfit) {
             write!(f, ", {marked} for profit")?;
         }
@@ -100,7 +109,7 @@ impl Display for MutationReport {
             let place = format!("{}:{}:{}", self.rule.file(), mutant.line(), mutant.column());
             match (verdict.fate(), &verdict.failure) {
                 (Fate::Survived, _) if firings == 0 => {
-                    write!(f, "\n  {place}: {mutant}, it never fired")?
+                    write!(f, "\n  {place}: {mutant}, it never differed from the rule")?
                 }
                 (Fate::Survived, _) => {
                     write!(f, "\n  {place}: {mutant}, it survived {firings} firings")?

@@ -19,6 +19,7 @@ use crate::choices::{Choices, Chooser, Part};
 use crate::database::Database;
 use crate::generate::{Generator, Hazard};
 use crate::judge::{Evidence, Pair, closed};
+use crate::strict;
 use crate::trial::{Bench, Counterexample, Experiment, Findings, Trial};
 use crate::watcher::Watcher;
 
@@ -35,10 +36,12 @@ const PLANS_FOR_ANCESTOR: usize = 1000;
 const HAZARDS: [Hazard; 5] = [
     Hazard::Spellings,
     Hazard::Volatility,
-    Hazard::None,
+    Hazard::Errors,
     Hazard::Spellings,
     Hazard::None,
 ];
+/// The progress of a plan on which a mutant fires, even if only as its rule does.
+const FIRED: u32 = u32::MAX - 2;
 const OUTER_ROWS: usize = 3;
 /// The rule calls of a run with the rule alone, where only a loop gets so far, and among others,
 /// where the first firings are all that is needed.
@@ -56,6 +59,8 @@ pub(crate) struct SingleRule<'a> {
     alone: Planner,
     /// The whole program, whose other rules prepare plans that no generator would think of.
     among_others: Planner,
+    /// Whose firings do not count where it has the same result: the rule of which this is a mutant.
+    rival: Option<(&'static Rule, Planner)>,
     /// What new plans are to be about, if it is not left to chance.
     hazard: Cell<Option<Hazard>>,
 }
@@ -69,9 +74,8 @@ impl<'a> SingleRule<'a> {
         mutant: Option<&'static Mutant>,
     ) -> Result<Self, Error> {
         let rule = mutant.map_or(original, Mutant::rule);
-        let once = Hep::new(rule).order(MatchOrder::TopDown).limit(1);
         let may_loop = rule.is_scalar() && mutant.is_some_and(Mutant::is_for_profit);
-        let alone = verifier.planner().program(|_| once.into()).build()?;
+        let alone = once(verifier, rule)?;
         let including = |program: Program| match rule.kind() {
             _ if program.rules().iter().any(|known| known == rule) => program,
             _ if program.rules().iter().any(|known| known == original) => {
@@ -88,8 +92,33 @@ impl<'a> SingleRule<'a> {
             may_loop,
             alone,
             among_others,
+            rival: None,
             hazard: Cell::new(None),
         })
+    }
+
+    /// Counts only the firings whose result `original` does not give too.
+    pub fn apart_from(self, original: &'static Rule) -> Result<Self, Error> {
+        let rival = Some((original, once(self.verifier, original)?));
+        Ok(Self { rival, ..self })
+    }
+
+    fn is_result_of_rival(&self, cx: &mut Cx, pair: &Pair) -> bool {
+        let Some((rule, planner)) = &self.rival else {
+            return false;
+        };
+        let mut watcher = Watcher::new(rule, self.verifier.is_for_cluster);
+        let options = RunOptions::new().budget(Budget::default().rule_calls(CALLS_ALONE));
+        let outcome = planner.run_with(
+            cx,
+            pair.before,
+            Traits::NONE,
+            options.listener(&mut watcher),
+        );
+        match rule.is_scalar() {
+            true => outcome.is_ok_and(|outcome| outcome.plan() == pair.after),
+            false => watcher.pairs.iter().any(|own| own.after == pair.after),
+        }
     }
 
     /// Checks up to `wanted` different firings, and counts them in `firings`.
@@ -179,6 +208,12 @@ impl<'a> SingleRule<'a> {
     }
 }
 
+/// A planner that applies `rule` once.
+fn once(verifier: &Verifier, rule: &'static Rule) -> Result<Planner, Error> {
+    let once = Hep::new(rule).order(MatchOrder::TopDown).limit(1);
+    verifier.planner().program(|_| once.into()).build()
+}
+
 impl Experiment for SingleRule<'_> {
     fn context(&self) -> Cx {
         self.alone.context()
@@ -221,6 +256,8 @@ impl Experiment for SingleRule<'_> {
                 findings.fault = Some(format!("a loop of {}", self.rule.name()));
             }
             Ok(outcome) if self.rule.is_scalar() && outcome.plan() != plan => {
+                let flaw = strict::malformed(cx, outcome.plan());
+                findings.fault = flaw.map(|flaw| format!("its result has {flaw}"));
                 watcher.pairs.push(Pair {
                     before: plan,
                     after: outcome.plan(),
@@ -229,7 +266,27 @@ impl Experiment for SingleRule<'_> {
             }
             _ => {}
         }
-        findings.progress = watcher.progress;
+        findings.progress = match self.rival.is_some() && !watcher.pairs.is_empty() {
+            true => FIRED,
+            false => watcher.progress,
+        };
+        watcher
+            .pairs
+            .retain(|pair| !self.is_result_of_rival(cx, pair));
+        if let [pair] = &watcher.pairs[..]
+            && self.rule.is_scalar()
+            && let [Some(before), Some(after)] =
+                [pair.before, pair.after].map(|plan| strict::eagerly(cx, plan))
+            && after != pair.after
+            && !cx.ask(before, Effects).volatile
+        {
+            let order = SortOrder::empty();
+            watcher.pairs.push(Pair {
+                before,
+                after,
+                order,
+            });
+        }
         let mut generator = self.verifier.generator_on(cx, chooser, self.database);
         for pair in watcher.pairs {
             // An order holds for each outer row by itself.

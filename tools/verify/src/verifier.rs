@@ -29,6 +29,17 @@ const DEFAULT_CASES: usize = 200;
 const CUSTOM_WEIGHT: usize = 6;
 const QUERIES_PER_SETUP: usize = 20;
 const DATA_PER_QUERY: usize = 3;
+/// How many times the usual firings a mutant gets before it counts as a survivor.
+const SEARCH_FACTOR: usize = 2;
+
+/// Which firings a check is about.
+#[derive(Clone, Copy)]
+enum Subject {
+    Rule,
+    Mutant(&'static Mutant),
+    /// Those of a mutant whose result the rule does not give.
+    Difference(&'static Mutant),
+}
 
 /// Checks that rules keep the results of plans. The same settings give the same outcome.
 #[derive(Clone)]
@@ -139,17 +150,23 @@ impl Verifier {
 
     /// Applies `rule` to plans generated from its pattern, and compares each result with its plan.
     pub fn check_rule(&self, rule: &'static Rule) -> Report {
-        self.check(rule, None)
+        self.check(rule, Subject::Rule)
     }
 
     /// Checks `rule`, and then in the same way each of its [mutants](Rule::mutants), of which each
-    /// lacks one guard or literal field, or has one guard negated.
+    /// lacks one guard or literal field, or has one guard negated. One that passes is searched
+    /// further, on just those plans where its result is not the rule's.
     pub fn check_mutants(&self, rule: &'static Rule) -> MutationReport {
         let original = self.check_rule(rule);
-        let verdict = |mutant| {
-            let report = self.check(rule, Some(mutant));
+        let verdict = |mutant: &'static Mutant| {
+            let as_rule =
+                (!mutant.is_for_profit()).then(|| self.check(rule, Subject::Mutant(mutant)));
+            let killing = as_rule.filter(|report| report.failure.is_some());
+            let is_searched = killing.is_none();
+            let report = killing.unwrap_or_else(|| self.check(rule, Subject::Difference(mutant)));
             Verdict {
                 mutant,
+                is_searched,
                 firings: report.cases,
                 failure: report.failure,
             }
@@ -162,8 +179,19 @@ impl Verifier {
         }
     }
 
-    fn check(&self, rule: &'static Rule, mutant: Option<&'static Mutant>) -> Report {
+    fn check(&self, rule: &'static Rule, subject: Subject) -> Report {
+        let (mutant, wanted) = match subject {
+            Subject::Rule => (None, self.cases),
+            Subject::Difference(mutant) if !mutant.is_for_profit() => {
+                (Some(mutant), self.cases.saturating_mul(SEARCH_FACTOR))
+            }
+            Subject::Mutant(mutant) | Subject::Difference(mutant) => (Some(mutant), self.cases),
+        };
         let rng = &mut self.rng(rule.name());
+        if let Subject::Difference(_) = subject {
+            // Otherwise a negated guard would meet the same plans again.
+            *rng = rng.fork();
+        }
         let database = &Database::new(&self.tables, rng);
         let bench = Bench {
             // No one reads the case that kills a mutant.
@@ -171,9 +199,14 @@ impl Verifier {
             ..self.bench(database)
         };
         let mut cases = 0;
-        let failure = match SingleRule::new(self, database, rule, mutant) {
+        let experiment = SingleRule::new(self, database, rule, mutant);
+        let experiment = match subject {
+            Subject::Difference(_) => experiment.and_then(|all| all.apart_from(rule)),
+            Subject::Rule | Subject::Mutant(_) => experiment,
+        };
+        let failure = match experiment {
             Ok(experiment) => {
-                let found = experiment.verify(&bench, self.cases, rng, &mut cases).err();
+                let found = experiment.verify(&bench, wanted, rng, &mut cases).err();
                 found.map(|found| Failure::new(&found, database, &format!("seed {}", self.seed)))
             }
             Err(error) => Some(Failure::of_setup(&error)),

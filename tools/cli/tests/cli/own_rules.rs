@@ -118,8 +118,8 @@ fn verify_mutates_own_rules() {
     let parts = [
         "ok      drop_idle_filter: 1 of 1 mutants killed\n",
         "FAILED  pad_inner_join: 0 of 1 mutants killed\n",
-        "without `kind: Inner`, it survived 20 firings\n",
-        "\n2 mutants: 1 killed, 0 for profit, 1 survived, 0 wrongly marked\n",
+        "without `kind: Inner`, it survived 40 firings\n",
+        "\n2 mutants: 1 killed, 0 more by search, 0 for profit, 1 survived, 0 wrongly marked\n",
     ];
     assert!(parts.iter().all(|part| out.contains(part)), "{out}");
     let one = [

@@ -153,7 +153,7 @@ impl Generator<'_> {
         }
         let correlated = if self.outer.is_empty() { 0 } else { 12 };
         let (kind, depth) = (
-            self.weighted(&[4, 4, 4, 2, correlated]),
+            self.weighted(&[8, 8, 8, 4, 2 * correlated, 1]),
             self.weighted(&[6, 3, 1]),
         );
         let linked = match kind {
@@ -167,9 +167,27 @@ impl Generator<'_> {
                 self.link(left, right)
             }
             4 => self.link(scope, &self.outer.clone()),
+            5 => self.equal_or_both_null(scope),
             _ => None,
         };
         linked.unwrap_or_else(|| self.condition(scope, depth))
+    }
+
+    /// `a = b OR (a IS NULL AND b IS NULL)`, or something close to it.
+    fn equal_or_both_null(&mut self, scope: &[ColumnId]) -> Option<Expr> {
+        let sides = [(); 2].map(|()| self.value_of(DataType::Integer, scope, 0));
+        let tests = sides.clone().map(|side| match self.weighted(&[6, 1, 1]) {
+            0 => side.is(IsTest::Null),
+            1 => side.is(IsTest::NotNull),
+            _ => self.any_value(scope, 0).is(IsTest::Null),
+        });
+        let op = if self.one_in(4) {
+            self.compare_op()
+        } else {
+            CompareOp::Eq
+        };
+        let [a, b] = sides;
+        Some(Expr::or([check::compare(op, a, b).ok()?, Expr::and(tests)]))
     }
 
     /// A boolean column mostly stands by itself, or under NOT.

@@ -1,4 +1,5 @@
-//! Expressions that few rules can move freely: those that tell equal values apart, and volatile ones.
+//! Expressions that few rules can move freely: those that tell equal values apart, volatile ones, and
+//! those that fail.
 
 use rules::catalog::Table;
 use rules::scalar::{CompareOp, DataType, Equality, Expr, Functions, check};
@@ -13,15 +14,17 @@ pub(crate) enum Hazard {
     None,
     Spellings,
     Volatility,
+    Errors,
 }
 
 impl Generator<'_> {
     /// An open choice is nearly always `wanted`, and a replayed one stays as it was.
     pub(crate) fn choose_a_hazard(&mut self, wanted: Option<Hazard>) {
         let usual = [
-            (5, Hazard::None),
-            (2, Hazard::Spellings),
-            (1, Hazard::Volatility),
+            (9, Hazard::None),
+            (4, Hazard::Spellings),
+            (2, Hazard::Volatility),
+            (1, Hazard::Errors),
         ];
         self.hazard = self.one_of(usual.map(|(weight, hazard)| match wanted == Some(hazard) {
             true => (100 * weight, hazard),
@@ -34,9 +37,9 @@ impl Generator<'_> {
         self.hazard != Hazard::None && !self.shows_hazard
     }
 
-    /// Whether the plan is about no hazard, so that other oddities do not crowd one out.
+    /// Whether the plan has room for other oddities, which would crowd out a rare hazard.
     pub(super) fn is_plain(&self) -> bool {
-        self.hazard == Hazard::None
+        matches!(self.hazard, Hazard::None | Hazard::Errors)
     }
 
     pub(super) fn table(&mut self) -> Option<Table> {
@@ -56,7 +59,7 @@ impl Generator<'_> {
         self.choose(&[DataType::DECIMAL, DataType::Double, DataType::Interval])
     }
 
-    /// Now and then, a condition that shows how one of `scope` is spelt, or is volatile.
+    /// Now and then, a condition that shows how one of `scope` is spelt, is volatile, or may fail.
     pub(super) fn hazardous_condition(&mut self, scope: &[ColumnId]) -> Option<Expr> {
         // Each further coin makes more results possible on both sides.
         let odds = if self.shows_hazard { 12 } else { 4 };
@@ -64,13 +67,22 @@ impl Generator<'_> {
             Hazard::None => None,
             Hazard::Spellings => self.one_in(2).then(|| self.spelling_test(scope))?,
             Hazard::Volatility => self.one_in(odds).then(coin)?,
+            Hazard::Errors => self
+                .one_in(odds)
+                .then(|| self.guarded_branch(DataType::Boolean, scope))?
+                .map(|(_, unguarded)| unguarded),
         };
         self.shows_hazard |= condition.is_some();
         condition
     }
 
-    /// The same as an integer.
+    /// The same as an integer, or a quotient that only its CASE keeps from failing.
     pub(super) fn hazardous_integer(&mut self, scope: &[ColumnId]) -> Option<Expr> {
+        if self.hazard == Hazard::Errors && self.one_in(8) {
+            let branch = self.guarded_branch(DataType::Integer, scope)?;
+            self.shows_hazard = true;
+            return check::case(vec![branch], None).ok();
+        }
         let condition = self.hazardous_condition(scope)?;
         check::case(vec![(condition, Expr::literal(1))], Some(Expr::literal(2))).ok()
     }

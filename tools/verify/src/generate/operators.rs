@@ -189,6 +189,13 @@ impl Generator<'_> {
             .into_iter()
             .map(|id| columns(self.cx).kept(id))
             .collect();
+        // A rule may give a column other values under its old id, as one for full joins does.
+        if let Some((id, value)) = items
+            .last_mut()
+            .filter(|_| self.is_plain() && self.one_in(12))
+        {
+            *value = self.value_of(columns(self.cx).data_type(*id), &scope, 1);
+        }
         for _ in 0..computed {
             let expr = self.expression(&scope);
             items.push((columns(self.cx).fresh("item", expr.data_type()), expr));
@@ -258,7 +265,8 @@ impl Generator<'_> {
             Conjuncts::empty()
         } else if let Some((keyed, on)) = self.keyed(left, right) {
             right = keyed;
-            on
+            let hazardous = self.hazardous_condition(&self.outputs(right));
+            on.and(&hazardous.into_iter().collect())
         } else {
             self.join_condition(&self.outputs(left), &self.outputs(right))
         };
@@ -281,7 +289,12 @@ impl Generator<'_> {
 
     fn set_operation<T: Operator>(&mut self, operator: fn(bool, ColumnList) -> T) -> Option<Plan> {
         let all = !self.one_in(2);
-        let ids = self.own_columns("either");
+        // Rows of one column are often equal, so that it shows which spelling the rule keeps.
+        let is_matched = self.slot.operand.is_some() && self.slot.wanted.is_none();
+        let ids = match is_matched.then(|| self.hazardous_type()).flatten() {
+            Some(data_type) => vec![columns(self.cx).fresh("either", data_type)],
+            None => self.own_columns("either"),
+        };
         let inputs =
             (0..self.input_count()).map(|position| self.input_with(position, Some(ids.clone())));
         let inputs: Vec<_> = inputs.collect::<Option<_>>()?;

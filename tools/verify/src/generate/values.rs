@@ -254,7 +254,11 @@ impl Generator<'_> {
     }
 
     /// A branch of a CASE whose result fails on some rows that its condition keeps from it.
-    fn guarded_branch(&mut self, data_type: DataType, scope: &[ColumnId]) -> Option<(Expr, Expr)> {
+    pub(super) fn guarded_branch(
+        &mut self,
+        data_type: DataType,
+        scope: &[ColumnId],
+    ) -> Option<(Expr, Expr)> {
         let divisor =
             columns(self.cx).expr(self.column(&self.columns_of(DataType::Integer, scope))?);
         let is_positive = |value| check::compare(CompareOp::Gt, value, Expr::literal(0)).ok();

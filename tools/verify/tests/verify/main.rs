@@ -3,6 +3,7 @@
 mod calcite_table;
 mod extension;
 mod hazards;
+mod library_mutants;
 mod mutants;
 mod planted;
 mod standard;

@@ -1,7 +1,7 @@
 //! Mutants of planted rules meet the fate that they should.
 
 use planner_runtime::{Cx, Plan, Rule};
-use ruleplan_verify::Fate::{self, ForProfit, Killed, Survived, WronglyMarked};
+use ruleplan_verify::Fate::{self, ForProfit, Killed, KilledBySearch, Survived, WronglyMarked};
 use ruleplan_verify::{MutationReport, Verifier};
 use rules::algebra::OutputColumns;
 use rules::scalar::Conjuncts;
@@ -54,7 +54,16 @@ fn briefly(rule: &'static Rule) -> MutationReport {
 fn needed_guards_and_fields_are_missed() {
     let report = Verifier::new().cases(100).check_mutants(&ALL_NEEDED);
     report.assert_passed();
-    assert_eq!(fates(&report), [Killed; 5]);
+    // Few plans are volatile, so the loss of that guard shows only in the search.
+    assert_eq!(
+        fates(&report),
+        [Killed, Killed, Killed, KilledBySearch, Killed]
+    );
+    assert!(
+        report
+            .to_string()
+            .ends_with("4 of 5 mutants killed, 1 more by search")
+    );
 }
 
 #[test]
@@ -64,7 +73,7 @@ fn an_idle_guard_survives_unless_it_is_marked() {
     assert!(!report.passed());
     let (text, mutant) = (report.to_string(), &IDLE_GUARD.mutants()[1]);
     let place = format!("mutants.rs:{}:{}", mutant.line(), mutant.column());
-    let expected = format!("{place}: without `on.len() < 2`, it survived 20 firings\n");
+    let expected = format!("{place}: without `on.len() < 2`, it survived 40 firings\n");
     assert!(text.contains(&expected), "{text}");
 }
 
