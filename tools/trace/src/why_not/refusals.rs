@@ -82,7 +82,12 @@ impl Refusals {
         nothing_matched: bool,
     ) -> Vec<String> {
         let paragraph = |(reached, (count, examples)): (&Reached, &(u64, Vec<Example>))| {
-            let clause = |at: usize| (rule.clauses()[at].line, one_line(rule.clauses()[at].text));
+            let clause = |at: usize| {
+                (
+                    rule.clauses()[at].line,
+                    one_line(unmarked(rule.clauses()[at].text)),
+                )
+            };
             let (line, what) = match *reached {
                 Reached::Operand(_) if !nothing_matched => return None,
                 Reached::Operand(at) => (
@@ -109,8 +114,16 @@ impl Refusals {
     }
 }
 
+/// A clause without the `#[profit]` before it.
+fn unmarked(clause: &str) -> &str {
+    let marked = clause
+        .strip_prefix('#')
+        .and_then(|rest| rest.split_once(']'));
+    marked.map_or(clause, |(_, rest)| rest.trim_start())
+}
+
 fn starts_with_keyword(clause: &str) -> bool {
-    let word = clause
+    let word = unmarked(clause)
         .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
         .next();
     matches!(word, Some("if" | "let" | "for"))
