@@ -40,6 +40,9 @@ fn guards_that_plain_plans_do_not_test_are_tested() {
         &comparison::SPLIT_NULL_FROM_IN_LIST,
         &project::DROP_IDENTITY_PROJECT,
     ] {
-        Verifier::new().check_mutants(rule).assert_passed();
+        Verifier::new()
+            .cases(100)
+            .check_mutants(rule)
+            .assert_passed();
     }
 }
