@@ -1,7 +1,11 @@
 //! Tables, views and statistics, and the trait through which they are found by name.
 
 pub(crate) mod direction;
+mod frequencies;
+pub(crate) mod hash;
 pub(crate) mod name;
+pub(crate) mod sample;
+mod sampler;
 mod statistics;
 mod statistics_file;
 mod table;
@@ -10,8 +14,11 @@ use std::sync::Arc;
 
 use crate::scalar::Functions;
 
+pub use frequencies::{CommonValues, Histogram};
 use name::NameIndex;
 pub(crate) use name::find_named;
+pub use sample::Sample;
+pub use sampler::Sampler;
 pub use statistics::{ColumnStatistics, TableStatistics};
 pub use statistics_file::StatisticsFile;
 pub use table::{ForeignKey, Index, Partitioning, Table, TableBuilder, TableColumn};

@@ -1,5 +1,6 @@
 //! What is known of the data in a table.
 
+use super::{CommonValues, Histogram, Sample};
 use crate::scalar::Value;
 
 /// The statistics of a table. They are estimates: no rewrite's result may depend on them.
@@ -10,12 +11,18 @@ pub struct TableStatistics {
     pub rows: Option<f64>,
     /// The statistics of the columns, by position. Those at the end may be left out.
     pub columns: Vec<ColumnStatistics>,
+    /// Some of its rows.
+    pub sample: Option<Sample>,
 }
 
 impl TableStatistics {
     /// Statistics from their parts.
     pub fn new(rows: Option<f64>, columns: Vec<ColumnStatistics>) -> Self {
-        Self { rows, columns }
+        Self {
+            rows,
+            columns,
+            sample: None,
+        }
     }
 
     /// The statistics of the column at `position`, which are empty if nothing is known.
@@ -25,6 +32,8 @@ impl TableStatistics {
             nulls: None,
             min: None,
             max: None,
+            common: None,
+            histogram: None,
         };
         self.columns.get(position).unwrap_or(&UNKNOWN)
     }
@@ -42,4 +51,8 @@ pub struct ColumnStatistics {
     pub min: Option<Value>,
     /// The greatest value, of the column's type.
     pub max: Option<Value>,
+    /// Its most frequent values.
+    pub common: Option<CommonValues>,
+    /// How the other values are spread.
+    pub histogram: Option<Histogram>,
 }

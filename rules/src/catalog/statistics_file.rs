@@ -1,5 +1,7 @@
 //! The `stats.json` format.
 
+mod packed;
+
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
 
@@ -9,6 +11,10 @@ use serde_json::{Number, Value as Json};
 
 use super::{CatalogError, ColumnStatistics, Table, TableStatistics};
 use crate::scalar::{DataType, Value};
+use packed::{Damage, Packed, StoredSample};
+
+/// The version that is written, and the latest that is read. A file that states none has version 1.
+const VERSION: u64 = 2;
 
 /// The statistics of some tables, by name, as in a `stats.json`. Anything may be missing.
 ///
@@ -25,6 +31,8 @@ use crate::scalar::{DataType, Value};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(expecting = "an object with `tables`")]
 pub struct StatisticsFile {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<u64>,
     #[serde(default)]
     tables: BTreeMap<String, StoredTable>,
     #[serde(flatten, skip_serializing)]
@@ -38,6 +46,8 @@ struct StoredTable {
     rows: Option<Count>,
     #[serde(default)]
     columns: BTreeMap<String, StoredColumn>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sample: Option<StoredSample>,
     #[serde(flatten, skip_serializing)]
     unknown: BTreeMap<String, IgnoredAny>,
 }
@@ -53,6 +63,10 @@ struct StoredColumn {
     min: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    common: Option<Packed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    histogram: Option<Packed>,
     #[serde(flatten, skip_serializing)]
     unknown: BTreeMap<String, IgnoredAny>,
 }
@@ -80,9 +94,26 @@ impl From<Count> for u64 {
 }
 
 impl StatisticsFile {
-    /// Reads the JSON text. An error has the line and the column.
+    /// Reads the JSON text. An error has the line and the column, or names a version that is too new.
     pub fn parse(json: &str) -> Result<Self, CatalogError> {
-        serde_json::from_str(json).map_err(CatalogError::new)
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<u64>,
+        }
+        let parsed = serde_json::from_str::<Self>(json);
+        // A later version may have any shape.
+        let version = match &parsed {
+            Ok(file) => file.version,
+            Err(_) => serde_json::from_str::<Versioned>(json)
+                .ok()
+                .and_then(|file| file.version),
+        };
+        match version {
+            Some(version) if version > VERSION => Err(CatalogError::new(format!(
+                "the statistics have version {version}, and this release reads up to version {VERSION}"
+            ))),
+            _ => parsed.map_err(CatalogError::new),
+        }
     }
 
     /// The JSON text, with tables and columns in alphabetical order.
@@ -132,29 +163,65 @@ impl StatisticsFile {
             .filter(|name| table.position(name).is_none())
     }
 
-    /// What is known of the table. A bound that is no value of its column's type is left out.
+    /// What is known of the table. Values that are not of their column's type are left out, and so
+    /// are damaged parts, which [`read_table`](Self::read_table) reports.
     pub fn for_table(&self, table: &Table) -> TableStatistics {
+        self.unpack(table, &mut |_, _| {})
+    }
+
+    /// Like [`for_table`](Self::for_table), but fails on a damaged part.
+    pub fn read_table(&self, table: &Table) -> Result<TableStatistics, CatalogError> {
+        let mut fault = None;
+        let statistics = self.unpack(table, &mut |part, damage| {
+            fault.get_or_insert_with(|| format!("{part} is damaged: {damage}"));
+        });
+        fault.map_or(Ok(statistics), |fault| Err(CatalogError::new(fault)))
+    }
+
+    fn unpack(
+        &self,
+        table: &Table,
+        report: &mut dyn FnMut(Arguments<'_>, Damage),
+    ) -> TableStatistics {
         let Some(stored) = named(&self.tables, table.name()) else {
             return TableStatistics::default();
         };
         let columns = table.columns().iter().map(|column| {
-            let Some(stored) = named(&stored.columns, &column.name) else {
+            let (name, data_type) = (&column.name, column.data_type);
+            let Some(stored) = named(&stored.columns, name) else {
                 return ColumnStatistics::default();
             };
+            let bound = |json: &Option<Json>| read_bound(json.as_ref()?, data_type);
+            let mut damaged =
+                |part, damage| report(format_args!("`{part}` of column {table}.{name}"), damage);
             ColumnStatistics {
                 distinct: stored.distinct.map(|count| count.0),
                 nulls: stored.nulls.map(|count| count.0),
-                min: stored
-                    .min
-                    .as_ref()
-                    .and_then(|json| read_bound(json, column.data_type)),
-                max: stored
-                    .max
-                    .as_ref()
-                    .and_then(|json| read_bound(json, column.data_type)),
+                min: bound(&stored.min),
+                max: bound(&stored.max),
+                common: stored.common.as_ref().and_then(|packed| {
+                    packed
+                        .common_values(data_type)
+                        .map_err(|damage| damaged("common", damage))
+                        .ok()?
+                }),
+                histogram: stored.histogram.as_ref().and_then(|packed| {
+                    packed
+                        .histogram(data_type)
+                        .map_err(|damage| damaged("histogram", damage))
+                        .ok()?
+                }),
             }
         });
-        TableStatistics::new(stored.rows.map(|count| count.0), columns.collect())
+        let mut statistics =
+            TableStatistics::new(stored.rows.map(|count| count.0), columns.collect());
+        statistics.sample = stored.sample.as_ref().and_then(|sample| {
+            sample
+                .read(table)
+                .map_err(|damage| report(format_args!("`sample` of table {table}"), damage))
+                .ok()?
+        });
+        statistics
     }
 
     /// Records the statistics of a table, in place of any that it had.
@@ -169,6 +236,8 @@ impl StatisticsFile {
                     nulls: known.nulls.map(Count),
                     min: known.min.as_ref().map(write_bound),
                     max: known.max.as_ref().map(write_bound),
+                    common: known.common.as_ref().map(Packed::of_common_values),
+                    histogram: known.histogram.as_ref().map(Packed::of_histogram),
                     unknown: BTreeMap::new(),
                 };
                 (column.name.to_string(), stored)
@@ -176,8 +245,13 @@ impl StatisticsFile {
         let stored = StoredTable {
             rows: statistics.rows.map(Count),
             columns: columns.collect(),
+            sample: statistics
+                .sample
+                .as_ref()
+                .map(|sample| StoredSample::new(table, sample)),
             unknown: BTreeMap::new(),
         };
+        self.version = Some(VERSION);
         self.tables.insert(table.name().to_owned(), stored);
     }
 }

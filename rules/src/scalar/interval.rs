@@ -28,7 +28,7 @@ impl Interval {
         }
     }
 
-    pub(super) fn total_micros(self) -> i128 {
+    pub(crate) fn total_micros(self) -> i128 {
         let days = i128::from(self.months) * 30 + i128::from(self.days);
         days * i128::from(MICROS_PER_DAY) + i128::from(self.micros)
     }

@@ -1,0 +1,43 @@
+//! The hash that samples are drawn by. Stored samples depend on it, so it must never change.
+
+use chrono::Datelike;
+
+use crate::scalar::Value;
+
+/// A hash that equal values share, on every machine and in every release.
+pub fn stable_hash(value: &Value) -> u64 {
+    let of_text = |text: &str| {
+        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+        text.bytes().fold(0xcbf2_9ce4_8422_2325, step)
+    };
+    mixed(match value {
+        Value::Null => 0x6e75_6c6c_6e75_6c6c,
+        Value::Boolean(value) => u64::from(*value),
+        Value::Int(value) => *value as u64,
+        Value::Decimal(value) if value.is_zero() => 0,
+        Value::Decimal(value) => {
+            let value = value.normalize();
+            let digits = value.mantissa();
+            digits as u64 ^ mixed((digits >> 64) as u64 ^ u64::from(value.scale()) << 40)
+        }
+        Value::Double(value) if value.is_nan() => u64::MAX,
+        Value::Double(value) => (value + 0.0).to_bits(),
+        Value::Text(text) => of_text(text),
+        Value::Date(date) => date.num_days_from_ce() as u64,
+        Value::Timestamp(at) => at.and_utc().timestamp_micros() as u64,
+        Value::Interval(span) => span.total_micros() as u64,
+    })
+}
+
+/// The output function of SplitMix64.
+pub(crate) fn mixed(bits: u64) -> u64 {
+    let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}
+
+/// A hash as a number from 0 up to, but without, 1.
+pub(super) fn fraction(hash: u64) -> f32 {
+    (hash >> 11) as f32 / (1_u64 << 53) as f32 * (1.0 - f32::EPSILON)
+}
