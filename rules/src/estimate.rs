@@ -3,19 +3,30 @@
 //! They guide choices, and no rewrite's result may depend on them. A row count may be a fraction:
 //! rounding it up would make the estimate of a join depend on the order of the joins below it.
 
+mod filter;
+mod frequencies;
+mod groups;
 mod heard;
 mod magnitude;
 mod matching;
+mod observed;
 mod profile;
 mod region;
 mod rows;
+mod selection;
 mod selectivity;
 mod shape;
+mod source;
+mod stored;
+mod tally;
 
 use planner_runtime::{Cx, Metadata, Plan, Providers};
+use smallvec::SmallVec;
 
 pub(crate) use magnitude::Magnitude;
 pub(crate) use region::{RegionEstimate, Remembered};
+pub use source::{Evidence, RowCountSource};
+pub use stored::{CommonValuesOf, HistogramOf, PlanSample, SampleOf};
 
 use crate::ColumnSet;
 use crate::algebra::OutputColumns;
@@ -53,7 +64,7 @@ impl Metadata for Selectivity {
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
         matching::across_inputs(cx, plan, &self.0).unwrap_or_else(|| {
-            selectivity::of_all(&self.0, &|column| profile::in_plan(cx, plan, column))
+            filter::selectivity(cx, plan, &self.0.iter().collect::<SmallVec<[_; 8]>>())
         })
     }
 }
@@ -68,13 +79,18 @@ impl Metadata for DistinctCount {
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> f64 {
         let outputs = cx.ask(plan, OutputColumns);
-        let columns = self.0.iter().filter(|&column| outputs.contains(column));
+        let columns = self.0.intersection(&outputs);
         // A provider's count of one column builds on this answer, and that of several on those.
-        let profiles = columns.map(|column| match self.0.len() {
+        let profiles = columns.iter().map(|column| match self.0.len() {
             1 if heard::counts_values(cx, plan) => profile::derived(cx, plan, column),
             _ => cx.ask(plan, profile::ProfileOf(column)),
         });
-        profile::combinations(profiles).min(cx.ask(plan, RowCount))
+        let formula = profile::combinations(profiles).min(cx.ask(plan, RowCount));
+        // Samples know nothing of what a provider says of single columns.
+        match heard::counts_values(cx, plan) || columns.is_empty() {
+            true => formula,
+            false => groups::revise(cx, plan, &columns, formula),
+        }
     }
 }
 
@@ -107,6 +123,7 @@ impl Metadata for OriginalShare {
 pub fn providers(providers: &mut Providers) {
     providers
         .register_as::<Standard>(rows::register)
+        .register_as::<Standard>(stored::register)
         .register_as::<Standard>(shape::register);
 }
 

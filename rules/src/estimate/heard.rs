@@ -6,7 +6,7 @@
 use planner_runtime::{Cx, Metadata, Operator, Plan};
 use smallvec::SmallVec;
 
-use super::matching::KeyColumn;
+use super::matching;
 use super::profile::Profile;
 use super::{DistinctCount, Selectivity, Standard};
 use crate::algebra::{Join, JoinKind};
@@ -73,12 +73,7 @@ pub(super) fn selectivity(
 pub(super) struct Corrections(Vec<([usize; 2], f64)>);
 
 impl Corrections {
-    pub fn of(
-        cx: &Cx,
-        region: &Region,
-        class: &Class,
-        keys: &[(usize, KeyColumn)],
-    ) -> Option<Self> {
+    pub fn of(cx: &Cx, region: &Region, class: &Class) -> Option<Self> {
         if !judges_joins(cx) {
             return None;
         }
@@ -87,13 +82,12 @@ impl Corrections {
             let relations = [class[a].0, class[b].0];
             let [left, right] = [a, b].map(|member| columns(cx).expr(class[member].1));
             let inputs = relations.iter().map(|&at| region.relations[at].plan);
-            let standard = keys[a].1.selectivity(&keys[b].1);
+            let sides = [a, b].map(|at| (region.relations[class[at].0].plan, class[at].1));
             let heard = selectivity(cx, inputs, &[Expr::equal(left, right)]);
-            pairs.extend(
-                heard
-                    .filter(|_| standard > 0.0)
-                    .map(|heard| (relations, heard.max(LEAST_SELECTIVITY) / standard)),
-            );
+            pairs.extend(heard.and_then(|heard| {
+                let standard = matching::of_equality(cx, sides);
+                (standard > 0.0).then(|| (relations, heard.max(LEAST_SELECTIVITY) / standard))
+            }));
         }
         let deviation = |factor: f64| factor.ln().abs();
         pairs.sort_by(|a, b| deviation(b.1).total_cmp(&deviation(a.1)));

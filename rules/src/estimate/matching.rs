@@ -3,13 +3,15 @@
 use planner_runtime::{Cx, Plan};
 use smallvec::SmallVec;
 
-use super::profile::{self, Lookup, Profile, at_least_once, of_expr};
-use super::{RowCount, heard, selectivity};
-use crate::ColumnSet;
+use super::observed::Observed;
+use super::profile::{self, Lookup, Profile, ProfileOf, at_least_once, of_expr};
+use super::selection::ENOUGH_HITS;
+use super::{Evidence, RowCount, heard, selectivity};
 use crate::algebra::keys::equated;
 use crate::algebra::{Join, JoinKind, OutputColumns};
 use crate::properties::{UniqueKeys, equated_columns};
 use crate::scalar::Expr;
+use crate::{ColumnId, ColumnSet};
 
 /// A column that is equated with those of other inputs.
 ///
@@ -50,7 +52,7 @@ impl KeyColumn {
     }
 
     /// The share of the pairs of rows in which the two columns are equal.
-    pub fn selectivity(&self, other: &Self) -> f64 {
+    fn selectivity(&self, other: &Self) -> f64 {
         self.chance_with(other) * self.present * other.present
     }
 
@@ -69,9 +71,25 @@ pub(super) fn across_inputs(cx: &Cx, plan: Plan, conditions: &[Expr]) -> Option<
     let join = cx.original(plan).get::<Join>();
     let join = join.filter(|join| join.kind == JoinKind::Inner && join.on.is_empty())?;
     let (a, b) = equated_columns(condition)?;
-    let key = |side, column| profile::in_plan(cx, join.input(side), column);
+    let key = |side, column| {
+        let input = join.input(side);
+        cx.ask(input, OutputColumns)
+            .contains(column)
+            .then_some((input, column))
+    };
     let (a, b) = key(0, a).zip(key(1, b)).or(key(0, b).zip(key(1, a)))?;
-    Some(KeyColumn::new(&a).selectivity(&KeyColumn::new(&b)))
+    Some(of_equality(cx, [a, b]))
+}
+
+/// The share of the pairs of rows of two plans in which two columns are equal.
+pub(super) fn of_equality(cx: &Cx, sides: [(Plan, ColumnId); 2]) -> f64 {
+    let [a, b] = sides.map(|(plan, column)| KeyColumn::new(&cx.ask(plan, ProfileOf(column))));
+    let (formula, plans) = (a.selectivity(&b), sides.map(|side| side.0));
+    let observed = Observed::of_pair(cx, plans, &[sides.map(|side| side.1)], ENOUGH_HITS);
+    observed.map_or(formula, |observed| {
+        let rows = cx.ask(plans[0], RowCount) * cx.ask(plans[1], RowCount) * formula;
+        (formula * observed.correction(|_| true, &|_| rows)).min(1.0)
+    })
 }
 
 /// Several columns of one input that are all equated with those of one other.
@@ -131,6 +149,8 @@ pub(super) struct Matches {
     pub partners: f64,
     /// The chance of at least one.
     pub any: f64,
+    /// What they rest on, if that is more than counts.
+    pub evidence: Option<Evidence>,
 }
 
 impl Matches {
@@ -151,6 +171,7 @@ impl Matches {
             Self {
                 partners,
                 any: any.min(1.0),
+                evidence: Some(Evidence::Provider),
             }
         })
     }
@@ -167,7 +188,7 @@ impl Matches {
         let lookup = |column| profile::in_plan(cx, right, column).or_else(|| left(column));
         let mut sides: [(ColumnSet, SmallVec<[Profile; 3]>); 2] = Default::default();
         let mut rest = SmallVec::<[&Expr; 4]>::new();
-        let mut chance = 1.0;
+        let (mut chance, mut pairs) = (1.0, SmallVec::<[_; 3]>::new());
         for condition in on {
             let key = equated(condition).and_then(|(a, b, nulls_match)| {
                 let (a, b) = if a.columns().intersects(&right_columns) {
@@ -190,6 +211,8 @@ impl Matches {
                 rest.push(condition);
                 continue;
             };
+            let [a, b] = key.map(|(expr, _)| expr.as_column().filter(|_| !nulls_match));
+            pairs.push(a.zip(b).map(<[_; 2]>::from));
             let [a, b] = key.map(|(_, profile)| KeyColumn::new(&profile));
             chance *= a.chance_with(&b)
                 * if nulls_match {
@@ -214,10 +237,41 @@ impl Matches {
             ));
         }
         let passing = selectivity::of_all(rest, &lookup);
-        let rows_a_value = if values > 0.0 { rows / values } else { 0.0 };
+        let mut rows_a_value = if values > 0.0 { rows / values } else { 0.0 };
+        let mut by_keys = Self {
+            partners: rows * chance.min(1.0),
+            any: (values * chance).min(1.0),
+            evidence: None,
+        };
+        if let Some(pairs) = pairs.into_iter().collect::<Option<SmallVec<[_; 3]>>>()
+            && let Some(left) =
+                holder(&left_keys).filter(|_| !pairs.is_empty() && by_keys.any > 0.0)
+            && let Some(observed) = Observed::of_pair(cx, [left, right], &pairs, usize::MAX)
+        {
+            by_keys = by_keys.observed(&observed, cx.ask(left, RowCount));
+            rows_a_value = by_keys.partners / by_keys.any.max(f64::MIN_POSITIVE);
+        }
         Self {
-            partners: rows * chance.min(1.0) * passing,
-            any: (values * chance).min(1.0) * at_least_once(passing, rows_a_value),
+            partners: by_keys.partners * passing,
+            any: by_keys.any * at_least_once(passing, rows_a_value),
+            ..by_keys
+        }
+    }
+
+    /// These matches of equal keys, as samples and common values show them.
+    fn observed(self, observed: &Observed, left_rows: f64) -> Self {
+        let formula = |_: &[usize]| self.partners * left_rows;
+        let correction = observed.correction(|_| true, &formula);
+        let (partners, any) = (self.partners * correction, self.any * correction.min(1.0));
+        let any = match observed.matched_share() {
+            Some((share, true)) if share > 0.0 => share,
+            Some((least, _)) => any.max(least),
+            None => any,
+        };
+        Self {
+            partners,
+            any: any.min(partners),
+            evidence: Evidence::of_join(observed, observed.hits(&formula)),
         }
     }
 

@@ -140,7 +140,7 @@ pub(super) fn derived(cx: &Cx, plan: Plan, column: ColumnId) -> Profile {
         let definition = project.items.definition(column);
         definition.and_then(|expr| of_expr(expr, &|read| in_plan(cx, project.input(0), read)))
     } else if let Some(region) = joined(cx, node) {
-        region.profile(cx, column)
+        region.profile(cx, column, rows)
     } else if let Some(filter) = node.get::<Filter>() {
         let (input, before) = (filter.input(0), cx.ask(filter.input(0), RowCount));
         let (profile, own) =
@@ -169,7 +169,7 @@ pub(super) fn derived(cx: &Cx, plan: Plan, column: ColumnId) -> Profile {
     }
 }
 
-fn joined(cx: &Cx, node: AnyNode<'_>) -> Option<std::rc::Rc<super::RegionEstimate>> {
+pub(super) fn joined(cx: &Cx, node: AnyNode<'_>) -> Option<std::rc::Rc<super::RegionEstimate>> {
     let may_be_region = node.get::<Join>().is_some() || node.get::<Filter>().is_some();
     may_be_region.then(|| cx.ask(node.plan(), EstimatedRegion))?
 }
@@ -208,19 +208,18 @@ fn of_scan(scan: &Scan, column: ColumnId) -> Option<Profile> {
         .nulls
         .filter(|&nulls| nulls > 0.0)
         .map_or(0.0, |nulls| share(nulls, rows));
+    // A key is certain, and its count may be stale.
+    let is_key = table.keys().iter().any(|key| key[..] == [position]);
     let distinct = statistics
         .distinct
-        .filter(|&count| count >= 0.0)
-        .or_else(|| {
-            let is_key = table.keys().iter().any(|key| key[..] == [position]);
-            match table.columns().get(position)?.data_type {
-                _ if is_key => Some(rows * (1.0 - nulls)),
-                DataType::Boolean => Some(2.0),
-                kind if kind.is_integer() || kind == DataType::Date => {
-                    range.map(|(min, max)| max - min + 1.0)
-                }
-                _ => None,
+        .filter(|&count| count >= 0.0 && !is_key)
+        .or_else(|| match table.columns().get(position)?.data_type {
+            _ if is_key => Some(rows * (1.0 - nulls)),
+            DataType::Boolean => Some(2.0),
+            kind if kind.is_integer() || kind == DataType::Date => {
+                range.map(|(min, max)| max - min + 1.0)
             }
+            _ => None,
         });
     let values = distinct.map_or(rows, |distinct| distinct.min(rows));
     Some(Profile {

@@ -2,7 +2,8 @@
 //!
 //! The estimate is a product: the rows of each relation, and a factor for each condition or class
 //! of equal columns. Every factor depends on the set and on the relations alone, never on an
-//! estimate of another join, so all orders of one set agree.
+//! estimate of another join, so all orders of one set agree. Samples and common values add one last
+//! factor for the set as a whole.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -11,11 +12,16 @@ use planner_runtime::{Cx, Metadata, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::filter::{self, Parts};
 use super::heard::Corrections;
 use super::matching::{CompositeKey, KeyColumn, Matches};
+use super::observed::Observed;
 use super::profile::{Profile, ProfileOf};
-use super::{Magnitude, RowCount, heard, selectivity, share};
+use super::selection::ENOUGH_HITS;
+use super::stored::Filtered;
+use super::{Evidence, Magnitude, RowCount, heard, selectivity, share};
 use crate::region::{Positions, Region};
+use crate::scalar::Expr;
 use crate::{ColumnId, ColumnSet};
 
 /// An empty relation that pads or filters others counts as this many rows, so that it divides out.
@@ -47,7 +53,9 @@ pub(crate) struct RegionEstimate {
     pub region: Region,
     relations: Vec<Relation>,
     factors: Vec<Factor>,
-    rows: f64,
+    observed: Option<Observed>,
+    /// Of the join of the last relation, if that is attached.
+    last_evidence: Option<Evidence>,
 }
 
 impl RegionEstimate {
@@ -57,11 +65,13 @@ impl RegionEstimate {
             padded: 0.0,
             factors: SmallVec::new(),
         });
+        let plans = region.relations.iter().map(|relation| relation.plan);
         let mut estimate = Self {
             relations: relations.collect(),
+            observed: Observed::new(cx, plans, &region.classes, ENOUGH_HITS),
             region,
             factors: Vec::new(),
-            rows: 0.0,
+            last_evidence: None,
         };
         estimate.add_attachments(cx);
         estimate.add_classes(cx);
@@ -79,19 +89,72 @@ impl RegionEstimate {
                 }
             }
         }
-        let all = 0..estimate.relations.len();
-        estimate.rows = all
-            .fold(Magnitude::ONE, |rows, next| {
-                estimate.grow(rows, |other| other < next, next)
-            })
-            .rows();
         estimate
     }
 
-    /// The rows of a set with the relation `added`, given its `rows` without it.
+    /// The rows of the whole region.
+    fn whole(&self) -> f64 {
+        let grow = |rows, next| self.grow(rows, |other| other < next, next);
+        self.rows((0..self.relations.len()).fold(Magnitude::ONE, grow), |_| {
+            true
+        })
+    }
+
+    /// The rows of a set, given the [product](Self::grow) of its factors.
     #[inline]
-    pub fn grow(
+    pub fn rows(&self, product: Magnitude, has: impl Fn(usize) -> bool) -> f64 {
+        match &self.observed {
+            None => product.rows(),
+            Some(observed) => {
+                (product * observed.correction(has, &|set| self.by_classes(set))).rows()
+            }
+        }
+    }
+
+    /// The product for a set of relations, with the factors for equal columns alone.
+    fn by_classes(&self, set: &[usize]) -> f64 {
+        let is_of_class =
+            |factor: &Factor| matches!(factor, Factor::Equal(_) | Factor::Composite { .. });
+        let grow = |rows, at| {
+            self.grow_by(
+                is_of_class,
+                rows,
+                |other| set[..at].contains(&other),
+                set[at],
+            )
+        };
+        (0..set.len()).fold(Magnitude::ONE, grow).rows()
+    }
+
+    /// What the rows of the whole region rest on, if that is more than counts.
+    pub(super) fn evidence(&self) -> Option<Evidence> {
+        if self
+            .factors
+            .iter()
+            .any(|factor| matches!(factor, Factor::Heard(_)))
+        {
+            return Some(Evidence::Provider);
+        }
+        self.last_evidence.or_else(|| {
+            let observed = self.observed.as_ref()?;
+            Evidence::of_join(observed, observed.hits(&|set| self.by_classes(set)))
+        })
+    }
+
+    pub(super) fn has_samples(&self) -> bool {
+        self.observed.as_ref().is_some_and(Observed::has_samples)
+    }
+
+    /// The product for a set with the relation `added`, given that without it.
+    #[inline]
+    pub fn grow(&self, product: Magnitude, has: impl Fn(usize) -> bool, added: usize) -> Magnitude {
+        self.grow_by(|_| true, product, has, added)
+    }
+
+    #[inline]
+    fn grow_by(
         &self,
+        counts: impl Fn(&Factor) -> bool,
         mut rows: Magnitude,
         has: impl Fn(usize) -> bool,
         added: usize,
@@ -99,6 +162,7 @@ impl RegionEstimate {
         rows *= self.relations[added].rows;
         for &factor in &self.relations[added].factors {
             match &self.factors[factor as usize] {
+                factor if !counts(factor) => {}
                 Factor::Fixed { needs, value } => {
                     if needs.iter().all(|&needed| needed == added || has(needed)) {
                         rows *= *value;
@@ -141,12 +205,12 @@ impl RegionEstimate {
         Some((relation, profile))
     }
 
-    /// The profile of a column in the rows of the whole region.
-    pub(super) fn profile(&self, cx: &Cx, column: ColumnId) -> Option<Profile> {
+    /// The profile of a column in the whole region, which has `all_rows`.
+    pub(super) fn profile(&self, cx: &Cx, column: ColumnId, all_rows: f64) -> Option<Profile> {
         let joined = |column| {
             let (relation, profile) = self.unjoined(cx, column)?;
             let rows = self.relations[relation].rows;
-            Some(profile.thinned(rows, share(self.rows, rows)))
+            Some(profile.thinned(rows, share(all_rows, rows)))
         };
         let equal = self
             .region
@@ -193,6 +257,9 @@ impl RegionEstimate {
                 inputs,
                 &attachment.on,
             );
+            self.last_evidence = matches
+                .evidence
+                .filter(|_| position + 1 == self.relations.len());
             let rows = self.relations[position].rows.max(NEARLY_EMPTY);
             self.relations[position].rows = rows;
             let needs = attachment.reads.iter().copied().chain([position]).collect();
@@ -223,7 +290,7 @@ impl RegionEstimate {
                 )
             });
             let members: SmallVec<[_; 2]> = members.collect();
-            let corrections = Corrections::of(cx, &self.region, class, &members);
+            let corrections = Corrections::of(cx, &self.region, class);
             self.factors.push(Factor::Equal(members));
             self.factors.extend(corrections.map(Factor::Heard));
         }
@@ -278,13 +345,41 @@ impl RegionEstimate {
         }
     }
 
+    /// Of a condition on several relations. Each judges those parts of it that read nothing else.
+    fn selectivity(&self, cx: &Cx, condition: &Expr) -> f64 {
+        let lookup = |column| self.unjoined(cx, column).map(|(_, profile)| profile);
+        let holder = |column| {
+            let relation = &self.region.relations[self.region.relation_of(column)?];
+            let filtered = Filtered::of(cx, relation.plan);
+            let is_known = filtered.sample(cx).is_some() || filtered.has_frequencies(cx, column);
+            (is_known && relation.attachment.is_none()).then_some(relation.plan)
+        };
+        if condition
+            .columns()
+            .iter()
+            .all(|column| holder(column).is_none())
+        {
+            return selectivity::of_all([condition], &lookup);
+        }
+        let parts = Parts {
+            part_of: &|part| {
+                let mut holders = part.columns().iter().map(holder);
+                holders
+                    .next()?
+                    .filter(|&first| holders.all(|other| other == Some(first)))
+            },
+            of_part: &|plan, conditions| filter::selectivity(cx, plan, conditions),
+            lookup: &lookup,
+        };
+        parts.of_all(&[condition])
+    }
+
     fn add_conditions(&mut self, cx: &Cx) {
         for condition in &self.region.conditions {
-            let lookup = |column| self.unjoined(cx, column).map(|(_, profile)| profile);
             let reads = self.region.relations_of(condition.expr.columns());
             let inputs = reads.iter().map(|&read| self.region.relations[read].plan);
             let value = heard::selectivity(cx, inputs, std::slice::from_ref(&condition.expr))
-                .unwrap_or_else(|| selectivity::of_all([&condition.expr], &lookup));
+                .unwrap_or_else(|| self.selectivity(cx, &condition.expr));
             self.factors.push(Factor::Fixed {
                 needs: condition.needs.clone(),
                 value,
@@ -348,7 +443,7 @@ pub(super) fn rows(cx: &Cx, plan: Plan) -> Option<f64> {
     let remembered = cx
         .context::<Remembered>()
         .and_then(|known| known.rows.borrow().get(&plan).copied());
-    remembered.or_else(|| Some(RegionEstimate::new(cx, Region::at(cx, plan)?).rows))
+    remembered.or_else(|| Some(RegionEstimate::new(cx, Region::at(cx, plan)?).whole()))
 }
 
 /// The estimate of the region whose top is the plan, if it is one.

@@ -100,7 +100,7 @@ impl<'a> Interval<'a> {
 }
 
 /// For a value that the statistics rule out. They may be old.
-fn stray_row(profile: &Profile) -> f64 {
+pub(super) fn stray_row(profile: &Profile) -> f64 {
     0.5 / profile.source_rows.max(profile.domain)
 }
 

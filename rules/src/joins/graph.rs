@@ -23,7 +23,7 @@ pub(super) struct SetEstimate<const WORDS: usize> {
     pub keyed: RelationSet<WORDS>,
     /// The attached relation whose join the set still waits for.
     pub pending: Option<u32>,
-    /// What the standard provider answers.
+    /// The product from which the standard provider answers.
     pub standard_rows: Magnitude,
     /// The cost of a sort, which every pair would otherwise work out.
     pub sorting: Cost,
@@ -128,16 +128,20 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
             let [left, right] = step.inputs;
             let [a, b] = [built[left.first()?], built[right.first()?]];
             let plan = shape.join(self.cx, [a.0, b.0], [a.1, b.1])?;
-            self.remember(plan, step.estimate.standard_rows);
+            self.remember(plan, left | right, step.estimate.standard_rows);
             built[(left | right).first()?] = (part((left | right, &step.estimate)), plan);
         }
         (steps.len() + 1 == built.len()).then(|| built[0].1)
     }
 
     /// Spares the standard provider of row counts the work of taking `plan` apart again.
-    pub fn remember(&self, plan: Plan, standard_rows: Magnitude) {
+    pub fn remember(&self, plan: Plan, set: RelationSet<WORDS>, standard_rows: Magnitude) {
         let known = self.cx.context_or_default::<Remembered>();
-        known.keep_rows(plan, standard_rows.rows());
+        let estimate = &self.at.shape.estimate;
+        known.keep_rows(
+            plan,
+            estimate.rows(standard_rows, |relation| set.contains(relation)),
+        );
     }
 
     /// Asks the providers about a real node for the union of two sets.
@@ -155,7 +159,7 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
         let plan = node(union).or_else(|| {
             let inputs = [node(parts[0].set)?, node(parts[1].set)?];
             let plan = self.at.shape.join(self.cx, parts, inputs)?;
-            self.remember(plan, standard_rows);
+            self.remember(plan, union, standard_rows);
             self.at.nodes.borrow_mut().insert(union, plan);
             Some(plan)
         })?;
@@ -241,7 +245,10 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
             Some(join) if matches!(join.kind, JoinKind::Semi | JoinKind::Anti) => 0.0,
             _ => right.1.summary.width,
         };
-        let mut summary = Summary::new(rows.rows(), left.1.summary.width + right_width);
+        let estimated = shape
+            .estimate
+            .rows(rows, |relation| joined.contains(relation));
+        let mut summary = Summary::new(estimated, left.1.summary.width + right_width);
         if self.at.setting.asks_for_sizes {
             let asked = self.summary_of_node([part(left), part(right)], rows);
             summary = asked.unwrap_or(summary);

@@ -133,7 +133,11 @@ fn list_orders<const WORDS: usize>(
         for (left, right) in [(a, b), (b, a)] {
             if let Some(join) = shape.join(cx, [left.0, right.0], [left.1, right.1]) {
                 let (_, first) = sets.entry(union.set).or_insert_with(|| {
-                    graph.remember(join, step.estimate.standard_rows);
+                    graph.remember(
+                        join,
+                        step.inputs[0] | step.inputs[1],
+                        step.estimate.standard_rows,
+                    );
                     (union, join)
                 });
                 preview.add_alternative(cx, *first, join);

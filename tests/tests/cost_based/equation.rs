@@ -1,6 +1,8 @@
 //! With any providers, strategies and traits, join ordering finds the cost that the memo finds with
 //! rules that commute and associate.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use fastrand::Rng;
@@ -11,10 +13,14 @@ use planner_runtime::{
 use rules::algebra::{
     Collation, Direction, Enumerable, Filter, Join, JoinKind, RowGoal, Scan, ScanColumn, SortKey,
 };
-use rules::catalog::{ColumnStatistics, Partitioning, Table, TableStatistics};
+use rules::catalog::{
+    ColumnStatistics, CommonValues, Partitioning, Sample, Sampler, Table, TableStatistics,
+};
 use rules::cluster::{CLUSTER_SEARCH, Cluster};
 use rules::cost::{CostModel, OwnWork};
-use rules::estimate::{DistinctCount, RowCount, RowWidth, Selectivity};
+use rules::estimate::{
+    CommonValuesOf, DistinctCount, PlanSample, RowCount, RowWidth, SampleOf, Selectivity,
+};
 use rules::joins::{JOIN_TRANSFORMATIONS, OUTER_JOIN_TRANSFORMATIONS};
 use rules::physical::{Distribution, HashJoin, MergeJoin, SEARCH, Spread};
 use rules::scalar::{CompareOp, DataType, Expr};
@@ -161,6 +167,37 @@ fn distinct_counts(providers: &mut Providers) {
     providers.on::<DistinctCount, Scan>(|_, _, ask| (ask.delegate() * noise(&ask.0)).max(1.0));
 }
 
+/// Skewed rows for most tables, some of them drawn by a column, and common values for the others.
+fn samples(providers: &mut Providers) {
+    #[derive(Default)]
+    struct Drawn(RefCell<HashMap<String, Option<Sample>>>);
+    fn draw(table: &Table) -> Option<Sample> {
+        let mut rng = Rng::with_seed(table.statistics().rows?.to_bits());
+        let sampler = Sampler::new(0..*TABLES.end(), 100);
+        let mut sampler = match rng.u8(..5) {
+            0 => return None,
+            1 | 2 => sampler.by_key(rng.usize(..3)),
+            _ => sampler,
+        };
+        for _ in 0..rng.usize(20..300) {
+            let mut value = |_| ((60.0 * rng.f64().powi(3)) as i32).into();
+            sampler.add(table.columns().iter().map(&mut value).collect());
+        }
+        Some(sampler.finish())
+    }
+    providers
+        .on::<SampleOf, Scan>(|cx, scan, _| {
+            let mut drawn = cx.context_or_default::<Drawn>().0.borrow_mut();
+            let sample = drawn
+                .entry(scan.table.name().to_owned())
+                .or_insert_with(|| draw(&scan.table));
+            Some(PlanSample::new(sample.clone()?, scan.columns.clone()))
+        })
+        .on::<CommonValuesOf, Scan>(|_, _, ask| {
+            Some(CommonValues::new([(0.into(), noise(ask.0) / 60.0)]))
+        });
+}
+
 fn work(providers: &mut Providers) {
     fn perturb<T: planner_runtime::Operator>(providers: &mut Providers) {
         providers.on::<OwnWork, T>(|cx, node, ask| {
@@ -275,6 +312,20 @@ fn with_perturbed_selectivities() {
 #[test]
 fn with_perturbed_distinct_counts() {
     assert_equation_with(6000, distinct_counts);
+}
+
+#[test]
+fn with_samples_and_common_values() {
+    assert_equation_with(12_000, samples);
+}
+
+#[test]
+fn with_samples_and_perturbed_estimates() {
+    assert_equation_with(13_000, |providers| {
+        for provider in [samples, row_counts, selectivities] {
+            providers.register(provider);
+        }
+    });
 }
 
 #[test]
