@@ -108,7 +108,9 @@ fn merge(saved: &TableStatistics, own: &Statistics) -> TableStatistics {
     let rows = saved
         .rows
         .or(own.num_rows.get_value().map(|&rows| rows as f64));
-    TableStatistics::new(rows, columns.collect())
+    let mut merged = TableStatistics::new(rows, columns.collect());
+    merged.sample = saved.sample.clone();
+    merged
 }
 
 fn import_column(own: &HostColumn) -> ColumnStatistics {

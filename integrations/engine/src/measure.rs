@@ -1,26 +1,21 @@
 //! Measures statistics from a table's rows.
 
-use std::hash::BuildHasher;
+mod budget;
+mod draw;
+mod keys;
+mod sketch;
+mod survey;
 
+use rules::__private::stable_hash;
 use rules::catalog::{ColumnStatistics, Table, TableStatistics};
 use rules::scalar::Value;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+
+pub(crate) use draw::add_values;
+use sketch::DistinctHashes;
+pub(crate) use survey::Survey;
 
 use crate::error::Result;
-
-use crate::{Rows, ScanRequest, Source};
-
-/// Counts the rows of a table, and the distinct values, NULLs and bounds of its columns.
-/// `on_row` is called for each row, to show progress.
-pub(crate) fn measure(
-    source: &dyn Source,
-    table: &Table,
-    mut on_row: impl FnMut(),
-) -> Result<TableStatistics> {
-    let request = supported_columns(table);
-    let rows = source.read(&request)?;
-    tally(Box::new(rows.inspect(|_| on_row())), &request)
-}
+use crate::{Rows, ScanRequest};
 
 fn supported_columns(table: &Table) -> ScanRequest {
     let columns = table.columns();
@@ -70,20 +65,21 @@ pub(crate) fn extrapolate(
     TableStatistics::new(Some(rows), columns.collect())
 }
 
+/// The distinct values, NULLs and bounds of a column.
 #[derive(Clone, Default)]
 struct Tally {
     /// Hashes in place of values keep long strings out of memory; a collision costs one count.
-    seen: FxHashSet<u64>,
+    hashes: DistinctHashes,
     nulls: u64,
     min: Option<Value>,
     max: Option<Value>,
 }
 
 impl Tally {
-    fn add(&mut self, value: Value) {
+    fn add(&mut self, value: Value, hash: u64) {
         if value.is_null() {
             self.nulls += 1;
-        } else if self.seen.insert(FxBuildHasher.hash_one(&value)) {
+        } else if self.hashes.add(hash) {
             if self.min.as_ref().is_none_or(|min| value < *min) {
                 self.min = Some(value.clone());
             }
@@ -91,12 +87,8 @@ impl Tally {
         }
     }
 
-    fn finish(self) -> ColumnStatistics {
-        let mut statistics = ColumnStatistics::default();
-        statistics.distinct = Some(self.seen.len() as f64);
-        statistics.nulls = Some(self.nulls as f64);
-        (statistics.min, statistics.max) = (self.min, self.max);
-        statistics
+    fn distinct(&self, rows: u64) -> f64 {
+        self.hashes.count().min((rows - self.nulls) as f64)
     }
 }
 
@@ -104,14 +96,24 @@ fn tally(rows: Rows<'_>, request: &ScanRequest) -> Result<TableStatistics> {
     let (mut count, mut tallies) = (0_u64, vec![Tally::default(); request.columns.len()]);
     for row in rows {
         count += 1;
-        tallies
-            .iter_mut()
-            .zip(row?)
-            .for_each(|(tally, value)| tally.add(value));
+        for (tally, value) in tallies.iter_mut().zip(row?) {
+            let hash = stable_hash(&value);
+            tally.add(value, hash);
+        }
     }
+    Ok(statistics_of(request, count, tallies.iter()))
+}
+
+fn statistics_of<'a>(
+    request: &ScanRequest,
+    rows: u64,
+    tallies: impl Iterator<Item = &'a Tally>,
+) -> TableStatistics {
     let mut columns = vec![ColumnStatistics::default(); request.table.columns().len()];
     for (&position, tally) in request.columns.iter().zip(tallies) {
-        columns[position] = tally.finish();
+        let column = &mut columns[position];
+        (column.distinct, column.nulls) = (Some(tally.distinct(rows)), Some(tally.nulls as f64));
+        (column.min, column.max) = (tally.min.clone(), tally.max.clone());
     }
-    Ok(TableStatistics::new(Some(count as f64), columns))
+    TableStatistics::new(Some(rows as f64), columns)
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use ruleplan_engine::Progress;
 
 use crate::Failure;
 use crate::catalog::{CatalogOptions, print_warnings};
@@ -11,6 +12,9 @@ use crate::catalog::{CatalogOptions, print_warnings};
 pub(crate) struct Args {
     #[command(flatten)]
     catalog: CatalogOptions,
+    /// Store only counts: no sample, common value, histogram or bound
+    #[arg(long)]
+    no_values: bool,
 }
 
 pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
@@ -18,7 +22,7 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")
         .expect("the template is valid");
     let bar = ProgressBar::no_length().with_style(style);
-    let written = database.analyze(|progress| {
+    let report = |progress: Progress<'_>| {
         bar.set_length(progress.total as u64);
         bar.set_position(progress.done as u64);
         bar.set_message(format!(
@@ -26,7 +30,11 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
             progress.table,
             HumanCount(progress.rows)
         ));
-    });
+    };
+    let written = match args.no_values {
+        true => database.analyze_without_values(report),
+        false => database.analyze(report),
+    };
     bar.finish_and_clear();
     print_warnings(&database);
     let written = written?;

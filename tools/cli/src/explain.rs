@@ -8,10 +8,11 @@ use clap::ValueEnum;
 use planner_runtime::{CumulativeCost, Cx, Driver, Plan, RunOptions};
 use ruleplan_engine::ActualRows;
 use rules::PlanText;
-use rules::estimate::RowCount;
+use rules::estimate::{RowCount, RowCountSource};
 use serde_json::json;
 
 use crate::debug::{self, Watchers};
+use crate::misestimate::Misestimate;
 use crate::planning::{Options, Planned, Session};
 use crate::{CommandLine, Failure};
 
@@ -32,6 +33,9 @@ pub(crate) struct Args {
     /// Run the query, and show each operator's actual rows
     #[arg(long)]
     analyze: bool,
+    /// Say what each estimate of rows rests on
+    #[arg(long)]
+    sources: bool,
     /// How to print the plan
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -70,10 +74,15 @@ fn write_plan(
     out: &mut impl Write,
 ) -> Result<(), Failure> {
     let analyze = || session.executor.start(&session.cx).analyze(&planned.query);
+    let actual = args.analyze.then(analyze).transpose()?;
     let report = Report {
         cx: &session.cx,
         planned,
-        actual: args.analyze.then(analyze).transpose()?,
+        worst: actual
+            .as_ref()
+            .and_then(|actual| Misestimate::worst(&session.cx, planned.query.plan, actual)),
+        actual,
+        shows_sources: args.sources,
     };
     Ok(match args.format {
         Format::Text => report.write_text(out),
@@ -86,11 +95,16 @@ struct Report<'a> {
     cx: &'a Cx,
     planned: &'a Planned,
     actual: Option<ActualRows>,
+    worst: Option<Misestimate>,
+    shows_sources: bool,
 }
 
 impl Report<'_> {
     fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
         let mut text = PlanText::new(self.cx, self.planned.query.plan).with_estimates();
+        if self.shows_sources {
+            text = text.annotated(|plan| format!("from {}", self.cx.ask(plan, RowCountSource)));
+        }
         if let Some(actual) = &self.actual {
             let counts = RefCell::new(self.counts_by_line(actual));
             text = text.annotated(move |plan| {
@@ -100,7 +114,10 @@ impl Report<'_> {
                     .and_then(VecDeque::pop_front)
                     .flatten()
                 {
-                    Some(rows) => format!("actual rows={rows}"),
+                    Some(rows) => match self.worst.filter(|worst| worst.is_at(plan, rows)) {
+                        Some(worst) => format!("actual rows={rows}, worst estimate: {worst}"),
+                        None => format!("actual rows={rows}"),
+                    },
                     None => "not run here".to_owned(),
                 }
             });
@@ -168,8 +185,19 @@ impl Report<'_> {
             out,
             r#"{{"op":{op},"detail":{detail},"rows":{rows},"cost":{cost},"#
         )?;
+        if self.shows_sources {
+            write!(
+                out,
+                r#""rows_from":{},"#,
+                json!(cx.ask(plan, RowCountSource).to_string())
+            )?;
+        }
         if let Some(actual) = &actual {
-            write!(out, r#""actual_rows":{},"#, actual.rows().unwrap_or(0))?;
+            let rows = actual.rows().unwrap_or(0);
+            write!(out, r#""actual_rows":{rows},"#)?;
+            if self.worst.is_some_and(|worst| worst.is_at(plan, rows)) {
+                write!(out, r#""worst_estimate":true,"#)?;
+            }
         }
         write!(out, r#""inputs":["#)?;
         for (at, &input) in node.inputs().iter().enumerate() {

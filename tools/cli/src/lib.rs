@@ -9,6 +9,7 @@ mod explain;
 mod failure;
 mod known_rules;
 mod list_rules;
+mod misestimate;
 mod new;
 mod planning;
 mod query;

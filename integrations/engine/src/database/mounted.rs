@@ -74,7 +74,10 @@ impl Mounted {
             ));
         }
         let statistics = match table.statistics() {
-            _ if stored.has_table(table.name()) => stored.for_table(table),
+            _ if stored.has_table(table.name()) => stored.read_table(table).map_err(|cause| {
+                let path = self.statistics_path.clone().unwrap_or_default();
+                Error::in_file(&path, format_args!("{cause}; analyze the catalog again"))
+            })?,
             declared if declared.rows.is_some() => declared.clone(),
             _ => self.source.statistics(table),
         };

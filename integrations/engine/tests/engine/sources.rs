@@ -121,7 +121,12 @@ fn statistics_come_from_the_data_until_they_are_stored() {
         .unwrap();
     assert_eq!(written, [folder.path().join("stats.json")]);
     std::fs::write(folder.path().join("t.csv"), "n,day\n9,2030-01-01\n").unwrap();
-    assert_eq!(statistics(), measured);
+    let mut stored = statistics();
+    assert_eq!(stored.sample.take().unwrap().len(), 3);
+    for column in &mut stored.columns {
+        assert_eq!(column.common.take().unwrap().shares().len(), 2);
+    }
+    assert_eq!(stored, measured);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod planning;
 mod released;
 mod rule_files;
 mod slips;
+mod statistics;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -285,12 +285,16 @@ fn analyze_writes_statistics() {
         .0,
         0
     );
-    let written: Value =
+    let mut written: Value =
         serde_json::from_slice(&std::fs::read(folder.path().join("stats.json")).unwrap()).unwrap();
+    for (place, key) in [("/tables/t", "sample"), ("/tables/t/columns/n", "common")] {
+        let object = written.pointer_mut(place).and_then(Value::as_object_mut);
+        assert!(object.unwrap().remove(key).is_some(), "{key}");
+    }
     let column = json!({"distinct": 2, "nulls": 0, "min": 1, "max": 5});
     assert_eq!(
         written,
-        json!({"tables": {"t": {"rows": 3, "columns": {"n": column}}}})
+        json!({"version": 2, "tables": {"t": {"rows": 3, "columns": {"n": column}}}})
     );
 }
 
