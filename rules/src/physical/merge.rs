@@ -11,6 +11,10 @@ use crate::algebra::{Direction, Join, OutputColumns, SortKey, SortOrder};
 use crate::properties::equated_columns;
 use crate::{ColumnId, ColumnSet, columns};
 
+/// Equalities that repeat each other make one key, but hardly more than this many do. Allowing for
+/// them is much quicker than finding the keys of a very wide join.
+const REPEATED_EQUALITIES: usize = 16;
+
 /// The pairs of a left and a right column that a join equates. Columns that are equal within an
 /// input must go by one name, here and in every order that is passed in.
 pub(crate) struct MergeKeys(SmallVec<[[ColumnId; 2]; 4]>);
@@ -153,11 +157,13 @@ pub(super) fn promising_keys(
         let sorting = own_cost(cx, RowSort::new(SortOrder::empty()), &[join.input(1)]);
         is_worth_sorting(join_cost(cx, merging, join) + sorting, hashing)
     });
+    let equalities = join.on.iter().filter_map(equated_columns).count();
     let mut available = Vec::new();
     for &input in join.inputs() {
         available.extend(
             cx.ask(input, Collations)
                 .iter()
+                .filter(|own| own.order.len() + REPEATED_EQUALITIES >= equalities)
                 .map(|own| canonical(cx, input, &own.order)),
         );
     }
