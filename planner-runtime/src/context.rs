@@ -68,7 +68,7 @@ pub struct Cx {
     /// The rules of the cost-based step that follows the running pass.
     pub(crate) next_search: Option<Arc<RuleIndex>>,
     /// Only there while a pass runs and somebody listens.
-    pub(crate) choices: Option<RefCell<Vec<Choice>>>,
+    pub(crate) choices: RefCell<Option<Vec<Choice>>>,
     /// The first malformed node, which the run reports.
     pub(crate) fault: RefCell<Option<Error>>,
     contexts: FrozenMap<TypeId, Box<dyn Any>, FxBuildHasher>,
@@ -254,16 +254,17 @@ impl Cx {
         self.heuristic.set(self.heuristic.get().or(Some(limit)));
     }
 
-    /// Whether a listener would hear of the running pass's [choices](Cx::report_choice).
+    /// Whether a listener would hear of the running pass's or [proposer](Cx::propose)'s
+    /// [choices](Cx::report_choice).
     pub fn is_watched(&self) -> bool {
-        self.choices.is_some()
+        self.choices.borrow().is_some()
     }
 
-    /// Tells the listener, as [`Event::Weighed`](crate::Event::Weighed), what the running pass has
-    /// chosen and what it has rejected.
+    /// Tells the listener, as [`Event::Weighed`](crate::Event::Weighed), what the running pass or
+    /// proposer has chosen and what it has rejected. The request of `chosen` says for which traits.
     pub fn report_choice(&self, chosen: Plan, cost: Cost, rejected: Vec<(Plan, Cost)>) {
-        if let Some(choices) = &self.choices {
-            choices.borrow_mut().push(Choice {
+        if let Some(choices) = self.choices.borrow_mut().as_mut() {
+            choices.push(Choice {
                 chosen,
                 cost,
                 rejected,

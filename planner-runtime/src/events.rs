@@ -97,9 +97,11 @@ pub enum Event<'a> {
     #[non_exhaustive]
     SearchEnded { memo: &'a Memo },
     /// A pass chose one of several equivalent plans, such as a join order. `rejected` has the best
-    /// of the others, the cheapest first.
+    /// of the others, the cheapest first. The choice is made again for any other `traits` that the
+    /// search asks of the plan, such as an order or a row goal.
     #[non_exhaustive]
     Weighed {
+        traits: Traits,
         chosen: Plan,
         cost: Cost,
         rejected: &'a [(Plan, Cost)],

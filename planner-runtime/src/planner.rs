@@ -309,16 +309,10 @@ fn run_pass(cx: &mut Cx, run: &mut Run<'_>, pass: &Pass, plan: Plan) -> Result<P
         pass: pass.name,
         source,
     };
-    cx.choices = run.is_watched().then(Default::default);
+    run.await_choices(cx);
     let result = (pass.apply)(cx, plan);
     cx.next_search = None;
-    for choice in cx.choices.take().unwrap_or_default().into_inner() {
-        run.emit(cx, || Event::Weighed {
-            chosen: choice.chosen,
-            cost: choice.cost,
-            rejected: &choice.rejected,
-        });
-    }
+    run.emit_choices(cx);
     let result = result.map_err(failed)?;
     cx.take_fault().map_err(|fault| failed(fault.into()))?;
     Ok(result.bare())

@@ -65,6 +65,22 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Has `cx` keep the choices that are reported from now on, if a listener wants them.
+    pub fn await_choices(&self, cx: &Cx) {
+        cx.choices.replace(self.is_watched().then(Vec::new));
+    }
+
+    pub fn emit_choices(&mut self, cx: &Cx) {
+        for choice in cx.choices.take().unwrap_or_default() {
+            self.emit(cx, || Event::Weighed {
+                traits: choice.chosen.request(),
+                chosen: choice.chosen.bare(),
+                cost: choice.cost,
+                rejected: &choice.rejected,
+            });
+        }
+    }
+
     #[inline]
     pub fn rebuilt(&mut self, cx: &Cx, before: Plan, after: Plan) {
         if self.is_watched() && before.bare() != after.bare() {

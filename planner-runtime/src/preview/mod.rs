@@ -69,6 +69,12 @@ impl Preview {
         Self::of_index(Arc::new(RuleIndex::new(&numbered)))
     }
 
+    /// A preview with the same rules, which knows of no alternative yet.
+    #[must_use]
+    pub fn blank(&self) -> Self {
+        Self::of_index(Arc::clone(&self.index))
+    }
+
     fn of_index(index: Arc<RuleIndex>) -> Self {
         Self {
             index,

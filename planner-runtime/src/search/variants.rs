@@ -35,8 +35,13 @@ impl Search<'_, '_> {
             return Ok(());
         }
         let first = self.cx.original(self.memo.handle(set)).plan();
-        let proposer = self.cx.proposers.borrow().get(&first).cloned();
-        if let Some(plan) = proposer.and_then(|for_traits| for_traits(self.cx, traits)) {
+        let Some(for_traits) = self.cx.proposers.borrow().get(&first).cloned() else {
+            return Ok(());
+        };
+        self.run.await_choices(self.cx);
+        let proposed = for_traits(self.cx, traits);
+        self.run.emit_choices(self.cx);
+        if let Some(plan) = proposed {
             self.memo
                 .register(self.cx, self.run, plan, Some(set), Origin::Original)?;
         }

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use planner_runtime::{Cx, Plan, Preview, RowShare, Traits};
 use rustc_hash::FxHashMap;
 
-use super::enumerator::{Enumerator, JoinGraph, Suspended};
+use super::enumerator::{Enumerator, JoinGraph, JoinStep, Suspended};
 use super::graph::{Graph, Need, SetEstimate, Space, part};
 use super::orders::OrderId;
-use super::setting::{Setting, fresh_preview};
+use super::setting::Setting;
 use super::{PAIR_LIMIT, ReachedPairs};
 use crate::algebra::{Collation, RowGoal};
 use crate::estimate::RegionEstimate;
@@ -19,6 +19,7 @@ const RUNNERS_UP: usize = 5;
 const PAIRS_FOR_RUNNERS_UP: usize = 256;
 
 type Search<'g, 'cx, const WORDS: usize> = Enumerator<'g, Graph<'cx, WORDS>, WORDS>;
+type Step<const WORDS: usize> = JoinStep<SetEstimate<WORDS>, WORDS>;
 
 /// The cheapest order. Others are proposed to the search that follows when it asks for traits.
 pub(super) fn best_order<const WORDS: usize>(
@@ -34,14 +35,30 @@ pub(super) fn best_order<const WORDS: usize>(
     let by_nodes = needs_nodes
         .then(|| by_real_nodes(&graph, &mut search))
         .flatten();
-    let best = by_nodes.or_else(|| graph.build(&search.plan(None)))?;
+    let best = by_nodes.or_else(|| by_formulas(&graph, &mut search, None, setting.convention))?;
     report_limits(&graph, &search);
-    if cx.is_watched() {
-        report_runners_up(&graph, &mut search, best);
-    }
     if by_nodes.is_none() && setting.search.is_some() {
         let found = search.suspend();
         propose_by_formulas(cx, best, graph.at, found);
+    }
+    Some(best)
+}
+
+/// The best order that meets `need`, which is what the formulas know of `traits`.
+fn by_formulas<const WORDS: usize>(
+    graph: &Graph<'_, WORDS>,
+    search: &mut Search<'_, '_, WORDS>,
+    need: Option<Need>,
+    traits: Traits,
+) -> Option<Plan> {
+    let (cx, steps) = (graph.cx, search.plan(need));
+    let best = graph.build(&steps)?;
+    if cx.is_watched() {
+        let preview = graph.at.setting.fresh_preview();
+        let (others, _) = search.shortlist(PAIRS_FOR_RUNNERS_UP);
+        if let Some(root) = list_orders(graph, [steps, others].concat(), &preview) {
+            report_runners_up(cx, &preview, root.requiring(traits), best);
+        }
     }
     Some(best)
 }
@@ -78,7 +95,8 @@ fn propose_by_formulas<const WORDS: usize>(
             None => Enumerator::search(&graph, setting.limits.pair_budget),
         };
         let order = order.map_or(OrderId::NONE, |order| graph.at.orders.intern(order));
-        let plan = graph.build(&search.plan(Need::new(order, share != RowShare::ALL)));
+        let need = Need::new(order, share != RowShare::ALL);
+        let plan = by_formulas(&graph, &mut search, need, traits);
         report_limits(&graph, &search);
         let found = search.suspend();
         tables.push((graph.at, found));
@@ -97,34 +115,39 @@ fn by_real_nodes<const WORDS: usize>(
         cx.report_limit(PAIR_LIMIT);
         return None;
     }
-    let preview = fresh_preview(cx);
-    let (root, is_complete) = list_orders(graph, search, &preview, setting.limits.node_budget)?;
-    let convention = setting.convention;
-    let best = preview.cheapest(cx, root.requiring(convention))?;
+    let (preview, convention) = (setting.fresh_preview(), setting.convention);
+    let (steps, is_complete) = search.shortlist(setting.limits.node_budget);
+    let root = list_orders(graph, steps, &preview)?;
+    let best_for = move |cx: &Cx, traits: Traits| {
+        let best = preview.cheapest(cx, root.requiring(traits))?;
+        if cx.is_watched() {
+            report_runners_up(cx, &preview, root.requiring(traits), best);
+        }
+        Some(best)
+    };
+    let best = best_for(cx, convention)?;
     if !is_complete || cx.should_hurry() {
         cx.report_limit(PAIR_LIMIT);
     }
     cx.propose(best, move |cx, traits: Traits| {
-        (traits != convention).then(|| preview.cheapest(cx, root.requiring(traits)))?
+        (traits != convention).then(|| best_for(cx, traits))?
     });
     Some(best)
 }
 
-/// Gives `preview` the best `count` pairs as alternatives. Returns the plan that stands for all the
-/// relations, and whether no pair was left out.
+/// Gives `preview` the joins of `steps` as alternatives, and returns the plan that stands for all the
+/// relations.
 fn list_orders<const WORDS: usize>(
     graph: &Graph<'_, WORDS>,
-    search: &mut Search<'_, '_, WORDS>,
+    mut steps: Vec<Step<WORDS>>,
     preview: &Preview,
-    count: usize,
-) -> Option<(Plan, bool)> {
+) -> Option<Plan> {
     let (cx, shape) = (graph.cx, &graph.at.shape);
     let mut sets = FxHashMap::default();
     for (at, relation) in shape.region().relations.iter().enumerate() {
         preview.assume(cx, relation.plan.requiring(graph.at.setting.convention));
         sets.insert(shape.relation(at).set, (shape.relation(at), relation.plan));
     }
-    let (mut steps, is_complete) = search.shortlist(count);
     steps.sort_by_key(|step| (step.inputs[0] | step.inputs[1]).len());
     for step in &steps {
         let [a, b] = step.inputs;
@@ -145,28 +168,17 @@ fn list_orders<const WORDS: usize>(
         }
     }
     let (_, root) = sets.get(&(0..graph.relations()).collect())?;
-    Some((*root, is_complete))
+    Some(*root)
 }
 
 #[cold]
-fn report_runners_up<const WORDS: usize>(
-    graph: &Graph<'_, WORDS>,
-    search: &mut Search<'_, '_, WORDS>,
-    best: Plan,
-) -> Option<()> {
-    let (cx, setting, preview) = (graph.cx, &graph.at.setting, fresh_preview(graph.cx));
-    let count = match setting.has_exact_formulas(graph.at.shape.region()) {
-        true => PAIRS_FOR_RUNNERS_UP,
-        false => setting.limits.node_budget,
-    };
-    let (root, _) = list_orders(graph, search, &preview, count)?;
-    let root = root.requiring(setting.convention);
+fn report_runners_up(cx: &Cx, preview: &Preview, root: Plan, best: Plan) -> Option<()> {
     // The preview may have settled a tie the other way.
     let cheapest = (preview.cheapest(cx, root)?, preview.cost(cx, root)?);
     let ranked = [cheapest]
         .into_iter()
         .chain(preview.runners_up(cx, root, RUNNERS_UP));
     let rejected = ranked.filter(|(plan, _)| *plan != best).take(RUNNERS_UP);
-    cx.report_choice(best, cheapest.1, rejected.collect());
+    cx.report_choice(best.requiring(root.request()), cheapest.1, rejected.collect());
     Some(())
 }

@@ -38,6 +38,12 @@ impl Setting {
         }
     }
 
+    /// A preview that knows of no alternative yet.
+    pub fn fresh_preview(&self) -> Preview {
+        let stand_in = || Preview::of_rules(Pricing::stand_in_rules());
+        self.search.as_ref().map_or_else(stand_in, Preview::blank)
+    }
+
     /// Whether the formulas of the join methods give the costs that real nodes would.
     pub fn has_exact_formulas(&self, region: &Region) -> bool {
         let mut relations = region.relations.iter();
@@ -53,9 +59,4 @@ fn next_search(cx: &Cx) -> Option<Preview> {
     let search = Preview::of_next_search(cx)?;
     let makes_joins = search.implementing(Join::class()).next().is_some();
     makes_joins.then_some(search)
-}
-
-/// A preview that knows of no alternative yet.
-pub(super) fn fresh_preview(cx: &Cx) -> Preview {
-    next_search(cx).unwrap_or_else(|| Preview::of_rules(Pricing::stand_in_rules()))
 }

@@ -3,7 +3,7 @@
 use planner_runtime::{
     Cx, Event, OwnCost, Planner, PlannerBuilder, Providers, RunOptions, Volcano,
 };
-use rules::algebra::Join;
+use rules::algebra::{Join, RowGoal};
 
 use crate::fixtures::{assert_close, plan, shop};
 
@@ -61,4 +61,35 @@ fn so_it_has_under_a_provider_of_costs() {
             providers.on::<OwnCost, Join>(|_, _, ask| ask.delegate().scaled(3.0));
         })
     });
+}
+
+#[test]
+fn under_a_limit_they_are_weighed_again_for_its_goal() {
+    let sql = "select * from orders o join customers c on c.id = customer
+        join items on order_id = o.id limit 10";
+    let planner = rules::planner().build().unwrap();
+    let mut cx = planner.context();
+    let query = ruleplan_sql::bind(&cx, &shop(), sql).unwrap();
+    let mut choices = Vec::new();
+    let mut listener = |cx: &Cx, event: &Event<'_>| {
+        if let Event::Weighed {
+            traits,
+            chosen,
+            cost,
+            rejected,
+            ..
+        } = *event
+        {
+            assert!(rejected.iter().all(|(_, other)| cost <= *other));
+            let has_goal = traits.get::<RowGoal>(cx).is_some();
+            choices.push((has_goal, chosen, cost, rejected.len()));
+        }
+    };
+    let options = RunOptions::new().listener(&mut listener);
+    let outcome = rules::optimize_with(&planner, &mut cx, &query, options).unwrap();
+    let [(false, for_all, whole, 5), (true, for_ten, part, 1..)] = choices[..] else {
+        panic!("{choices:?}");
+    };
+    assert_ne!(for_all, for_ten);
+    assert!(part <= outcome.cost(&cx) && outcome.cost(&cx) < whole);
 }
