@@ -11,6 +11,7 @@ use crate::algebra::{ColumnList, Filter, Join, OutputColumns, Scan};
 use crate::catalog::Index;
 use crate::cost::{OwnWork, Work};
 use crate::estimate::{DistinctCount, RowCount};
+use crate::physical::fixes;
 use crate::properties::equated_columns;
 use crate::scalar::Conjuncts;
 use crate::{ColumnId, print};
@@ -42,14 +43,17 @@ pub fn lookups(cx: &Cx, join: &Node<'_, Join>) -> SmallVec<[(Plan, Conjuncts); 1
         return SmallVec::new();
     };
     let left = cx.ask(join.input(0), OutputColumns);
-    let is_given = |&column: &ColumnId| {
+    let is_given = |column: ColumnId| {
         let mut equalities = join.on.iter().filter_map(equated_columns);
         equalities
             .any(|(a, b)| (a == column && left.contains(b)) || (b == column && left.contains(a)))
     };
     let scans = right.scans(cx);
     scans
-        .filter(|scan| scan.key.iter().all(is_given))
+        .filter(|scan| {
+            let mut open = right.open_columns(scan).peekable();
+            open.peek().is_some() && open.all(is_given)
+        })
         .map(|scan| (scan.plan(), join.on.and(&right.filter)))
         .collect()
 }
@@ -64,6 +68,12 @@ pub(crate) struct Fetchable {
 impl Fetchable {
     pub fn scans<'a>(&self, cx: &'a Cx) -> impl Iterator<Item = Node<'a, LookupScan>> {
         self.scans.iter().filter_map(|&scan| cx.get(scan))
+    }
+
+    /// The columns of a scan's key that the filter does not equate with a literal.
+    pub fn open_columns(&self, scan: &LookupScan) -> impl Iterator<Item = ColumnId> {
+        let key = scan.key.iter().copied();
+        key.filter(|&column| !fixes(&self.filter, column))
     }
 }
 
@@ -109,21 +119,22 @@ pub(crate) fn register(providers: &mut Providers) {
         .on::<OwnWork, LookupScan>(|_, _, _| Work::default());
 }
 
-/// Each of the table's keys can be searched, and the first columns of each index.
+/// The first columns of each of the table's keys and indexes can be searched.
 fn by_key(cx: &Cx, scan: &Scan) -> Option<Fetchable> {
     let mut found = SmallVec::<[(ColumnList, Option<&Index>); 2]>::new();
-    for key in scan.table.keys().iter().filter(|key| !key.is_empty()) {
-        let columns = key.iter().map(|&position| scan.columns.id_at(position));
-        found.extend(columns.collect::<Option<_>>().map(|key| (key, None)));
-    }
-    for index in scan.table.indexes() {
-        let columns = index.columns.iter();
-        let read: SmallVec<[_; 4]> = columns.map_while(|key| scan.columns.id_at(key.0)).collect();
+    let mut add = |positions: &mut dyn Iterator<Item = usize>, index| {
+        let read: SmallVec<[_; 4]> = positions.map_while(|at| scan.columns.id_at(at)).collect();
         for length in 1..=read.len() {
             if found.iter().all(|(known, _)| known[..] != read[..length]) {
-                found.push((read[..length].iter().copied().collect(), Some(index)));
+                found.push((read[..length].iter().copied().collect(), index));
             }
         }
+    };
+    for key in scan.table.keys() {
+        add(&mut key.iter().copied(), None);
+    }
+    for index in scan.table.indexes() {
+        add(&mut index.columns.iter().map(|key| key.0), Some(index));
     }
     let scans = found.into_iter().map(|(key, index)| {
         let (table, columns) = (scan.table.clone(), scan.columns.clone());

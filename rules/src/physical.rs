@@ -1,6 +1,7 @@
 //! The physical operators, the rules that make them, and their traits.
 
 mod available;
+mod bounds;
 mod index;
 pub(crate) mod merge;
 mod order;
@@ -10,8 +11,9 @@ mod spread;
 mod streaming;
 
 pub use available::{AvailableOrder, Collations};
-pub(crate) use index::describe_scans;
-use index::{indexes, row_filtered, usable_indexes};
+pub use index::is_searchable;
+pub(crate) use index::{describe_scans, fixes};
+use index::{indexes, row_filtered, seekable_ranges, usable_indexes};
 pub(crate) use order::distinct_keys;
 use order::{grouping_order, window_order};
 pub(crate) use passing::{keep_left_order, keeps_left_order};

@@ -33,6 +33,8 @@ pub fn standard() -> Program {
         .then(&physical::SEARCH)
         .searching(&lookup::RULES)
         .searching(&rewrite::alternative::RULES)
+        // Join ordering may have moved a left join up to a limit.
+        .searching(&rewrite::limit::PUSH_LIMIT_INTO_LEFT_JOIN)
         .searching(&rewrite::set_operation::SET_OPERATION_ALTERNATIVES)
 }
 

@@ -4,6 +4,7 @@
 #[path = "rewrite/operators/aggregate.rs"]
 pub mod aggregate;
 pub mod alternative;
+mod branches;
 #[path = "rewrite/operators/calls.rs"]
 mod calls;
 #[path = "rewrite/expressions/case.rs"]

@@ -37,6 +37,7 @@ pub use expr::Expr;
 pub use function::{Function, Signature, Volatility};
 pub use interval::Interval;
 pub use kind::{ArithmeticOp, CompareOp, ExprKind, IsTest};
+pub(crate) use like::prefix as like_prefix;
 pub use registry::Functions;
 pub use rust_decimal::Decimal;
 pub use value::Value;

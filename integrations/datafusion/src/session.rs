@@ -31,9 +31,11 @@ pub fn planner() -> PlannerBuilder {
         .fold(planner, |planner, rule| planner.disable(rule.name()))
 }
 
-static NOT_FOR_DATAFUSION: [&Rule; 6] = [
+static NOT_FOR_DATAFUSION: [&Rule; 8] = [
     // DataFusion has no index to search.
     &lookup::LOOKUP_JOIN,
+    &physical::SEEK_SCAN,
+    &alternative::SPLIT_SCAN_ON_OR,
     // These count on sorted inputs, which DataFusion would not use.
     &physical::MERGE_JOIN,
     &alternative::EXTREME_TO_LIMIT,

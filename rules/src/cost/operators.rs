@@ -7,7 +7,7 @@ use crate::algebra::{Apply, MarkApply, SetOp};
 use crate::estimate::{OriginalShare, RowCount};
 use crate::physical::{
     HashAggregate, HashGroupingSets, HashMarkJoin, IndexScan, NestedLoopMarkJoin, RowFilter,
-    RowLimit, RowProject, RowSort, RowWindow, SortedAggregate, TableScan, TopN,
+    RowLimit, RowProject, RowSort, RowWindow, SeekScan, SortedAggregate, TableScan, TopN,
 };
 
 /// To put a row in a hash table, or in any other store.
@@ -70,6 +70,14 @@ pub(super) fn register(providers: &mut Providers) {
             let output = Summary::of(cx, scan.plan());
             let (plain, extra) = (scan_work(output), index_order_work(output));
             Work::new(plain.rows, plain.cpu + extra.cpu).with_io(plain.io + extra.io)
+        })
+        .on::<OwnWork, SeekScan>(|cx, scan, ask| {
+            let (mut work, extra) = (
+                ask.delegate(),
+                index_order_work(Summary::of(cx, scan.plan())),
+            );
+            (work.cpu, work.io) = (work.cpu + extra.cpu, work.io + extra.io);
+            work
         })
         .on::<OwnWork, HashMarkJoin>(|cx, join, _| {
             let (left, right) = sides(cx, join.erased());

@@ -15,7 +15,7 @@ pub(super) struct Key<const WORDS: usize> {
     pub scan: LookupScan,
     /// The rows that one probe finds.
     pub rows: f64,
-    /// For each column, the relations of which any one can supply its value.
+    /// For each column that is not constant, the relations of which any one can supply its value.
     suppliers: SmallVec<[RelationSet<WORDS>; 1]>,
 }
 
@@ -40,10 +40,11 @@ impl<const WORDS: usize> Probes<WORDS> {
     pub fn of(cx: &Cx, region: &Region, relation: usize) -> Option<Self> {
         let fetchable = cx.ask(region.relations[relation].plan, Fetched)?;
         let keys = fetchable.scans(cx).filter_map(|scan| {
-            let columns = scan.key.iter();
-            let suppliers = columns.map(|&column| suppliers(region, relation, column));
+            let columns = fetchable.open_columns(scan.fields());
+            let suppliers = columns.map(|column| suppliers(region, relation, column));
+            let suppliers: Option<SmallVec<_>> = suppliers.collect();
             Some(Key {
-                suppliers: suppliers.collect::<Option<_>>()?,
+                suppliers: suppliers.filter(|open| !open.is_empty())?,
                 rows: cx.ask(scan.plan(), RowCount),
                 scan: scan.fields().clone(),
             })

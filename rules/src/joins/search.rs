@@ -179,6 +179,10 @@ fn report_runners_up(cx: &Cx, preview: &Preview, root: Plan, best: Plan) -> Opti
         .into_iter()
         .chain(preview.runners_up(cx, root, RUNNERS_UP));
     let rejected = ranked.filter(|(plan, _)| *plan != best).take(RUNNERS_UP);
-    cx.report_choice(best.requiring(root.request()), cheapest.1, rejected.collect());
+    cx.report_choice(
+        best.requiring(root.request()),
+        cheapest.1,
+        rejected.collect(),
+    );
     Some(())
 }

@@ -2,17 +2,16 @@
 
 use planner_runtime::{Cx, Node, Plan};
 
+use super::branches::*;
 use super::vocabulary::*;
 use crate::algebra::{Aggregate, AggregateCalls, Direction, Join, JoinKind, Scan, SortKey};
 use crate::estimate::RowCount;
+use crate::physical::is_searchable;
 use crate::properties::{UniqueKeys, equated_columns, is_null_on, outputs};
-use crate::scalar::{AggregateCall, AggregateFunction, Conjuncts, Expr, IsTest};
+use crate::scalar::{AggregateCall, AggregateFunction, Conjuncts, IsTest};
 use crate::{ColumnId, ColumnSet};
 
 rule_macros::include_rules!("alternative.rules");
-
-/// An OR with more branches stays one join: each branch reads both inputs again.
-const MOST_BRANCHES: usize = 4;
 
 /// Whether each call ignores a row in which all columns of `padded` are NULL.
 fn skip_padded_rows(cx: &Cx, calls: &AggregateCalls, padded: &Plan) -> bool {
@@ -60,26 +59,4 @@ fn equalities_between(_: &Cx, on: &Conjuncts, these: &ColumnSet, those: &ColumnS
 fn smallest_supplier(cx: &Cx, plan: &Plan, wanted: &ColumnSet) -> Option<Plan> {
     let rows = |plan: &Plan| cx.ask(*plan, RowCount);
     suppliers(cx, *plan, wanted).min_by(|a, b| rows(a).total_cmp(&rows(b)))
-}
-
-fn each_has_hash_key(cx: &Cx, branches: &[Expr], left: &Plan, right: &Plan) -> bool {
-    branches
-        .iter()
-        .all(|branch| has_hash_key(cx, branch.conjuncts(), left, right))
-}
-
-/// For each branch, the inner join on `rest`, on no earlier branch being true, and on the branch.
-fn one_join_per_branch(cx: &Cx, l: &Plan, r: &Plan, branches: &[Expr], rest: &[Expr]) -> Vec<Plan> {
-    let join = |at: usize| {
-        let earlier = branches[..at]
-            .iter()
-            .map(|or| or.clone().is(IsTest::NotTrue));
-        let on = rest
-            .iter()
-            .cloned()
-            .chain(earlier)
-            .chain([branches[at].clone()]);
-        cx.add(Join::new(JoinKind::Inner, on.collect()), [*l, *r])
-    };
-    (0..branches.len()).map(join).collect()
 }

@@ -50,3 +50,14 @@ pub(super) fn with_backslashes(pattern: &str, escape: Option<char>) -> Result<St
     }
     Ok(respelt)
 }
+
+/// What every string that matches the pattern starts with.
+pub(crate) fn prefix(pattern: &str) -> String {
+    let mut chars = pattern.chars();
+    let next = || match chars.next()? {
+        '%' | '_' => None,
+        '\\' => chars.next(),
+        plain => Some(plain),
+    };
+    std::iter::from_fn(next).collect()
+}

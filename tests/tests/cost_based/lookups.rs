@@ -62,13 +62,16 @@ fn many_rows_read_the_table_once() {
 }
 
 #[test]
-fn every_column_of_a_key_needs_a_value() {
-    let sql = "select * from emp join supplies on part = id";
-    assert_eq!(shape(&shop(), sql), "HashJoin(supplies, emp)");
-    assert_eq!(
-        shape(&shop(), &format!("{sql} and supplier = mgr")),
-        "LookupJoin(emp, LookupScan(supplies))"
-    );
+fn the_first_columns_of_a_key_need_a_left_column_or_a_literal_each() {
+    let text = |on| {
+        let sql = format!("select * from emp join supplies on {on}");
+        plan(rules::planner(), &shop(), &sql).text()
+    };
+    assert!(!text("supplier = id").contains("Lookup"));
+    assert!(text("part = id").contains("by supplies.part"));
+    for on in ["part = id and supplier = mgr", "part = id and supplier = 3"] {
+        assert!(text(on).contains("by supplies.part, supplies.supplier"));
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Estimates, cost models, traits and join ordering, as a crate outside `rules` sees them.
 
+mod access;
 mod cluster;
 mod deep;
 mod enumerator;

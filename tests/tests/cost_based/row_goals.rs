@@ -103,3 +103,11 @@ fn every_driver_keeps_a_sound_memo_and_finds_the_same_cost() {
         );
     }
 }
+
+#[test]
+fn a_limit_passes_a_left_join_that_join_ordering_has_moved_up() {
+    let sql = "select * from orders o left join items on order_id = o.id
+        join parts p on p.size = o.total and p.id < 30 order by day limit 10";
+    let shape = shape(&shop(), sql);
+    assert!(shape.contains("TopN(HashJoin(orders, "), "{shape}");
+}

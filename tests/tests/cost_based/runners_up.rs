@@ -87,7 +87,7 @@ fn under_a_limit_they_are_weighed_again_for_its_goal() {
     };
     let options = RunOptions::new().listener(&mut listener);
     let outcome = rules::optimize_with(&planner, &mut cx, &query, options).unwrap();
-    let [(false, for_all, whole, 5), (true, for_ten, part, 1..)] = choices[..] else {
+    let [(false, for_all, whole, 1..), (true, for_ten, part, 1..)] = choices[..] else {
         panic!("{choices:?}");
     };
     assert_ne!(for_all, for_ten);

@@ -128,7 +128,8 @@ fn a_join_order_is_chosen_for_its_sort_order() {
 #[test]
 fn merge_joins_on_one_class_sort_each_table_once() {
     let sql = "select * from parts p, items i, supplies s where i.part = p.id and s.part = p.id order by i.part desc";
-    let shape = plan(rules::planner().disable("hash_join"), &shop(), sql).shape();
+    let planner = rules::planner().disable("hash_join").disable("lookup_join");
+    let shape = plan(planner, &shop(), sql).shape();
     assert_eq!(shape.matches("MergeJoin").count(), 2, "{shape}");
     assert_eq!(shape.matches("RowSort").count(), 3, "{shape}");
     assert!(!shape.contains("RowSort(MergeJoin"), "{shape}");

@@ -4,7 +4,7 @@ use planner_runtime::Node;
 use rules::algebra::Join;
 use rules::lookup::LookupScan;
 use rules::physical::JoinKey;
-use rules::scalar::{Conjuncts, Expr, Value};
+use rules::scalar::{CompareOp, Conjuncts, Expr, Value};
 use rules::{ColumnId, ColumnSet};
 use rustc_hash::FxHashMap;
 
@@ -39,7 +39,16 @@ impl<'a> Lookup<'a> {
                 let is_plain = !key.nulls_match && key.left.as_column().is_some();
                 is_plain && key.right.as_column() == Some(column)
             });
-            execution.bind(key.ok_or_else(malformed)?.left, left)
+            let literal = || {
+                join.on.iter().find_map(|own| match own.as_comparison()? {
+                    (CompareOp::Eq, a, b) => [(a, b), (b, a)].into_iter().find_map(|(a, b)| {
+                        (a.as_column() == Some(column) && b.as_literal().is_some()).then_some(b)
+                    }),
+                    _ => None,
+                })
+            };
+            let value = key.map(|key| key.left).or_else(literal);
+            execution.bind(value.ok_or_else(malformed)?, left)
         };
         let places = scan.key.iter().map(|&column| layout.position(column));
         let positions = scan.columns.iter().map(|column| column.position);

@@ -4,6 +4,7 @@ use planner_runtime::{Cx, Operator, Plan, Providers, Stream, Streaming};
 use rules::algebra::{OutputColumns, Scan};
 use rules::cost::{OwnWork, Summary, Work};
 use rules::lookup::{LookupJoin, LookupScan};
+use rules::physical::{SeekScan, TableScan};
 use rules::scalar::{CompareOp, Expr};
 
 use super::SqliteSource;
@@ -50,6 +51,13 @@ pub(super) fn providers(providers: &mut Providers) {
     providers.on::<OwnWork, FromSqlite>(|cx, converter, _| {
         let output = Summary::of(cx, converter.plan());
         Work::new(output.rows, TRANSFER_STEPS * output.rows).with_io(output.bytes())
+    });
+    providers.on::<OwnWork, SeekScan>(|cx, scan, ask| {
+        // Only a filter inside SQLite spares any rows.
+        match source_of::<SqliteSource>(&scan.table) {
+            Some(_) => cx.ask(cx.add(TableScan::clone(&scan), []), OwnWork),
+            None => ask.delegate(),
+        }
     });
     providers.on::<OwnWork, LookupJoin>(|cx, join, ask| {
         let mut work = ask.delegate();
