@@ -135,6 +135,7 @@ pub struct Rule {
     checks: &'static [Check],
     edit: Edit,
     callees: &'static [Callee],
+    roots_in_context: &'static [&'static Class],
     declarative: bool,
     required: bool,
     prunes: bool,
@@ -156,6 +157,7 @@ impl Rule {
             checks: &[],
             edit: Edit::NONE,
             callees: &[],
+            roots_in_context: &[],
             declarative: false,
             required: false,
             prunes: false,
@@ -185,6 +187,16 @@ impl Rule {
     pub const fn calling(mut self, callees: &'static [Callee]) -> Self {
         self.callees = callees;
         self
+    }
+
+    pub const fn in_context(mut self, roots: &'static [&'static Class]) -> Self {
+        self.roots_in_context = roots;
+        self
+    }
+
+    /// The classes of the expressions that the rule rewrites inside the operator of its operands.
+    pub fn roots_in_context(&self) -> &'static [&'static Class] {
+        self.roots_in_context
     }
 
     pub const fn declarative(mut self) -> Self {

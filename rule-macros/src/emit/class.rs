@@ -7,6 +7,7 @@ use rule_dsl::__private::model::{Algebra, ClassId, Constant, FieldId, Value, Val
 
 use super::list::fixed;
 use super::names::{hidden, plain, user_path};
+use super::numbers::Numbers;
 use super::value::is_string;
 use super::{Emitter, doc};
 
@@ -85,6 +86,15 @@ impl Emitter<'_> {
             ValueKind::List(_) => quote! { ::core::iter::FromIterator::from_iter(#value) },
             _ if is_string(default) => quote! { ::core::convert::Into::into(#value) },
             _ => value,
+        };
+        let value = match self.origin.named_after("default", default.span) {
+            Some(place) => {
+                let mut numbers = Numbers::new(&place);
+                let value = numbers.exposed(value);
+                let numbers = numbers.definitions();
+                quote! { #numbers ::planner_runtime::__declare_macro! { #place #value } #place!() }
+            }
+            None => value,
         };
         let item = quote! {
             #[doc(hidden)]

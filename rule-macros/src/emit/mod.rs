@@ -7,6 +7,7 @@ mod helper;
 mod infix;
 mod list;
 mod names;
+mod numbers;
 mod program;
 mod refusal;
 mod rule;
@@ -125,7 +126,10 @@ impl Emitter<'_> {
         let holder = self.holder();
         self.bodies.extend(match self.origin.named_after(what, at) {
             Some(relay) => {
-                quote! { const _: () = { ::planner_runtime::__declare_macro! { #relay #functions } impl #holder { #relay!(); } }; }
+                let mut numbers = numbers::Numbers::new(&relay);
+                let functions = numbers.exposed(functions);
+                let numbers = numbers.definitions();
+                quote! { const _: () = { #numbers ::planner_runtime::__declare_macro! { #relay #functions } impl #holder { #relay!(); } }; }
             }
             None => quote! { impl #holder { #functions } },
         });

@@ -18,17 +18,20 @@ impl Emitter<'_> {
         let apply = hidden(&rule.name, "apply");
         let holder = self.holder();
         self.add_functions("rule", rule.span, self.apply_function(rule));
+        let mut roots: Vec<ClassId> = rule
+            .cases
+            .iter()
+            .filter_map(|case| case.scalar_root)
+            .collect();
+        roots.sort_unstable();
+        roots.dedup();
+        let roots: Vec<_> = roots
+            .into_iter()
+            .map(|class| self.identity(&self.model[class]))
+            .collect();
+        let in_context = (rule.scalar_root().is_none() && !roots.is_empty())
+            .then(|| quote! { .in_context(&[#(&#roots),*]) });
         let body = if rule.scalar_root().is_some() {
-            let mut roots: Vec<ClassId> = rule
-                .cases
-                .iter()
-                .filter_map(|case| case.scalar_root)
-                .collect();
-            roots.sort_unstable();
-            roots.dedup();
-            let roots = roots
-                .into_iter()
-                .map(|class| self.identity(&self.model[class]));
             quote! { Scalar { roots: &[#(&#roots),*], apply: #holder::#apply } }
         } else if let Some(needs) = rule.cases.first().and_then(|case| case.needs) {
             let needs = self.identity(&self.model[needs]);
@@ -82,6 +85,7 @@ impl Emitter<'_> {
                     .text(#about, #written, &[#(#clauses),*])
                     .calling(&[#(#callees),*])
                     .checking(&[#(#checks),*])
+                    #in_context
                     #(.#flags())*;
         });
         self.items.extend(

@@ -65,6 +65,8 @@ pub struct Generator<'a> {
     /// The columns of the rows for which the current plan runs.
     outer: Vec<ColumnId>,
     favoured: Option<&'static Class>,
+    /// The classes of expression that the rule looks for inside its operator.
+    pub(crate) sought: &'static [&'static Class],
     hazard: Hazard,
     shows_hazard: bool,
 }
@@ -85,6 +87,7 @@ impl<'a> Generator<'a> {
             slot: Slot::default(),
             outer: Vec::new(),
             favoured: None,
+            sought: &[],
             hazard: Hazard::None,
             shows_hazard: false,
         }

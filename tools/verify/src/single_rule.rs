@@ -203,7 +203,10 @@ impl<'a> SingleRule<'a> {
                 )
             }
             _ if !is_alone && generator.one_in(2) => generator.matching(&[], 3 + size),
-            _ => generator.matching(self.rule.operands(), size),
+            _ => {
+                generator.sought = self.rule.roots_in_context();
+                generator.matching(self.rule.operands(), size)
+            }
         }
     }
 }

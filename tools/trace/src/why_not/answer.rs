@@ -242,6 +242,13 @@ impl WhyNot {
                         class_names(roots)
                     )
                 }
+                Body::Pattern { operands, .. } if !rule.roots_in_context().is_empty() => {
+                    format!(
+                        "its steps saw no {} where the rule applies in a {}",
+                        class_names(rule.roots_in_context()),
+                        class_names(operands[0].classes)
+                    )
+                }
                 Body::Pattern { operands, .. } => {
                     format!("its steps saw no {}", class_names(operands[0].classes))
                 }

@@ -163,6 +163,8 @@ impl Candidates {
 
     fn consider(&mut self, fit: Option<Fit>, obstacle: Obstacle) {
         match fit {
+            // Only the rule itself can tell whether the operator holds an expression that matches.
+            Some(Fit { miss: None, .. }) if !self.rule.roots_in_context().is_empty() => {}
             Some(Fit {
                 root,
                 bound,
@@ -186,8 +188,11 @@ impl Candidates {
     }
 }
 
-/// The lowest node of `plan` that the pattern matches.
+/// The lowest node of `plan` that the pattern matches, if its operands are all of it.
 pub(super) fn first_match(cx: &Cx, rule: &'static Rule, plan: Plan) -> Option<Plan> {
+    if !rule.roots_in_context().is_empty() {
+        return None;
+    }
     let mut fitter = Fitter::new(cx, rule, None);
     let nodes = cx.post_order(plan).into_iter();
     let mut fits = nodes.filter_map(|node| fitter.fit_root(node.plan()));

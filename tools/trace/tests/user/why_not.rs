@@ -221,6 +221,23 @@ pipes.rules:35: the operand `Not(x)` failed once
 }
 
 #[test]
+fn a_context_alone_is_no_match() {
+    let program = Program::new()
+        .then(Hep::new(&DROP_NOT))
+        .then(Hep::new(&LONE_BRANCH));
+    check(
+        &DROP_NOT,
+        planner(program),
+        |cx| negated(cx, 0),
+        Reason::NoMatch,
+        "
+`drop_not` (pipes.rules:48) did not fire: nothing matched.
+
+pipes.rules:48: its steps saw no `Not` where the rule applies in a `Filter`.",
+    );
+}
+
+#[test]
 fn no_trait_to_enforce() {
     check(
         &SORT,

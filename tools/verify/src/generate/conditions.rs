@@ -151,6 +151,9 @@ impl Generator<'_> {
         if let Some(condition) = self.hazardous_condition(scope) {
             return condition;
         }
+        if let Some(condition) = self.holding_sought(scope) {
+            return condition;
+        }
         let correlated = if self.outer.is_empty() { 0 } else { 12 };
         let (kind, depth) = (
             self.weighted(&[8, 8, 8, 4, 2 * correlated, 1]),
@@ -171,6 +174,26 @@ impl Generator<'_> {
             _ => None,
         };
         linked.unwrap_or_else(|| self.condition(scope, depth))
+    }
+
+    /// At times, a condition with an expression that the rule looks for, mostly where NULL is not as
+    /// good as FALSE.
+    fn holding_sought(&mut self, scope: &[ColumnId]) -> Option<Expr> {
+        (!self.sought.is_empty() && self.one_in(3)).then_some(())?;
+        let class = self.choose(self.sought)?;
+        let sought = self.expression_of(class, scope)?;
+        let is_condition = usize::from(sought.data_type() == DataType::Boolean);
+        match self.weighted(&[1, 1, is_condition, is_condition]) {
+            0 => Some(sought.is(IsTest::NotNull)),
+            1 => check::compare(
+                self.compare_op(),
+                sought.clone(),
+                self.literal_like(&sought),
+            )
+            .ok(),
+            2 => Some(sought.negated()),
+            _ => Some(sought),
+        }
     }
 
     /// `a = b OR (a IS NULL AND b IS NULL)`, or something close to it.

@@ -8,7 +8,7 @@ use rules::algebra::{
 };
 use rules::physical::Spread;
 use rules::properties::UniqueKeys;
-use rules::scalar::{CompareOp, Conjuncts, Expr, ExprKind};
+use rules::scalar::{CompareOp, Conjuncts, Expr, ExprKind, IsTest};
 use rules::{ColumnId, ColumnSet, columns};
 
 rule_macros::include_rules!("planted.rules");
@@ -145,6 +145,7 @@ caught! {
     a_limit_pushed_through_a_full_join: LIMIT_THROUGH_FULL_JOIN => "rows differ",
     not_in_as_a_plain_anti_join: NOT_IN_AS_ANTI_JOIN => "rows differ",
     distinct_dropped_on_a_nullable_unique_column: DISTINCT_ON_NULLABLE_KEY => "rows differ",
+    null_taken_for_false_outside_a_condition: TRUTH_TEST_DROPPED_ANYWHERE => "rows differ",
     the_count_bug: COUNT_BUG => "rows differ",
     a_filter_pushed_below_a_window: FILTER_BELOW_WINDOW => "rows differ",
     a_union_merged_into_a_union_all: DISTINCT_UNION_FLATTENED => "rows differ",
