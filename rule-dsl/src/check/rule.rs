@@ -1,13 +1,12 @@
 //! One rule: its names, and the cases that its orders, arms and alternatives make.
 
 use std::collections::BTreeSet;
-use std::iter::repeat;
 
 use super::Checker;
 use super::alternatives::MAX_CASES;
 use super::checks::checks;
 use super::lowering::Lowering;
-use crate::ast::{self, ClauseKind, ExprKind, Item, ItemKind, Name, Pattern, RuleKind};
+use crate::ast::{self, ClauseKind, ExprKind, Item, ItemKind, Name, Pattern};
 use crate::diagnostic::Code;
 use crate::model::*;
 use crate::{MAX_NESTING, Span};
@@ -100,16 +99,11 @@ impl Checker<'_> {
     /// The rule once for each way through its alternatives, and whether that way is mirrored.
     fn ways(&mut self, orders: &[ast::Rule]) -> Vec<(ast::Rule, bool)> {
         let mut ways = Vec::new();
-        let mut arms: Vec<_> = orders
+        let arms = orders
             .iter()
             .enumerate()
-            .flat_map(|(number, order)| order.all_arms().enumerate().zip(repeat(number)))
-            .collect();
-        if orders[0].kind == RuleKind::Rewrite {
-            // An arm is tried in both orders before the next, so that the rule is symmetric.
-            arms.sort_by_key(|((arm, _), _)| *arm);
-        }
-        for ((_, source), number) in arms {
+            .flat_map(|(number, order)| order.all_arms().map(move |arm| (number, arm)));
+        for (number, source) in arms {
             let contexts = match &source.context {
                 None => vec![None],
                 Some(context) => {

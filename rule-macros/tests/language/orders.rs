@@ -16,10 +16,6 @@ rule_macros::rules! {
     rewrite drop_side: Join(either(Filter(Values()), other @ Scan())) => other
     rewrite mark: Join(either(Values(), x)) => Filter(x) { predicate: [by_order(1, 2)] }
     rewrite cancel: And(either(a, Not(b))) if a == b => a
-    rewrite best_arm:
-        Join(either(Values(), x)) => x
-    else
-        Join(either(s @ Scan(), _)) => Limit(s) { fetch: None }
     explore each_side: Join(either(a, _)) => a
 
     set only_left { self, without pull_right }
@@ -126,11 +122,4 @@ fn a_helper_may_be_named_either() {
         hep(&released::PICK, |cx| join(cx, JoinKind::Inner)),
         "Limit{None}(b)"
     );
-}
-
-#[test]
-fn an_arm_is_tried_in_both_orders_before_the_next() {
-    for side in [0, 1] {
-        assert_eq!(joined(&BEST_ARM, JoinKind::Inner, side, empty), "t");
-    }
 }

@@ -5,13 +5,29 @@ use planner_runtime::{Cx, Plan};
 use super::frequencies::Frequencies;
 use super::profile::{self, Lookup};
 use super::selection::ENOUGH_HITS;
-use super::selectivity;
 use super::stored::{Filtered, PlanSample};
 use super::tally::Tally;
-use crate::scalar::{Conjuncts, Expr, ExprKind};
+use super::{RowCount, selectivity};
+use crate::ColumnSet;
+use crate::properties::UniqueKeys;
+use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind};
 
 /// The share of the rows of `plan` that pass.
 pub(super) fn selectivity(cx: &Cx, plan: Plan, conditions: &[&Expr]) -> f64 {
+    let share = by_statistics(cx, plan, conditions);
+    let fixed = |condition: &&Expr| match condition.as_comparison()? {
+        (CompareOp::Eq, column, value) if value.as_literal().is_some() => column.as_column(),
+        _ => None,
+    };
+    let fixed: ColumnSet = conditions.iter().filter_map(fixed).collect();
+    // The values of a composite key may each be common, yet they meet in one row at most.
+    match fixed.len() > 1 && cx.ask(plan, UniqueKeys).covers_ignoring_nulls(&fixed) {
+        true => share.min(1.0 / cx.ask(plan, RowCount)),
+        false => share,
+    }
+}
+
+fn by_statistics(cx: &Cx, plan: Plan, conditions: &[&Expr]) -> f64 {
     let filtered = Filtered::of(cx, plan);
     let Some(sample) = filtered.sample(cx) else {
         return without_sample(cx, plan, &filtered, conditions);

@@ -97,6 +97,8 @@ pub(super) struct CompositeKey {
     /// Whether `rows` is the number of its values.
     is_counted: bool,
     rows: f64,
+    /// The rows of its input, if no two agree on it, and else zero.
+    unique_rows: f64,
     profiles: SmallVec<[Profile; 3]>,
 }
 
@@ -108,10 +110,11 @@ impl CompositeKey {
         profiles: SmallVec<[Profile; 3]>,
     ) -> Self {
         let counted = plan.and_then(|plan| heard::distinct_count(cx, plan, columns));
-        let is_unique = |plan| cx.ask(plan, UniqueKeys).covers_ignoring_nulls(columns);
+        let unique = plan.filter(|&plan| cx.ask(plan, UniqueKeys).covers_ignoring_nulls(columns));
         let source_rows = profiles.iter().map(|profile| profile.source_rows);
         Self {
-            is_counted: counted.is_some() || plan.is_some_and(is_unique),
+            is_counted: counted.is_some() || unique.is_some(),
+            unique_rows: unique.map_or(0.0, |plan| cx.ask(plan, RowCount)),
             rows: counted
                 .unwrap_or_else(|| source_rows.fold(1.0, f64::max))
                 .max(1.0),
@@ -132,13 +135,16 @@ impl CompositeKey {
             .product();
         let independent = independent.max(1.0 / super::magnitude::MAX_ROWS);
         let against = |rows: f64| (1.0 / (rows * independent)).max(1.0);
-        match (self.is_counted, other.is_counted) {
+        let likelier = match (self.is_counted, other.is_counted) {
             (true, false) => against(self.rows),
             (false, true) => against(other.rows),
             (true, true) => against(self.rows.max(other.rows)),
             // Without a key, neither side need refer to the other.
             (false, false) => against(self.rows.max(other.rows)).sqrt(),
-        }
+        };
+        // Guessed or stale counts of values must not give a row two partners by a key.
+        let unique_rows = self.unique_rows.max(other.unique_rows);
+        likelier.min(1.0 / (unique_rows * independent))
     }
 }
 

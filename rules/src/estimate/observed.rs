@@ -110,14 +110,15 @@ impl Observed {
                 .map_or(f32::INFINITY, Sampled::threshold)
         };
         members.sort_by(|a, b| {
-            let by_column = cx
-                .ask(a.plan, OutputColumns)
-                .first()
-                .cmp(&cx.ask(b.plan, OutputColumns).first());
+            // Names first, as the ids of columns follow the order of FROM.
+            let name = |member: &Member| {
+                let first = cx.ask(member.plan, OutputColumns).first();
+                first.map(|id| (crate::columns(cx).qualifier(id), id))
+            };
             threshold(a)
                 .total_cmp(&threshold(b))
                 .then(b.rows.total_cmp(&a.rows))
-                .then(by_column)
+                .then_with(|| name(a).cmp(&name(b)))
         });
         for (a, b) in (0..members.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
             let shared = members[a].classes & members[b].classes;

@@ -2,6 +2,7 @@
 
 use planner_runtime::Providers;
 use rules::algebra::Scan;
+use rules::catalog::{Sample, Schema, TableStatistics};
 use rules::estimate::{DistinctCount, OriginalShare, RowCount, RowWidth};
 
 use crate::fixtures::{assert_close, plan, shop};
@@ -181,4 +182,48 @@ fn a_users_row_count_changes_the_join_order() {
         plan(rules::planner().provider(many_employees), &shop(), sql).shape(),
         "LookupJoin(parts, LookupScan(emp))"
     );
+}
+
+/// Five rows, and many that are skewed, with or without a sample of them.
+fn rows_with_composite_key(from: &str, is_sampled: bool) -> f64 {
+    let plain = "create table few (a int, b int);
+        create table many (a int, b int, c int, primary key (a, b))";
+    let mut many = TableStatistics::new(Some(1e7), Vec::new());
+    let row = |n: i64| {
+        [n % 2 * n, (1 - n % 2) * n, n * n % 7]
+            .map(Into::into)
+            .to_vec()
+    };
+    many.sample = is_sampled.then(|| Sample::uniform((1..500).map(row), 1e7));
+    let plain = ruleplan_sql::read_schema(plain).unwrap();
+    let schema = plain.tables().fold(Schema::default(), |schema, table| {
+        let table = match table.name() {
+            "few" => table.to_builder().rows(5.0),
+            _ => table.to_builder().statistics(many.clone()),
+        };
+        schema.with_table(table.build().unwrap())
+    });
+    let planned = plan(rules::planner(), &schema, &format!("select * from {from}"));
+    planned.cx.ask(planned.outcome.plan(), RowCount)
+}
+
+#[test]
+fn a_composite_key_allows_one_row_whatever_is_known_of_its_columns() {
+    for from in [
+        "few join many using (a, b)",
+        "few left join many using (a, b)",
+    ] {
+        assert_close(rows_with_composite_key(from, false), 5.0, from);
+    }
+    for is_sampled in [false, true] {
+        assert!(rows_with_composite_key("many where a = 0 and b = 2", is_sampled) < 1.001);
+    }
+}
+
+#[test]
+fn the_order_of_from_does_not_settle_a_tie_between_samples() {
+    let [one, other] = ["many x, many y", "many y, many x"].map(|from| {
+        rows_with_composite_key(&format!("{from} where y.b = x.c and x.a = y.c"), true)
+    });
+    assert_close(one, other, "a self-join");
 }

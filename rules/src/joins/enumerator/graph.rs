@@ -6,7 +6,8 @@ use planner_runtime::Cost;
 
 use super::RelationSet;
 
-/// The relations to join and the ways to join them, as the [`Enumerator`] sees them. Relations are
+/// The relations to join and the ways to join them, as the [`Enumerator`](super::Enumerator) sees
+/// them. Relations are
 /// numbered from zero, and there are at most `64 * WORDS` of them.
 pub trait JoinGraph<const WORDS: usize> {
     /// What is estimated of a set of relations. It must not depend on the order of their joins.

@@ -230,10 +230,11 @@ fn a_context_alone_is_no_match() {
         planner(program),
         |cx| negated(cx, 0),
         Reason::NoMatch,
-        "
+        r#"
 `drop_not` (pipes.rules:48) did not fire: nothing matched.
 
-pipes.rules:48: its steps saw no `Not` where the rule applies in a `Filter`.",
+pipes.rules:48: the operand `Not(x)` failed once
+  on Filter test=On("a")"#,
     );
 }
 
