@@ -12,9 +12,7 @@ use planner_runtime::{Cx, Metadata, Plan, Providers, Scope};
 
 pub use methods::{JoinInputs, JoinMethod, Probe};
 pub use model::{CostModel, Weights};
-pub(crate) use operators::{
-    filter_work, index_order_work, least_storing_steps, probe_steps, sort_work,
-};
+pub(crate) use operators::{filter_work, index_order_work, least_storing_steps, sort_work};
 pub(crate) use pricing::Pricing;
 
 use crate::estimate::{RowCount, RowWidth, Standard};

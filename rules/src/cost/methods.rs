@@ -279,7 +279,7 @@ fn merge_join(join: &JoinInputs) -> Option<Work> {
 fn lookup_join(join: &JoinInputs, probe: &Probe<'_>) -> Work {
     let probes = join.left.rows.max(1.0);
     let found = Summary::new(probes * probe.rows, join.right.width);
-    let steps = probes * probe_steps(join.right.rows) + RANDOM_ACCESS * found.rows;
+    let steps = probes * probe_steps(join.right.rows, probe.rows);
     Work::new(found.rows + join.output.rows, steps + join.output.rows)
         .with_io(RANDOM_ACCESS * found.bytes())
 }

@@ -174,10 +174,10 @@ pub(crate) fn least_storing_steps([a, b]: [f64; 2]) -> f64 {
     a + b + (BUILD_STEPS - 1.0) * if a < b { a } else { b }
 }
 
-/// To find one key in a table of so many rows.
+/// To find one key in a table of so many rows, and fetch those that have it.
 #[inline]
-pub(crate) fn probe_steps(rows: f64) -> f64 {
-    SEARCH_STEPS + (rows + 1.0).log2()
+pub(super) fn probe_steps(rows: f64, found: f64) -> f64 {
+    SEARCH_STEPS + (rows + 1.0).log2() + RANDOM_ACCESS * found
 }
 
 /// Inputs count as at least a row here: a nested loop that relies on less is too great a risk.

@@ -8,14 +8,18 @@ use smallvec::SmallVec;
 
 use super::methods::{Formula, JoinMethods};
 use super::model::CurrentModel;
-use super::{CostModel, JoinMethod, OwnWork, Work};
+use super::operators::{BUILD_STEPS, RANDOM_ACCESS, probe_steps};
+use super::{CostModel, JoinMethod, OwnWork, Summary, Work};
 use crate::algebra::{Filter, Join};
 use crate::estimate::Standard;
 use crate::lookup::LookupScan;
 use crate::physical::{
     ENUMERABLE, HASH_JOIN, INDEX_SCAN, MERGE_JOIN, MergeJoin, NESTED_LOOP_JOIN, ROW_FILTER,
-    RowFilter, RowSort, SORT,
+    RowFilter, RowSort, SEEK_SCAN, SORT,
 };
+
+/// Bounds are raised by this, so that plans which differ by rounding alone are not all priced.
+const OVER_ROUNDING: f64 = 1.0 + 1e-12;
 
 type Methods = SmallVec<[JoinMethod; 2]>;
 
@@ -33,8 +37,8 @@ pub(crate) struct Pricing {
     pub is_exact: bool,
     /// The same for a filter above a join.
     pub is_exact_for_filters: bool,
-    /// The prices of a row and of a step. They are zero if a user's formula leaves no bound.
-    least_prices: (f64, f64),
+    /// The prices of a row, a step, a byte held and one read. They are zero if a user's formula leaves no bound.
+    least_prices: [f64; 4],
 }
 
 impl Pricing {
@@ -78,8 +82,10 @@ impl Pricing {
             }
             None => classes.all(|class| has_standard_cost(cx, class)),
         };
-        let is_standard_filter =
-            |rule: &Rule| std::ptr::eq(rule, &ROW_FILTER) || std::ptr::eq(rule, &INDEX_SCAN);
+        let is_standard_filter = |rule: &Rule| {
+            let standard = [&ROW_FILTER, &INDEX_SCAN, &SEEK_SCAN];
+            standard.into_iter().any(|own| std::ptr::eq(rule, own))
+        };
         let is_exact_for_filters = implementing(Filter::class()).all(is_standard_filter)
             && has_standard_cost(cx, RowFilter::class());
 
@@ -90,7 +96,9 @@ impl Pricing {
         let least_prices = model
             .weights()
             .filter(|_| methods.iter().all(is_bounded))
-            .map_or((0.0, 0.0), |weights| (weights.rows, weights.cpu));
+            .map_or([0.0; 4], |weights| {
+                [weights.rows, weights.cpu, weights.memory, weights.io]
+            });
         let merge = methods
             .iter()
             .position(|method| method.class == MergeJoin::class())
@@ -121,9 +129,22 @@ impl Pricing {
     /// standard ones take another step for each of those.
     #[inline]
     pub fn least_cost(&self, steps: f64, output: f64) -> Cost {
-        const BELOW_ROUNDING: f64 = 1.0 - 16.0 * f64::EPSILON;
-        let (row, step) = self.least_prices;
-        Cost::new((row * output + step * (steps + output)) * BELOW_ROUNDING)
+        let [row, step, ..] = self.least_prices;
+        Cost::new((row * output + step * (steps + output)) * OVER_ROUNDING)
+    }
+
+    /// What a lookup join pays for each probe of `table` that finds so many rows.
+    pub fn least_for_probe(&self, table: Summary, found: f64) -> f64 {
+        let [row, step, _, byte] = self.least_prices;
+        let read = RANDOM_ACCESS * found * table.width;
+        (row * found + step * probe_steps(table.rows, found) + byte * read) * OVER_ROUNDING
+    }
+
+    /// What a hash join or a nested loop pays for its right input, beyond a step for each row.
+    #[inline]
+    pub fn least_for_storing(&self, right: Summary) -> f64 {
+        let [_, step, byte, _] = self.least_prices;
+        (step * (BUILD_STEPS - 1.0) * right.rows + byte * right.bytes()) * OVER_ROUNDING
     }
 }
 

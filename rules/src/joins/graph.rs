@@ -87,9 +87,9 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
         let orders = Orders::new(cx, estimate, setting.limits.pair_budget);
         let relations = 0..estimate.region.relations.len();
         let may_probe = !setting.pricing.probing.is_empty();
-        let probes = relations
-            .clone()
-            .map(|relation| may_probe.then(|| Probes::of(cx, &estimate.region, relation))?);
+        let probes = relations.clone().map(|relation| {
+            may_probe.then(|| Probes::of(cx, &estimate.region, relation, &setting.pricing))?
+        });
         let probes: Vec<_> = probes.collect();
         let costed = relations.filter(|&relation| {
             share != RowShare::ALL
@@ -266,7 +266,7 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
         estimate.summary.rows
     }
 
-    #[inline]
+    #[inline(always)]
     fn ways(
         &self,
         inputs: [Input<'_, WORDS>; 2],
@@ -304,11 +304,15 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
 
     #[inline]
     fn least_cost_of_rows(&self, inputs: [f64; 2], output: f64) -> Cost {
-        let steps = match self.at.may_merge {
-            true => inputs[0] + inputs[1],
-            false => cost::least_storing_steps(inputs),
-        };
-        self.least_cost_of_steps(steps, output)
+        self.least_cost_of_steps(inputs[0] + inputs[1], output)
+    }
+
+    #[inline]
+    fn least_extra_on_right(&self, estimate: &Self::Estimate) -> f64 {
+        match self.at.may_merge {
+            true => 0.0,
+            false => self.at.setting.pricing.least_for_storing(estimate.summary),
+        }
     }
 
     #[inline]
@@ -332,7 +336,9 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
     ) -> Option<Cost> {
         let probes = self.at.probes[relation].as_ref()?;
         let is_supplied = probes.suppliers.intersects(left);
-        is_supplied.then(|| self.least_cost_of_steps(rows * probes.least_steps, output))
+        is_supplied.then(|| {
+            self.least_cost_of_steps(0.0, output) + Cost::new(rows.max(1.0) * probes.least_cost)
+        })
     }
 
     fn floor_of_join(

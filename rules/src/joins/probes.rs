@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::enumerator::RelationSet;
 use crate::ColumnId;
-use crate::cost::{self, Summary};
+use crate::cost::{Pricing, Summary};
 use crate::estimate::RowCount;
 use crate::lookup::{Fetched, LookupScan};
 use crate::properties::equated_columns;
@@ -32,12 +32,12 @@ pub(super) struct Probes<const WORDS: usize> {
     /// Every set that supplies a key has one of these.
     pub suppliers: RelationSet<WORDS>,
     pub table: Summary,
-    /// The least steps that a standard probe takes.
-    pub least_steps: f64,
+    /// The least that a standard probe costs.
+    pub least_cost: f64,
 }
 
 impl<const WORDS: usize> Probes<WORDS> {
-    pub fn of(cx: &Cx, region: &Region, relation: usize) -> Option<Self> {
+    pub fn of(cx: &Cx, region: &Region, relation: usize, pricing: &Pricing) -> Option<Self> {
         let fetchable = cx.ask(region.relations[relation].plan, Fetched)?;
         let keys = fetchable.scans(cx).filter_map(|scan| {
             let columns = fetchable.open_columns(scan.fields());
@@ -52,11 +52,15 @@ impl<const WORDS: usize> Probes<WORDS> {
         let keys: SmallVec<[Key<WORDS>; 1]> = keys.collect();
         let table = Summary::of(cx, keys.first()?.scan.whole_table(cx));
         let firsts = keys.iter().filter_map(|key| key.suppliers.first());
+        let fewest = keys
+            .iter()
+            .map(|key| key.rows)
+            .fold(f64::INFINITY, f64::min);
         Some(Self {
             suppliers: firsts.fold(RelationSet::EMPTY, |all, &any| all | any),
             keys,
             table,
-            least_steps: cost::probe_steps(table.rows),
+            least_cost: pricing.least_for_probe(table, fewest),
         })
     }
 }

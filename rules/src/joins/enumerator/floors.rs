@@ -14,7 +14,9 @@ impl<G: JoinGraph<WORDS>, const WORDS: usize> Table<'_, G, WORDS> {
             return self.least_over_floors(id, [a, b]);
         }
         let rows = |id: EntryId| self.at.entries[id as usize].rows;
-        let own = self.graph.least_cost_of_rows([rows(a), rows(b)], rows(id));
+        let [of_a, of_b] = [a, b].map(|id| self.at.entries[id as usize].extra_on_right);
+        let own = self.graph.least_cost_of_rows([rows(a), rows(b)], rows(id))
+            + Cost::new(if of_a < of_b { of_a } else { of_b });
         let mut least = own + (self.cost(a) + self.cost(b));
         for (left, right) in [(a, b), (b, a)] {
             if let Some(own) = self.least_of_probe(id, left, right) {

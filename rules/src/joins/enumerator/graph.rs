@@ -90,7 +90,13 @@ pub trait JoinGraph<const WORDS: usize> {
         Cost::ZERO
     }
 
-    /// The same for the ways that [probe](Way::probing) `relation` for each row of `left`.
+    /// What each way that reads this set as its right input adds at least to the first number of
+    /// [`least_cost_of_rows`](Self::least_cost_of_rows), as for storing it.
+    fn least_extra_on_right(&self, _estimate: &Self::Estimate) -> f64 {
+        0.0
+    }
+
+    /// A like bound for the ways that [probe](Way::probing) `relation` for each row of `left`.
     fn least_probing_cost(
         &self,
         _left: (RelationSet<WORDS>, f64),

@@ -30,6 +30,7 @@ pub(super) struct Entry<const WORDS: usize> {
     neighbours: RelationSet<WORDS>,
     latest_pair: u32,
     pub rows: f64,
+    pub extra_on_right: f64,
     cost: Cost,
 }
 
@@ -99,6 +100,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             neighbours,
             latest_pair: NO_PAIR,
             rows: self.graph.rows(&estimate),
+            extra_on_right: self.graph.least_extra_on_right(&estimate),
             cost,
         });
         self.at.estimates.push(estimate);
@@ -193,14 +195,18 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             earlier,
         });
         if earlier == NO_PAIR || self.least_of_pair(id, [a, b]).any < self.cost(id) {
-            let mut best = self.cheapest(id);
-            self.improve(&mut best, id, [a, b], None);
-            (
-                self.at.entries[id as usize].cost,
-                self.at.joins[id as usize],
-            ) = (best.cost, best.join);
+            self.improve_cheapest(id, [a, b]);
         }
         Some(id)
+    }
+
+    /// The hottest caller of `improve` has a copy of its own, in which no trait is wanted.
+    #[inline(never)]
+    fn improve_cheapest(&mut self, id: EntryId, inputs: [EntryId; 2]) {
+        let mut best = self.cheapest(id);
+        self.improve(&mut best, id, inputs, None);
+        self.at.entries[id as usize].cost = best.cost;
+        self.at.joins[id as usize] = best.join;
     }
 
     #[inline]
@@ -229,6 +235,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         best.cost
     }
 
+    #[inline(always)]
     fn improve(
         &mut self,
         best: &mut Winner<G::Trait>,
@@ -250,18 +257,21 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         let below = self.cost(a) + self.cost(b);
         for inputs in [[a, b], [b, a]] {
             let subplans = inputs.map(|input| self.subplan(input));
-            self.graph
-                .ways(subplans, self.subplan(id).1, wanted, |way| {
-                    match (way.needs, way.form) {
-                        ([None, None], Form::Reading) => {
-                            consider(best, way.cost + below, inputs, way.needs);
-                        }
-                        ([None, _], Form::Probing) => {
-                            consider(best, way.cost + self.cost(inputs[0]), inputs, way.needs);
-                        }
-                        _ => demanding.push((inputs, way)),
+            self.graph.ways(
+                subplans,
+                self.subplan(id).1,
+                wanted,
+                #[inline(always)]
+                |way| match (way.needs, way.form) {
+                    ([None, None], Form::Reading) => {
+                        consider(best, way.cost + below, inputs, way.needs);
                     }
-                });
+                    ([None, _], Form::Probing) => {
+                        consider(best, way.cost + self.cost(inputs[0]), inputs, way.needs);
+                    }
+                    _ => demanding.push((inputs, way)),
+                },
+            );
         }
         let mut next = 0;
         while let Some(&(inputs, way)) = demanding.get(next) {
@@ -289,6 +299,7 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         }
     }
 
+    #[inline(never)]
     fn winner(&mut self, id: EntryId, wanted: Option<G::Trait>) -> Winner<G::Trait> {
         let Some(wanted) = wanted else {
             return self.cheapest(id);
