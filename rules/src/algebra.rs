@@ -6,6 +6,7 @@ pub(crate) mod keys;
 mod needs;
 mod order;
 mod query;
+pub(crate) mod shapes;
 
 use planner_runtime::{Providers, RowShare};
 

@@ -7,13 +7,17 @@ mod methods;
 mod model;
 mod operators;
 mod pricing;
+mod repeating;
 
 use planner_runtime::{Cx, Metadata, Plan, Providers, Scope};
 
 pub use methods::{JoinInputs, JoinMethod, Probe};
 pub use model::{CostModel, Weights};
-pub(crate) use operators::{filter_work, index_order_work, least_storing_steps, sort_work};
+pub(crate) use operators::{
+    BUILD_STEPS, filter_work, index_order_work, least_storing_steps, partition_top_work, sort_work,
+};
 pub(crate) use pricing::Pricing;
+pub(crate) use repeating::is_better_repeated;
 
 use crate::estimate::{RowCount, RowWidth, Standard};
 

@@ -38,6 +38,7 @@ pub mod estimate;
 pub mod joins;
 mod list;
 pub mod lookup;
+pub mod ordered;
 pub mod physical;
 mod plan_text;
 mod planner;
@@ -46,6 +47,7 @@ pub mod properties;
 mod region;
 pub mod rewrite;
 pub mod scalar;
+pub mod sharing;
 
 use std::sync::LazyLock;
 

@@ -12,8 +12,8 @@ mod streaming;
 
 pub use available::{AvailableOrder, Collations};
 pub use index::is_searchable;
-pub(crate) use index::{describe_scans, fixes};
-use index::{indexes, row_filtered, seekable_ranges, usable_indexes};
+pub(crate) use index::{describe_scans, fixes, is_fixed, seek_range, seekable_ranges};
+use index::{indexes, row_filtered, usable_indexes};
 pub(crate) use order::distinct_keys;
 use order::{grouping_order, window_order};
 pub(crate) use passing::{keep_left_order, keeps_left_order};

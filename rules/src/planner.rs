@@ -5,7 +5,8 @@ use planner_runtime::{
 };
 
 use crate::{
-    Query, algebra, cluster, cost, estimate, joins, lookup, physical, print, properties, rewrite,
+    Query, algebra, cluster, cost, estimate, joins, lookup, ordered, physical, print, properties,
+    rewrite, sharing,
 };
 
 /// Registers what every user of the algebra needs: the columns of each operator, its description,
@@ -15,6 +16,8 @@ pub fn algebra_providers(providers: &mut Providers) {
     print::register(providers);
     physical::describe_scans(providers);
     lookup::describe_scans(providers);
+    ordered::describe(providers);
+    sharing::narrow_shares(providers);
     properties::register(providers);
 }
 
@@ -24,7 +27,9 @@ pub fn providers(providers: &mut Providers) {
         .register(algebra::providers)
         .register(estimate::providers)
         .register(physical::providers)
-        .register(cost::providers);
+        .register(cost::providers)
+        .register_as::<estimate::Standard>(ordered::register)
+        .register_as::<estimate::Standard>(sharing::register);
 }
 
 /// The standard program: every rewrite, then join ordering and the cost-based search.
@@ -32,6 +37,8 @@ pub fn standard() -> Program {
     Program::from(&rewrite::LOGICAL)
         .then(&physical::SEARCH)
         .searching(&lookup::RULES)
+        .searching(&ordered::RULES)
+        .searching(&sharing::RULES)
         .searching(&rewrite::alternative::RULES)
         // Join ordering may have moved a left join up to a limit.
         .searching(&rewrite::limit::PUSH_LIMIT_INTO_LEFT_JOIN)

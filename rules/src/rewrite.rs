@@ -22,6 +22,8 @@ pub mod expansion;
 pub mod filter;
 #[path = "rewrite/expressions/folding.rs"]
 pub mod folding;
+#[path = "rewrite/subqueries/fusion.rs"]
+pub mod fusion;
 #[path = "rewrite/operators/implication.rs"]
 mod implication;
 #[path = "rewrite/operators/inference.rs"]
@@ -37,6 +39,7 @@ pub mod logic;
 pub mod lowering;
 #[path = "rewrite/operators/nested_unions.rs"]
 mod nested_unions;
+mod parts;
 pub(crate) mod phases;
 #[path = "rewrite/expressions/predicate.rs"]
 pub mod predicate;

@@ -7,7 +7,7 @@ use datafusion::execution::SessionStateBuilder;
 use planner_runtime::{Planner, PlannerBuilder, Rule};
 use rules::catalog::StatisticsFile;
 use rules::rewrite::{aggregate, alternative, inference};
-use rules::{lookup, physical};
+use rules::{lookup, ordered, physical, sharing};
 
 use crate::build_sides::KeepBuildSides;
 use crate::rule::RuleplanRule;
@@ -31,11 +31,17 @@ pub fn planner() -> PlannerBuilder {
         .fold(planner, |planner, rule| planner.disable(rule.name()))
 }
 
-static NOT_FOR_DATAFUSION: [&Rule; 8] = [
+static NOT_FOR_DATAFUSION: [&Rule; 13] = [
     // DataFusion has no index to search.
     &lookup::LOOKUP_JOIN,
     &physical::SEEK_SCAN,
     &alternative::SPLIT_SCAN_ON_OR,
+    &ordered::INDEX_ORDER,
+    &alternative::SPLIT_EXTREMES,
+    // It has no such operators.
+    &ordered::RANGE_JOIN,
+    &ordered::PARTITION_TOP_N,
+    &sharing::SPOOL,
     // These count on sorted inputs, which DataFusion would not use.
     &physical::MERGE_JOIN,
     &alternative::EXTREME_TO_LIMIT,

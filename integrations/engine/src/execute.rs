@@ -5,9 +5,12 @@ mod aggregate;
 mod candidates;
 mod frames;
 mod in_list;
+mod intervals;
 mod join;
 mod lookup;
+mod partition_top;
 mod scan;
+mod seek;
 mod set_operation;
 mod sliding;
 mod stream;
@@ -65,11 +68,12 @@ impl Executor {
             unary::register,
             join::register,
             aggregate::register,
+            window::register,
+            set_operation::register,
+            seek::register,
+            partition_top::register,
         ];
-        let areas = areas
-            .into_iter()
-            .chain([window::register, set_operation::register]);
-        areas.fold(
+        areas.into_iter().fold(
             Self {
                 openers: Vec::new(),
             },
@@ -121,8 +125,9 @@ impl Executor {
 #[derive(Default)]
 struct State {
     counts: RefCell<FxHashMap<Plan, Rc<Cell<u64>>>>,
-    /// The rows of subplans that are opened for many outer rows, and depend on none of them.
+    /// The rows of subplans that are shared, or opened for many outer rows and depend on none of them.
     invariant: RefCell<FxHashMap<Plan, Rc<[Row]>>>,
+    indexes: RefCell<FxHashMap<seek::IndexName, Rc<[Row]>>>,
     stable_calls: RefCell<FxHashMap<Expr, Expr>>,
 }
 

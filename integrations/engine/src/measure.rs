@@ -7,8 +7,9 @@ mod sketch;
 mod survey;
 
 use rules::__private::stable_hash;
-use rules::catalog::{ColumnStatistics, Table, TableStatistics};
+use rules::catalog::{ColumnStatistics, CommonValues, Table, TableStatistics};
 use rules::scalar::Value;
+use rustc_hash::FxHashMap;
 
 pub(crate) use draw::add_values;
 use sketch::DistinctHashes;
@@ -92,16 +93,43 @@ impl Tally {
     }
 }
 
+/// The rows of each value of a column, by its hash, until it has too many values.
+#[derive(Clone, Default)]
+struct FewValues(FxHashMap<u64, (Value, u64)>);
+
+impl FewValues {
+    const MOST: usize = 64;
+
+    fn add(&mut self, value: &Value, hash: u64) {
+        if self.0.len() <= Self::MOST && !value.is_null() {
+            self.0.entry(hash).or_insert_with(|| (value.clone(), 0)).1 += 1;
+        }
+    }
+
+    fn shares(self, rows: u64) -> Option<CommonValues> {
+        let is_whole = (1..=Self::MOST).contains(&self.0.len());
+        let counts = self.0.into_values();
+        let shares = counts.map(|(value, count)| (value, count as f64 / rows as f64));
+        is_whole.then(|| CommonValues::new(shares))
+    }
+}
+
 fn tally(rows: Rows<'_>, request: &ScanRequest) -> Result<TableStatistics> {
-    let (mut count, mut tallies) = (0_u64, vec![Tally::default(); request.columns.len()]);
+    let mut seen = vec![(Tally::default(), FewValues::default()); request.columns.len()];
+    let mut count = 0_u64;
     for row in rows {
         count += 1;
-        for (tally, value) in tallies.iter_mut().zip(row?) {
+        for ((tally, few), value) in seen.iter_mut().zip(row?) {
             let hash = stable_hash(&value);
+            few.add(&value, hash);
             tally.add(value, hash);
         }
     }
-    Ok(statistics_of(request, count, tallies.iter()))
+    let mut statistics = statistics_of(request, count, seen.iter().map(|(tally, _)| tally));
+    for (&position, (_, few)) in request.columns.iter().zip(seen) {
+        statistics.columns[position].common = few.shares(count);
+    }
+    Ok(statistics)
 }
 
 fn statistics_of<'a>(

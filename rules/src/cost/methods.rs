@@ -7,11 +7,15 @@ use planner_runtime::{
 };
 use smallvec::SmallVec;
 
-use super::operators::{BUILD_STEPS, RANDOM_ACCESS, pair_steps, probe_steps, storing};
+use super::operators::{
+    BUILD_STEPS, RANDOM_ACCESS, pair_steps, probe_steps, search_steps, sort_work, storing,
+};
 use super::{OwnWork, Summary, Work};
+use crate::algebra::keys::has_bounds;
 use crate::algebra::{Join, JoinKind};
 use crate::estimate::{RowCount, Standard};
 use crate::lookup::{LOOKUP_JOIN, LookupJoin, LookupScan};
+use crate::ordered::{RANGE_JOIN, RangeJoin};
 use crate::physical::{
     self, HASH_JOIN, HashJoin, MERGE_JOIN, MergeJoin, NESTED_LOOP_JOIN, NestedLoopJoin,
 };
@@ -24,6 +28,8 @@ pub struct JoinInputs {
     pub kind: JoinKind,
     /// Whether its condition has a [`JoinKey`](crate::physical::JoinKey).
     pub has_keys: bool,
+    /// Whether it has no key, but a [`JoinBound`](crate::ordered::JoinBound).
+    pub has_only_bounds: bool,
     /// Its left input.
     pub left: Summary,
     /// Its right input. For a join that probes a table, that is the whole table.
@@ -35,9 +41,11 @@ pub struct JoinInputs {
 impl JoinInputs {
     fn of(cx: &Cx, join: Node<'_, Join>) -> Self {
         let (left, right) = (join.input(0), join.input(1));
+        let has_keys = physical::has_keys(cx, &join.on, &left, &right);
         Self {
             kind: join.kind,
-            has_keys: physical::has_keys(cx, &join.on, &left, &right),
+            has_keys,
+            has_only_bounds: !has_keys && has_bounds(cx, &join.on, &left, &right),
             left: Summary::of(cx, left),
             right: Summary::of(cx, right),
             output: Summary::of(cx, join.plan()),
@@ -60,6 +68,7 @@ pub struct Probe<'a> {
 pub(super) enum Formula {
     Hash,
     NestedLoop,
+    Range,
     Merge,
     Lookup,
     Reading(fn(&JoinInputs) -> Option<Work>),
@@ -153,6 +162,7 @@ impl JoinMethod {
         match self.formula {
             Formula::Hash => hash_join(join).map(price),
             Formula::NestedLoop => nested_loop_join(join).map(price),
+            Formula::Range => range_join(join).map(price),
             Formula::Merge => merge_join(join).map(price),
             Formula::Reading(work) => work(&{ *join }).map(price),
             Formula::Lookup | Formula::Probing(_) => None,
@@ -231,7 +241,7 @@ impl Provider for JoinMethod {
 pub(super) struct JoinMethods;
 
 impl Metadata for JoinMethods {
-    type Answer = SmallVec<[JoinMethod; 4]>;
+    type Answer = SmallVec<[JoinMethod; 6]>;
     const CACHED: bool = false;
 
     fn fallback(&self, _: &Cx, _: Plan) -> Self::Answer {
@@ -243,6 +253,7 @@ pub(super) fn register(providers: &mut Providers) {
     let streaming_left = [
         JoinMethod::with_formula::<HashJoin>(HASH_JOIN.name(), Formula::Hash),
         JoinMethod::with_formula::<NestedLoopJoin>(NESTED_LOOP_JOIN.name(), Formula::NestedLoop),
+        JoinMethod::with_formula::<RangeJoin>(RANGE_JOIN.name(), Formula::Range),
         JoinMethod::with_formula::<LookupJoin>(LOOKUP_JOIN.name(), Formula::Lookup),
     ];
     for method in streaming_left {
@@ -265,6 +276,17 @@ fn hash_join(join: &JoinInputs) -> Option<Work> {
 fn nested_loop_join(join: &JoinInputs) -> Option<Work> {
     let steps = pair_steps(join.left, join.right) + join.output.rows;
     Some(storing(Work::new(join.output.rows, steps), join.right))
+}
+
+/// Its inputs count as at least a row, as in a nested loop.
+#[inline]
+fn range_join(join: &JoinInputs) -> Option<Work> {
+    join.has_only_bounds.then(|| {
+        let [left, right] = [join.left.rows.max(1.0), join.right.rows.max(1.0)];
+        let sorting = sort_work(Summary::new(right, join.right.width)).cpu;
+        let steps = sorting + left * search_steps(right) + join.output.rows;
+        storing(Work::new(join.output.rows, steps), join.right).with_startup(sorting)
+    })
 }
 
 #[inline]

@@ -1,27 +1,31 @@
 //! The work of the standard physical operators other than joins.
 
-use planner_runtime::{AnyNode, Cx, Operator, Plan, Providers};
+use planner_runtime::{AnyNode, Cx, Operator, Providers};
 
-use super::{OwnWork, Summary, Work};
+use super::{OwnWork, Summary, Work, repeating};
 use crate::algebra::{Apply, MarkApply, SetOp};
-use crate::estimate::{OriginalShare, RowCount};
+use crate::estimate::RowCount;
 use crate::physical::{
     HashAggregate, HashGroupingSets, HashMarkJoin, IndexScan, NestedLoopMarkJoin, RowFilter,
     RowLimit, RowProject, RowSort, RowWindow, SeekScan, SortedAggregate, TableScan, TopN,
 };
 
 /// To put a row in a hash table, or in any other store.
-pub(super) const BUILD_STEPS: f64 = 2.5;
+pub(crate) const BUILD_STEPS: f64 = 2.5;
 /// To evaluate one condition, item or call.
 const EXPRESSION_STEPS: f64 = 0.25;
 /// To compare two rows while sorting.
 const COMPARE_STEPS: f64 = 0.5;
 /// To test one pair in a nested loop.
-const PAIR_STEPS: f64 = 1.5;
+pub(super) const PAIR_STEPS: f64 = 1.5;
 /// How much more it takes to read a row through an index than in sequence.
 pub(super) const RANDOM_ACCESS: f64 = 2.5;
-/// To start a search in an index, which then takes a step for each halving of the table.
+/// To start a search, which then halves the rows until it has its place.
 const SEARCH_STEPS: f64 = 4.0;
+/// For each halving in an index. Probes land anywhere, so they find little of it in a cache.
+const LEVEL_STEPS: f64 = 4.0;
+/// To fetch a row that a probe finds. A scan and a hash join do better from a tenth of the table on.
+const FETCH_STEPS: f64 = 30.0;
 
 pub(super) fn register(providers: &mut Providers) {
     unary::<RowFilter>(providers, |filter, input, output| {
@@ -90,8 +94,8 @@ pub(super) fn register(providers: &mut Providers) {
             let (left, right) = sides(cx, join.erased());
             storing(Work::new(left.rows, pair_steps(left, right)), right)
         })
-        .on::<OwnWork, Apply>(|cx, apply, _| repeating(cx, apply.erased()))
-        .on::<OwnWork, MarkApply>(|cx, apply, _| repeating(cx, apply.erased()))
+        .on::<OwnWork, Apply>(|cx, apply, _| repeating::work(cx, apply.erased()))
+        .on::<OwnWork, MarkApply>(|cx, apply, _| repeating::work(cx, apply.erased()))
         .on::<OwnWork, SetOp>(|cx, operation, _| {
             let output = Summary::of(cx, operation.plan());
             let input = Summary::new(input_rows(cx, operation.erased()), output.width);
@@ -161,6 +165,14 @@ pub(crate) fn sort_work(input: Summary) -> Work {
     .with_memory(input.bytes())
 }
 
+/// To find the first `fetch` rows of each partition, and sort those.
+pub(crate) fn partition_top_work(input: Summary, output: Summary, fetch: u64) -> Work {
+    let held = Summary::new(output.rows.min(fetch as f64), input.width);
+    let mut work = sort_work(output);
+    work.cpu += input.rows * (1.0 + compare_steps(held));
+    work
+}
+
 /// The work of a join that stores its `right` input before it starts.
 #[inline]
 pub(super) fn storing(work: Work, right: Summary) -> Work {
@@ -177,21 +189,16 @@ pub(crate) fn least_storing_steps([a, b]: [f64; 2]) -> f64 {
 /// To find one key in a table of so many rows, and fetch those that have it.
 #[inline]
 pub(super) fn probe_steps(rows: f64, found: f64) -> f64 {
-    SEARCH_STEPS + (rows + 1.0).log2() + RANDOM_ACCESS * found
+    SEARCH_STEPS + LEVEL_STEPS * (rows + 1.0).log2() + FETCH_STEPS * found
+}
+
+/// To find a place among `rows` that are sorted and at hand.
+pub(super) fn search_steps(rows: f64) -> f64 {
+    SEARCH_STEPS + (rows + 1.0).log2()
 }
 
 /// Inputs count as at least a row here: a nested loop that relies on less is too great a risk.
 #[inline]
 pub(super) fn pair_steps(left: Summary, right: Summary) -> f64 {
     BUILD_STEPS * right.rows + PAIR_STEPS * left.rows.max(1.0) * right.rows.max(1.0)
-}
-
-/// Each left row makes the right input go through the rows that it filters.
-fn repeating(cx: &Cx, apply: AnyNode<'_>) -> Work {
-    let (left, right): (Plan, Plan) = (apply.inputs()[0], apply.inputs()[1]);
-    let unfiltered = cx.ask(right, RowCount) / cx.ask(right, OriginalShare).max(1e-9);
-    Work::new(
-        cx.ask(apply.plan(), RowCount),
-        PAIR_STEPS * cx.ask(left, RowCount).max(1.0) * unfiltered.max(1.0),
-    )
 }

@@ -13,6 +13,7 @@ use super::{CostModel, JoinMethod, OwnWork, Summary, Work};
 use crate::algebra::{Filter, Join};
 use crate::estimate::Standard;
 use crate::lookup::LookupScan;
+use crate::ordered::{INDEX_ORDER, PARTITION_TOP_N};
 use crate::physical::{
     ENUMERABLE, HASH_JOIN, INDEX_SCAN, MERGE_JOIN, MergeJoin, NESTED_LOOP_JOIN, ROW_FILTER,
     RowFilter, RowSort, SEEK_SCAN, SORT,
@@ -21,7 +22,7 @@ use crate::physical::{
 /// Bounds are raised by this, so that plans which differ by rounding alone are not all priced.
 const OVER_ROUNDING: f64 = 1.0 + 1e-12;
 
-type Methods = SmallVec<[JoinMethod; 2]>;
+type Methods = SmallVec<[JoinMethod; 3]>;
 
 /// The cost model, and the join methods whose rules will run.
 pub(crate) struct Pricing {
@@ -75,15 +76,17 @@ impl Pricing {
         let is_exact = match search {
             Some(search) => {
                 rules.iter().all(has_method)
-                    && search.enforcing().all(|rule| std::ptr::eq(rule, &SORT))
-                    && search.enforcing().next().is_some()
+                    && search
+                        .enforcing()
+                        .all(|rule| *rule == SORT || *rule == INDEX_ORDER)
+                    && search.enforcing().any(|rule| *rule == SORT)
                     && classes
                         .all(|class| has_standard_cost(cx, class) && has_standard_traits(cx, class))
             }
             None => classes.all(|class| has_standard_cost(cx, class)),
         };
         let is_standard_filter = |rule: &Rule| {
-            let standard = [&ROW_FILTER, &INDEX_SCAN, &SEEK_SCAN];
+            let standard = [&ROW_FILTER, &INDEX_SCAN, &SEEK_SCAN, &PARTITION_TOP_N];
             standard.into_iter().any(|own| std::ptr::eq(rule, own))
         };
         let is_exact_for_filters = implementing(Filter::class()).all(is_standard_filter)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use planner_runtime::{Cx, Plan};
 
 use super::enumerator::RelationSet;
-use crate::algebra::keys::equated;
+use crate::algebra::keys::{equated, ordered};
 use crate::algebra::{Filter, Join, JoinKind};
 use crate::columns;
 use crate::estimate::RegionEstimate;
@@ -19,6 +19,14 @@ pub(super) struct Part<const WORDS: usize> {
     pub pending: Option<u32>,
 }
 
+/// What the condition of a relation's attachment reads, and what it offers a join method.
+#[derive(Clone, Copy)]
+pub(super) struct Attached<const WORDS: usize> {
+    reads: RelationSet<WORDS>,
+    pub has_keys: bool,
+    pub has_bounds: bool,
+}
+
 pub(super) struct Shape<const WORDS: usize> {
     pub estimate: Rc<RegionEstimate>,
     pub neighbours: Vec<RelationSet<WORDS>>,
@@ -27,8 +35,10 @@ pub(super) struct Shape<const WORDS: usize> {
     pub hyperedges: Vec<[RelationSet<WORDS>; 2]>,
     /// The two sides of each key that reads more than two relations.
     pub wide_keys: Vec<[RelationSet<WORDS>; 2]>,
-    /// By relation, what its attachment reads and whether that has a key.
-    pub attached: Vec<(RelationSet<WORDS>, bool)>,
+    /// The two sides of each bound.
+    pub bounds: Vec<[RelationSet<WORDS>; 2]>,
+    /// By relation.
+    pub attached: Vec<Attached<WORDS>>,
     pub has_attachments: bool,
     /// By condition, the relations that it needs.
     needs: Vec<RelationSet<WORDS>>,
@@ -44,6 +54,7 @@ impl<const WORDS: usize> Shape<WORDS> {
             keyed: none,
             hyperedges: Vec::new(),
             wide_keys: Vec::new(),
+            bounds: Vec::new(),
             attached: Vec::with_capacity(region.relations.len()),
             has_attachments: region
                 .relations
@@ -67,18 +78,22 @@ impl<const WORDS: usize> Shape<WORDS> {
             shape.add_condition(&condition.expr);
         }
         for (position, relation) in region.relations.iter().enumerate() {
-            let (mut reads, mut has_keys, own) =
-                (RelationSet::EMPTY, false, RelationSet::single(position));
-            if let Some(attachment) = &relation.attachment {
-                reads = attachment.reads.iter().copied().collect();
-                has_keys = attachment.on.iter().any(|condition| {
-                    shape
-                        .key_sides(condition)
-                        .is_some_and(|sides| sides.contains(&own))
-                });
-                shape.add_edge(reads, own);
+            let (attachment, own) = (relation.attachment.as_ref(), RelationSet::single(position));
+            let has_own_side = |sides_of: fn(&Self, &Expr) -> Option<[RelationSet<WORDS>; 2]>| {
+                let on = attachment.iter().flat_map(|attachment| &attachment.on);
+                on.filter_map(|condition| sides_of(&shape, condition))
+                    .any(|sides| sides.contains(&own))
+            };
+            let reads = attachment.iter().flat_map(|attachment| &attachment.reads);
+            let attached = Attached {
+                reads: reads.copied().collect(),
+                has_keys: has_own_side(Self::key_sides),
+                has_bounds: has_own_side(Self::bound_sides),
+            };
+            if attachment.is_some() {
+                shape.add_edge(attached.reads, own);
             }
-            shape.attached.push((reads, has_keys));
+            shape.attached.push(attached);
         }
         shape
     }
@@ -96,6 +111,15 @@ impl<const WORDS: usize> Shape<WORDS> {
 
     fn key_sides(&self, condition: &Expr) -> Option<[RelationSet<WORDS>; 2]> {
         let (a, b, _) = equated(condition)?;
+        self.sides(a, b)
+    }
+
+    fn bound_sides(&self, condition: &Expr) -> Option<[RelationSet<WORDS>; 2]> {
+        let (less, greater) = ordered(condition)?;
+        self.sides(less, greater)
+    }
+
+    fn sides(&self, a: &Expr, b: &Expr) -> Option<[RelationSet<WORDS>; 2]> {
         Some([self.read_by(a), self.read_by(b)])
             .filter(|[a, b]| !a.is_empty() && !b.is_empty() && !a.intersects(*b))
     }
@@ -108,7 +132,7 @@ impl<const WORDS: usize> Shape<WORDS> {
                 self.wide_keys.push([a, b]);
                 self.add_edge(a, b);
             }
-            None => {}
+            None => self.bounds.extend(self.bound_sides(condition)),
         }
         if reads.len() > 1 {
             for last in reads.iter().map(RelationSet::single) {
@@ -138,7 +162,7 @@ impl<const WORDS: usize> Shape<WORDS> {
     pub fn attachment(&self, left: Part<WORDS>, right: Part<WORDS>) -> Option<&Attachment> {
         let pending = right.pending? as usize;
         let attachment = self.region().relations[pending].attachment.as_ref()?;
-        let is_due = self.attached[pending].0.is_subset(left.set);
+        let is_due = self.attached[pending].reads.is_subset(left.set);
         (is_due && (left.pending.is_none() || attachment.nests)).then_some(attachment)
     }
 

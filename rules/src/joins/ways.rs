@@ -2,7 +2,7 @@
 
 use planner_runtime::{Cost, Operator, RowShare, Stream};
 
-use super::enumerator::{Floor, Way};
+use super::enumerator::{Floor, RelationSet, Way};
 use super::graph::{Graph, Input, Need, SetEstimate, part};
 use super::orders::OrderId;
 use crate::algebra::JoinKind;
@@ -14,6 +14,7 @@ use crate::physical::{RowFilter, keeps_left_order};
 struct OuterJoin {
     kind: JoinKind,
     has_keys: bool,
+    has_bounds: bool,
     /// Its rows before the conditions that must wait for it, and what those cost.
     rows: f64,
     filter: Cost,
@@ -38,12 +39,7 @@ impl<const WORDS: usize> Graph<'_, WORDS> {
 
     #[inline]
     fn have_keys(&self, left: Input<'_, WORDS>, right: Input<'_, WORDS>) -> bool {
-        let mut wide = self.at.shape.wide_keys.iter();
-        left.1.keyed.intersects(right.0)
-            || wide.any(|&[a, b]| {
-                (a.is_subset(left.0) && b.is_subset(right.0))
-                    || (b.is_subset(left.0) && a.is_subset(right.0))
-            })
+        left.1.keyed.intersects(right.0) || any_spans(&self.at.shape.wide_keys, left.0, right.0)
     }
 
     /// Describes the join of a left and a right input, and prices the filter that follows it, if
@@ -55,9 +51,11 @@ impl<const WORDS: usize> Graph<'_, WORDS> {
         output: &SetEstimate<WORDS>,
     ) -> Option<(JoinInputs, Cost)> {
         let [left, right] = inputs;
+        let has_keys = self.have_keys(left, right);
         let mut join = JoinInputs {
             kind: JoinKind::Inner,
-            has_keys: self.have_keys(left, right),
+            has_keys,
+            has_only_bounds: !has_keys && any_spans(&self.at.shape.bounds, left.0, right.0),
             left: left.1.summary,
             right: right.1.summary,
             output: output.summary,
@@ -68,6 +66,7 @@ impl<const WORDS: usize> Graph<'_, WORDS> {
             // through the stack stalls the hottest loop of the search.
             let outer = self.outer_join(inputs, output)?;
             (join.kind, join.has_keys, join.output.rows) = (outer.kind, outer.has_keys, outer.rows);
+            join.has_only_bounds = outer.has_bounds && !outer.has_keys;
             filter = outer.filter;
         }
         Some((join, filter))
@@ -92,7 +91,8 @@ impl<const WORDS: usize> Graph<'_, WORDS> {
         });
         Some(OuterJoin {
             kind,
-            has_keys: shape.attached[attached].1,
+            has_keys: shape.attached[attached].has_keys,
+            has_bounds: shape.attached[attached].has_bounds,
             rows: unfiltered.rows,
             filter: filter.unwrap_or_default(),
         })
@@ -294,4 +294,16 @@ fn may_sort<const WORDS: usize>(
     hashing: Option<Cost>,
 ) -> bool {
     hashing.is_none_or(|hashing| is_worth_sorting(merging + right.1.sorting, hashing))
+}
+
+/// Whether one of the conditions with these sides has one in each set.
+#[inline]
+fn any_spans<const WORDS: usize>(
+    sides: &[[RelationSet<WORDS>; 2]],
+    left: RelationSet<WORDS>,
+    right: RelationSet<WORDS>,
+) -> bool {
+    sides.iter().any(|&[a, b]| {
+        (a.is_subset(left) && b.is_subset(right)) || (b.is_subset(left) && a.is_subset(right))
+    })
 }

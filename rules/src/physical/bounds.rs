@@ -1,6 +1,7 @@
 //! What a condition says of the values of one column, in the forms that an index can use.
 
 use crate::ColumnId;
+use crate::algebra::Scan;
 use crate::scalar::{CompareOp, Expr, ExprKind, Value, like_prefix};
 
 /// A value, and whether it is itself within the range.
@@ -13,7 +14,7 @@ type Bounds = [Option<Bound>; 2];
 pub(super) fn as_bound(
     condition: &Expr,
     column: ColumnId,
-    is_constant: fn(&Expr) -> bool,
+    is_constant: impl Fn(&Expr) -> bool,
 ) -> Option<Expr> {
     let (op, left, right) = condition.as_comparison()?;
     let bounds = |a: &Expr, b: &Expr| a.as_column() == Some(column) && is_constant(b);
@@ -28,9 +29,10 @@ pub(super) fn is_known(expr: &Expr) -> bool {
     expr.as_literal().is_some_and(|value| !value.is_null())
 }
 
-/// Whether the expression has one value throughout a run, as `now()` does.
-pub(super) fn is_stable(expr: &Expr) -> bool {
-    expr.columns().is_empty() && !expr.is_volatile()
+/// Whether the expression has one value while `scan` is read, as `now()` and an outer column do.
+pub(super) fn is_stable(expr: &Expr, scan: &Scan) -> bool {
+    let mut read = expr.columns().iter();
+    read.all(|column| scan.columns.position_of(column).is_none()) && !expr.is_volatile()
 }
 
 /// The items, if `condition` is `column IN (items)` and they are literals.
@@ -38,6 +40,48 @@ pub(super) fn listed_values(condition: &Expr, column: ColumnId) -> Option<&[Expr
     let (operand, items) = condition.inputs().split_first()?;
     let is_list = *condition.kind() == ExprKind::InList && operand.as_column() == Some(column);
     (is_list && items.iter().all(is_known)).then_some(items)
+}
+
+/// Whether `condition` says that the row of `columns` comes after some values, or before them, as
+/// `(a, b) > (1, 2)` does once it is spelt `a > 1 OR (a = 1 AND b > 2)`.
+pub(super) fn is_row_comparison(condition: &Expr, columns: &[ColumnId], scan: &Scan) -> bool {
+    let is_bound = |ops| compares_row(condition.disjuncts().to_vec(), columns, ops, scan);
+    *condition.kind() == ExprKind::Or
+        && (is_bound([CompareOp::Gt, CompareOp::GtEq])
+            || is_bound([CompareOp::Lt, CompareOp::LtEq]))
+}
+
+/// `ops` are the strict comparison, and the other one that the last column may have.
+fn compares_row(
+    branches: Vec<Expr>,
+    columns: &[ColumnId],
+    ops: [CompareOp; 2],
+    scan: &Scan,
+) -> bool {
+    let Some((&first, later)) = columns.split_first() else {
+        return false;
+    };
+    let bound = |own: &Expr| {
+        let bound = as_bound(own, first, |value| is_stable(value, scan))?;
+        let (op, _, value) = bound.as_comparison()?;
+        Some((op, value.clone()))
+    };
+    let (alone, tied): (Vec<_>, Vec<_>) = branches.iter().partition(|own| bound(own).is_some());
+    let Some((op, value)) = alone.first().and_then(|own| bound(own)) else {
+        return false;
+    };
+    let is_tie = |own: &&Expr| bound(own).is_some_and(|own| own == (CompareOp::Eq, value.clone()));
+    let after_tie = |branch: &&Expr| {
+        let (ties, rest): (Vec<_>, Vec<_>) = branch.conjuncts().iter().partition(is_tie);
+        (!ties.is_empty()).then(|| Expr::and(rest.into_iter().cloned()).disjuncts().to_vec())
+    };
+    match tied.iter().map(after_tie).collect::<Option<Vec<_>>>() {
+        Some(rest) if alone.len() == 1 && rest.is_empty() => ops.contains(&op),
+        Some(rest) => {
+            alone.len() == 1 && op == ops[0] && compares_row(rest.concat(), later, ops, scan)
+        }
+        None => false,
+    }
 }
 
 /// Comparisons of `column` with literals that hold wherever `condition` is true, such as `a >= 1`

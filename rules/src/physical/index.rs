@@ -4,7 +4,9 @@ use planner_runtime::{Cx, Delivers, Node, Plan, Providers, Traits};
 use smallvec::SmallVec;
 
 use super::available::scan_order;
-use super::bounds::{as_bound, implied_bounds, is_known, is_stable, listed_values};
+use super::bounds::{
+    as_bound, implied_bounds, is_known, is_row_comparison, is_stable, listed_values,
+};
 use super::spread::of_table;
 use super::{Distribution, IndexScan, RowFilter, SeekScan};
 use crate::algebra::{Collation, Scan};
@@ -118,26 +120,44 @@ pub(super) fn usable_indexes(
     usable.collect()
 }
 
+/// Whether `predicate` equates `column` with a value that stays the same while `scan` is read.
+pub(crate) fn is_fixed(scan: &Scan, predicate: &Conjuncts, column: ColumnId) -> bool {
+    let bound = |condition| as_bound(condition, column, |value| is_stable(value, scan));
+    let mut bounds = predicate.iter().filter_map(bound);
+    bounds.any(|own| is_equality(&own))
+}
+
+/// The range of a [`SeekScan`] by the columns at `positions`.
+pub(crate) fn seek_range(
+    cx: &Cx,
+    scan: &Scan,
+    positions: impl Iterator<Item = usize> + Clone,
+    predicate: &Conjuncts,
+) -> Conjuncts {
+    let read = positions.clone().map_while(|at| scan.columns.id_at(at));
+    let read: SmallVec<[_; 4]> = read.collect();
+    range_of(cx, scan, positions, predicate, |condition, column| {
+        let place = read.iter().position(|&own| own == column)?;
+        let is_usable = listed_values(condition, column).is_some()
+            || is_row_comparison(condition, &read[place..], scan);
+        match is_usable {
+            true => Some(condition.clone()),
+            false => as_bound(condition, column, |value| is_stable(value, scan)),
+        }
+    })
+}
+
 /// The range that `predicate` allows of each key, and of each index where it is narrower than
 /// literal bounds can say.
-pub(super) fn seekable_ranges(
+pub(crate) fn seekable_ranges(
     cx: &Cx,
     scan: &Node<'_, Scan>,
     predicate: &Conjuncts,
 ) -> Vec<(Option<Index>, Conjuncts)> {
-    let usable = |condition: &Expr, column| {
-        let list = || listed_values(condition, column).map(|_| condition.clone());
-        as_bound(condition, column, is_stable).or_else(list)
-    };
-    let of_key = |key: &Vec<usize>| {
-        (
-            None,
-            range_of(cx, scan, key.iter().copied(), predicate, usable),
-        )
-    };
+    let of_key = |key: &Vec<usize>| (None, seek_range(cx, scan, key.iter().copied(), predicate));
     let of_indexes = scan.table.indexes().iter().filter_map(|index| {
         let positions = index.columns.iter().map(|column| column.0);
-        let range = range_of(cx, scan, positions, predicate, usable);
+        let range = seek_range(cx, scan, positions, predicate);
         let is_narrower = !range.is_empty() && range != literal_range(cx, scan, index, predicate);
         is_narrower.then(|| (Some(index.clone()), range))
     });

@@ -4,7 +4,7 @@ use planner_runtime::{Operator, Providers};
 
 use super::{
     Distribution, Exchange, HashJoin, HashMarkJoin, IndexScan, MergeJoin, NestedLoopJoin,
-    NestedLoopMarkJoin, RowSort, SortedAggregate,
+    NestedLoopMarkJoin, RowSort, SeekScan, SortedAggregate,
 };
 use crate::ColumnSet;
 use crate::algebra::ReadColumns;
@@ -17,6 +17,9 @@ pub(super) fn register(providers: &mut Providers) {
         join.left_keys.columns().union(&join.right_keys.columns())
     });
     also_reads::<IndexScan>(providers, |scan| {
+        scan.range.columns().difference(&scan.columns.outputs())
+    });
+    also_reads::<SeekScan>(providers, |scan| {
         scan.range.columns().difference(&scan.columns.outputs())
     });
     also_reads::<Exchange>(providers, |exchange| {

@@ -3,9 +3,11 @@
 use planner_runtime::{Cx, Node, Plan};
 
 use super::branches::*;
+use super::parts::{lowest_part, parts, with_part};
 use super::vocabulary::*;
 use crate::algebra::{Aggregate, AggregateCalls, Direction, Join, JoinKind, Scan, SortKey};
 use crate::estimate::RowCount;
+use crate::ordered::{directions, extreme_ranges};
 use crate::physical::is_searchable;
 use crate::properties::{UniqueKeys, equated_columns, is_null_on, outputs};
 use crate::scalar::{AggregateCall, AggregateFunction, Conjuncts, IsTest};
@@ -27,12 +29,27 @@ fn is_any_grouped(cx: &Cx, plans: &[Plan], keys: &ColumnSet) -> bool {
         .any(|&plan| cx.ask(plan, UniqueKeys).covers(keys))
 }
 
-/// The directions in which the table or one of its indexes is ordered by `column` first.
-fn stored_directions(_: &Cx, scan: &Scan, column: &ColumnId) -> Vec<Direction> {
-    let indexes = scan.table.indexes().iter().map(|index| &index.columns[..]);
-    let leading = indexes.chain([scan.table.order()]).filter_map(<[_]>::first);
-    let own = leading.filter(|(position, _)| scan.columns.id_at(*position) == Some(*column));
-    own.map(|(_, direction)| *direction).collect()
+/// The directions in which the table, a key or an index has the rows that pass `predicate` ordered by
+/// `column`.
+fn stored_directions(
+    _: &Cx,
+    scan: &Scan,
+    predicate: &Conjuncts,
+    column: &ColumnId,
+) -> Vec<Direction> {
+    let first = scan.table.order().first();
+    let own = first.filter(|(position, _)| scan.columns.id_at(*position) == Some(*column));
+    let mut found = directions(scan, predicate, *column);
+    found.extend(own.map(|(_, direction)| *direction));
+    found
+}
+
+/// Whether each call is a `min` or a `max` that is at one end of a range of a key or an index.
+fn are_stored_extremes(cx: &Cx, rows: &Plan, calls: &AggregateCalls) -> bool {
+    selection(cx, rows).is_some_and(|(scan, predicate)| {
+        let is_stored = |(_, call): &_| !extreme_ranges(cx, &scan, &predicate, call).is_empty();
+        calls.iter().all(is_stored)
+    })
 }
 
 /// Whether `swap_semi_join` could have made the aggregate. To push another semi join through it only
@@ -45,8 +62,12 @@ fn is_swapped_semi_join(cx: &Cx, aggregate: &Node<Aggregate>) -> bool {
     aggregate.calls.is_empty() && join.is_some_and(|join| join.inputs().iter().any(is_grouped))
 }
 
-fn is_semi_join(cx: &Cx, plan: &Plan) -> bool {
-    plain::<Join>(cx, *plan).is_some_and(|join| join.kind == JoinKind::Semi)
+/// Whether `plan` is a semi join, or one of its parts is one with `source`.
+fn is_reduced_by(cx: &Cx, plan: &Plan, source: &Plan) -> bool {
+    let semi_join = |part| plain::<Join>(cx, part).filter(|join| join.kind == JoinKind::Semi);
+    let mut joins = parts(cx, *plan).filter_map(semi_join);
+    semi_join(*plan).is_some()
+        || joins.any(|join| outputs(cx, join.input(1)) == outputs(cx, *source))
 }
 
 /// The conditions that equate a column of `these` with one of `those`.

@@ -14,6 +14,7 @@ use super::{DataType, EvalError, Expr, Function, Signature, Value, check};
 
 pub(super) use powers::square_root;
 pub(super) use string_agg::string_agg;
+pub(super) use time::{singular, truncate};
 
 type Computed = Result<Value, EvalError>;
 type Body = fn(&[Value], DataType) -> Computed;

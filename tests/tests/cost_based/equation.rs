@@ -23,6 +23,7 @@ use rules::estimate::{
 };
 use rules::joins::{JOIN_TRANSFORMATIONS, OUTER_JOIN_TRANSFORMATIONS};
 use rules::physical::{Distribution, HashJoin, MergeJoin, SEARCH, Spread};
+use rules::properties::ConstantColumns;
 use rules::scalar::{CompareOp, DataType, Expr};
 use rules::{PlanText, columns};
 
@@ -110,7 +111,14 @@ fn random_query(cx: &Cx, seed: u64) -> (Plan, Traits) {
     let mut required = Traits::of::<Enumerable>(cx, &());
     if rng.bool() {
         let key = SortKey::ascending(scans[0].columns[rng.usize(..3)].id);
-        required = required.with::<Collation>(cx, &[key].into_iter().collect());
+        // Any order serves for that of a constant, which join ordering does not know.
+        if cx
+            .ask(plan, ConstantColumns)
+            .definition(key.column)
+            .is_none()
+        {
+            required = required.with::<Collation>(cx, &[key].into_iter().collect());
+        }
     }
     if rng.u8(..3) == 0 {
         required = required.with::<RowGoal>(cx, &RowShare::new(1e-4));

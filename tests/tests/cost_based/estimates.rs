@@ -176,7 +176,7 @@ fn a_users_row_count_changes_the_join_order() {
     let sql = "select * from emp join parts using (id)";
     assert_eq!(
         plan(rules::planner(), &shop(), sql).shape(),
-        "LookupJoin(emp, LookupScan(parts))"
+        "HashJoin(parts, emp)"
     );
     assert_eq!(
         plan(rules::planner().provider(many_employees), &shop(), sql).shape(),

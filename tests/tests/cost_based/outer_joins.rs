@@ -174,7 +174,7 @@ fn a_selective_inner_join_goes_below_a_left_join() {
     let sql = "select * from items i left join orders o on o.id = i.order_id join parts p on p.id = i.part where p.size = 1";
     assert_eq!(
         shape(sql),
-        "LookupJoin(HashJoin(items, RowFilter(parts)), LookupScan(orders))"
+        "HashJoin(orders, HashJoin(items, RowFilter(parts)))"
     );
 }
 

@@ -4,3 +4,4 @@ mod csv_queries;
 mod equal_values;
 mod one_line;
 mod own_projects;
+mod work;

@@ -20,7 +20,12 @@ fn public_items() -> BTreeSet<String> {
     for file in fs::read_dir(FOLDER).unwrap() {
         let source = fs::read_to_string(file.unwrap().path()).unwrap();
         let items = source.lines().filter_map(|line| line.strip_prefix("pub "));
-        names.extend(items.filter_map(|item| Some(leading_name(item.split_once(' ')?.1))));
+        for (kind, rest) in items.filter_map(|item| item.split_once(' ')) {
+            match rest.split_once('{').filter(|_| kind == "use") {
+                Some((_, list)) => names.extend(list.split(", ").map(leading_name)),
+                None => names.extend([leading_name(rest)]),
+            }
+        }
     }
     names
 }

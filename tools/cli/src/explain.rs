@@ -1,7 +1,7 @@
 //! `ruleplan explain`.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::io::{self, Write};
 
 use clap::ValueEnum;
@@ -9,6 +9,7 @@ use planner_runtime::{CumulativeCost, Cx, Driver, Plan, RunOptions};
 use ruleplan_engine::ActualRows;
 use rules::PlanText;
 use rules::estimate::{RowCount, RowCountSource};
+use rules::sharing::Spool;
 use serde_json::json;
 
 use crate::debug::{self, Watchers};
@@ -151,7 +152,7 @@ impl Report<'_> {
             time,
         } = self.planned;
         write!(out, r#"{{"plan":"#)?;
-        self.write_node(out, query.plan, self.actual.clone())?;
+        self.write_node(out, query.plan, self.actual.clone(), &mut HashSet::new())?;
         let fired: BTreeMap<_, _> = outcome
             .rules_fired()
             .map(|(rule, count)| (rule.name(), count))
@@ -174,6 +175,7 @@ impl Report<'_> {
         out: &mut impl Write,
         plan: Plan,
         actual: Option<ActualRows>,
+        stored: &mut HashSet<Plan>,
     ) -> io::Result<()> {
         let (cx, node) = (self.cx, self.cx.original(plan));
         let (op, detail) = (json!(node.class().name()), json!(cx.describe(plan)));
@@ -199,11 +201,19 @@ impl Report<'_> {
                 write!(out, r#""worst_estimate":true,"#)?;
             }
         }
+        // A stored input is shown at its first reader, and at the one that ran it.
+        let has_run = |actual: &ActualRows| actual.input(0).rows().is_some();
+        if node.get::<Spool>().is_some()
+            && !stored.insert(node.inputs()[0].bare())
+            && !actual.as_ref().is_some_and(has_run)
+        {
+            return write!(out, r#""repeats_input":true,"inputs":[]}}"#);
+        }
         write!(out, r#""inputs":["#)?;
         for (at, &input) in node.inputs().iter().enumerate() {
             write!(out, "{}", if at == 0 { "" } else { "," })?;
             let actual = actual.as_ref().map(|actual| actual.input(at));
-            cx.descend(|| self.write_node(out, input, actual))?;
+            cx.descend(|| self.write_node(out, input, actual, stored))?;
         }
         write!(out, "]}}")
     }

@@ -7,6 +7,7 @@ use ruleplan_engine::ActualRows;
 use rules::algebra::{Apply, Limit, MarkApply};
 use rules::estimate::RowCount;
 use rules::lookup::LookupJoin;
+use rules::sharing::Spool;
 
 /// A smaller error is not worth a mark.
 const LEAST_FACTOR: f64 = 2.0;
@@ -40,6 +41,9 @@ impl Misestimate {
                 }
             }
             let node = cx.original(plan);
+            if node.get::<Spool>().is_some() && counts.input(0).rows().is_none() {
+                continue;
+            }
             // The right input of these runs many times, and its estimate is for one.
             let repeats = node.get::<Apply>().is_some()
                 || node.get::<MarkApply>().is_some()

@@ -9,6 +9,7 @@ use rules::scalar::{Conjuncts, Expr, Value};
 use rules::{ColumnSet, columns};
 use rustc_hash::FxHashMap;
 
+use super::intervals::{Ends, Intervals};
 use super::{Execution, Layout, Row, cells};
 use crate::error::Result;
 
@@ -39,6 +40,7 @@ pub(super) enum Method {
     Hash(Vec<Key>),
     /// Both inputs are sorted by these keys.
     Merge(Vec<([Expr; 2], Direction)>),
+    Range(Ends),
 }
 
 impl Method {
@@ -127,6 +129,7 @@ pub(super) struct Finder {
     doubtful: Vec<usize>,
     /// For a merge, the first row that is not before the last left row.
     cursor: usize,
+    pub intervals: Intervals,
 }
 
 impl Finder {
@@ -143,6 +146,8 @@ impl Finder {
                     Probe::NoMatch => {}
                 }
             }
+        } else if let Method::Range(ends) = method {
+            finder.intervals = Intervals::new(ends, rows);
         }
         finder
     }
@@ -159,7 +164,7 @@ impl Finder {
         rows: &[Row],
     ) -> Result<Candidates<'_>> {
         Ok(match method {
-            Method::NestedLoop => Candidates {
+            Method::NestedLoop | Method::Range(_) => Candidates {
                 likely: &self.all,
                 doubtful: &[],
             },

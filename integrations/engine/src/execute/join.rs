@@ -7,10 +7,12 @@ use planner_runtime::{AnyNode, Node, Plan};
 use rules::ColumnId;
 use rules::algebra::{Apply, Join, JoinKind, MarkApply, MarkJoin, OutputColumns};
 use rules::lookup::LookupJoin;
+use rules::ordered::RangeJoin;
 use rules::physical::{MergeJoin, NestedLoopJoin, NestedLoopMarkJoin};
 use rules::scalar::{Conjuncts, Expr, Value};
 
 use super::candidates::{Candidates, Finder, Method};
+use super::intervals::Ends;
 use super::lookup::Lookup;
 use super::stream::flatten;
 use super::{Execution, Executor, Layout, Row, Stream};
@@ -107,8 +109,20 @@ impl Pairing {
             left.push(self.mark(&left, right, found)?);
             return Ok(vec![left]);
         };
+        let found = found.likely.iter().chain(found.doubtful);
+        self.join(kind, left, right, found.copied(), matched)
+    }
+
+    fn join(
+        &self,
+        kind: JoinKind,
+        mut left: Row,
+        right: &[Row],
+        found: impl Iterator<Item = usize>,
+        matched: &mut [bool],
+    ) -> Result<Vec<Row>> {
         let mut pairs = Vec::new();
-        for &at in found.likely.iter().chain(found.doubtful) {
+        for at in found {
             if !self.on.holds(&pair_cells(&left, &right[at]))? {
                 continue;
             }
@@ -174,6 +188,8 @@ fn join<'a>(execution: &Execution<'a>, node: AnyNode<'a>, spec: Spec) -> Result<
     let layouts = [left.layout(), right.layout()];
     let method = if let Some(merge) = node.get::<MergeJoin>() {
         Method::merge(execution, [&merge.left_keys, &merge.right_keys], layouts)?
+    } else if node.get::<RangeJoin>().is_some() {
+        Method::Range(Ends::new(execution, &spec.on, layouts)?)
     } else if node.get::<NestedLoopJoin>().is_some() || node.get::<NestedLoopMarkJoin>().is_some() {
         Method::NestedLoop
     } else {
@@ -238,6 +254,10 @@ impl Batches<'_> {
         match self.method {
             Method::Merge(_) => self.read_right_past(&left)?,
             _ => self.read_right()?,
+        }
+        if let (Method::Range(ends), Output::Rows(kind)) = (&self.method, self.pairing.output) {
+            let (found, matched) = (self.finder.intervals.find(ends, &left), &mut self.matched);
+            return self.pairing.join(kind, left, &self.rows, found, matched);
         }
         let found = self.finder.find(&self.method, &left, &self.rows)?;
         self.pairing

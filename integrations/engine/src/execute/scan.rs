@@ -2,7 +2,7 @@
 
 use planner_runtime::Node;
 use rules::algebra::{Scan, SortKey, Values};
-use rules::physical::{IndexScan, SeekScan};
+use rules::physical::IndexScan;
 use rules::scalar::{Conjuncts, Expr};
 use rules::{ColumnId, columns};
 
@@ -15,11 +15,6 @@ pub(super) fn register(executor: Executor) -> Executor {
     executor
         .with_operator::<Scan>(|execution, scan| read(execution, &scan, &Conjuncts::empty(), None))
         .with_operator::<IndexScan>(index_scan)
-        .with_operator::<SeekScan>(|execution, scan| {
-            let index = scan.index.as_ref().map(|index| &*index.name);
-            let rows = read(execution, &scan, &scan.range, index)?;
-            filtered(execution, rows, &scan.range)
-        })
         .with_operator::<Values>(|_, values| {
             let rows = values.fields().rows.iter().map(|row| Ok(row.to_vec()));
             Ok(Stream::new(values.columns.iter().copied().collect(), rows))

@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
-use planner_runtime::{Node, Operator};
-use rules::algebra::{Direction, Filter, Limit, Project, Scan, SortKey};
+use planner_runtime::{Node, Operator, Plan};
+use rules::algebra::{Direction, Filter, FreeColumns, Limit, Project, Projection, Scan, SortKey};
 use rules::physical::{Exchange, RowLimit, RowSort, TableScan};
 use rules::scalar::{Conjuncts, Value};
+use rules::sharing::{Share, Spool};
 
 use super::{Execution, Executor, Layout, Row, Stream, cells, eval_all, scan};
 use crate::error::Result;
@@ -13,7 +14,11 @@ use crate::error::Result;
 pub(super) fn register(executor: Executor) -> Executor {
     executor
         .with_operator::<Filter>(filter)
-        .with_operator::<Project>(project)
+        .with_operator::<Project>(|execution, project| {
+            projected(execution, execution.open(project.input(0))?, &project.items)
+        })
+        .with_operator::<Share>(|execution, share| shared(execution, share.input(0), &share.items))
+        .with_operator::<Spool>(|execution, spool| shared(execution, spool.input(0), &spool.items))
         .with_operator::<RowSort>(|execution, sort| {
             sorted(execution, execution.open(sort.input(0))?, &sort.order)
         })
@@ -63,10 +68,22 @@ pub(super) fn filtered<'a>(
     ))
 }
 
-fn project<'a>(execution: &Execution<'a>, project: Node<'a, Project>) -> Result<Stream<'a>> {
-    let input = execution.open(project.input(0))?;
-    let exprs = execution.bind_all(project.items.iter().map(|(_, expr)| expr), input.layout())?;
-    let layout = project.items.iter().map(|(id, _)| *id).collect();
+/// Rows that depend on an outer row are not kept.
+fn shared<'a>(execution: &Execution<'a>, input: Plan, items: &Projection) -> Result<Stream<'a>> {
+    let rows = match execution.cx.ask(input, FreeColumns).is_empty() {
+        true => execution.open_invariant(input.bare()),
+        false => execution.open(input)?,
+    };
+    projected(execution, rows, items)
+}
+
+fn projected<'a>(
+    execution: &Execution<'a>,
+    input: Stream<'a>,
+    items: &Projection,
+) -> Result<Stream<'a>> {
+    let exprs = execution.bind_all(items.iter().map(|(_, expr)| expr), input.layout())?;
+    let layout = items.iter().map(|(id, _)| *id).collect();
     Ok(Stream::new(
         layout,
         input.map(move |row| eval_all(&exprs, &row?)),
@@ -77,7 +94,6 @@ fn project<'a>(execution: &Execution<'a>, project: Node<'a, Project>) -> Result<
 pub(super) struct RowOrder(pub Vec<(usize, Direction)>);
 
 impl RowOrder {
-    /// A key that is an outer reference is constant, and so left out.
     pub fn new(execution: &Execution<'_>, keys: &[SortKey], layout: &Layout) -> Result<Self> {
         let bound = execution.bind_columns(keys.iter().map(|key| key.column), layout)?;
         let keys = bound.iter().zip(keys);

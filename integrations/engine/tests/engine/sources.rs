@@ -101,7 +101,7 @@ fn statistics_come_from_the_data_until_they_are_stored() {
             .statistics()
             .clone()
     };
-    let measured = statistics();
+    let mut measured = statistics();
     assert_eq!(
         (
             measured.rows,
@@ -123,8 +123,10 @@ fn statistics_come_from_the_data_until_they_are_stored() {
     std::fs::write(folder.path().join("t.csv"), "n,day\n9,2030-01-01\n").unwrap();
     let mut stored = statistics();
     assert_eq!(stored.sample.take().unwrap().len(), 3);
-    for column in &mut stored.columns {
-        assert_eq!(column.common.take().unwrap().shares().len(), 2);
+    for (stored, measured) in stored.columns.iter_mut().zip(&mut measured.columns) {
+        for column in [stored, measured] {
+            assert_eq!(column.common.take().unwrap().shares().len(), 2);
+        }
     }
     assert_eq!(stored, measured);
 }

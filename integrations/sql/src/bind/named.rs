@@ -1,19 +1,26 @@
 //! What a name in `FROM` stands for: a `WITH` query, a view or a table.
 //!
-//! The first two are bound anew at each use, so that each use has columns of its own.
+//! The first two are bound anew at each use, so that each use has columns of its own. A large `WITH`
+//! query is bound once, and each use renames its columns.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rules::ColumnSet;
-use rules::algebra::{Apply, JoinKind, SortOrder};
+use rules::algebra::{Apply, FreeColumns, JoinKind, Project, SortKey, SortOrder};
 use rules::catalog::{Relation, View};
 use rules::properties::RowBounds;
 use rules::scalar::Conjuncts;
+use rules::sharing::Sharing;
 use sqlparser::ast;
 
 use super::{Binder, Bound, bind_text};
 use crate::error::{Error, Result, refuse};
 use crate::name::Name;
+
+/// The work of binding a `WITH` query, above which its uses share one plan. Otherwise each step of a
+/// chain that uses the one before twice would double the plan.
+const MAX_REBOUND_WORK: usize = 2000;
 
 pub(super) struct Cte<'a> {
     name: Name,
@@ -25,6 +32,8 @@ pub(super) struct Cte<'a> {
     is_used: bool,
     /// If it is volatile and has one row, the only copy. The whole body runs with that row.
     row: Option<Bound>,
+    /// If it is large, the plan that all its uses read.
+    only: Option<Bound>,
 }
 
 impl<'a> Binder<'a> {
@@ -44,7 +53,6 @@ impl<'a> Binder<'a> {
         };
         let outer = self.ctes.len();
         for definition in cte_tables {
-            // MATERIALIZED changes no row.
             let ast::Cte {
                 alias,
                 query: _,
@@ -69,6 +77,7 @@ impl<'a> Binder<'a> {
                 is_open: false,
                 is_used: false,
                 row: None,
+                only: None,
             });
         }
         let mut bound = body(self)?;
@@ -107,8 +116,17 @@ impl<'a> Binder<'a> {
         if let Some(row) = &self.ctes[index].row {
             return Ok(Some(self.copy_of_row(row)));
         }
-        let volatile_calls = self.totals.volatile_calls;
+        if let Some(only) = &self.ctes[index].only {
+            return Ok(Some(self.renamed(only)));
+        }
+        let (volatile_calls, work) = (self.totals.volatile_calls, self.totals.work);
         let bound = self.expand(index)?;
+        let sharing = match self.ctes[index].definition.materialized {
+            None => Sharing::ByCost,
+            Some(ast::CteAsMaterialized::Materialized) => Sharing::Always,
+            Some(ast::CteAsMaterialized::NotMaterialized) => Sharing::Never,
+        };
+        rules::sharing::hint(self.cx, bound.plan, sharing);
         if self.totals.volatile_calls > volatile_calls {
             let rows = self.cx.ask(bound.plan, RowBounds);
             if rows.min == 1 && rows.max == Some(1) {
@@ -123,8 +141,34 @@ impl<'a> Binder<'a> {
             for level in &mut self.levels[levels..] {
                 level.volatile_cte = Some(name.span);
             }
+        } else if self.totals.work - work > MAX_REBOUND_WORK
+            && sharing != Sharing::Never
+            && self.cx.ask(bound.plan, FreeColumns).is_empty()
+        {
+            let renamed = self.renamed(&bound);
+            self.ctes[index].only = Some(bound);
+            return Ok(Some(renamed));
         }
         Ok(Some(bound))
+    }
+
+    /// The same rows under new columns.
+    fn renamed(&self, bound: &Bound) -> Bound {
+        let outputs = self.outputs(bound.plan);
+        let copies = outputs.iter().map(|id| (id, self.columns.fresh_copy(id)));
+        let copies: BTreeMap<_, _> = copies.collect();
+        let items = copies
+            .iter()
+            .map(|(&id, &new)| (new, self.columns.expr(id)));
+        let new = |id| copies.get(&id).copied().unwrap_or(id);
+        let (columns, order) = (bound.columns.iter(), bound.order.iter());
+        Bound {
+            plan: self.cx.add(Project::new(items.collect()), [bound.plan]),
+            columns: columns.map(|(id, name)| (new(*id), name.clone())).collect(),
+            order: order
+                .map(|key| SortKey::new(new(key.column), key.direction))
+                .collect(),
+        }
     }
 
     /// A relation whose one row reads the columns of `row` as outer references.

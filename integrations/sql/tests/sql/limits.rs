@@ -97,12 +97,16 @@ fn nesting_binds_up_to_the_limit() {
 
 #[test]
 fn what_doubles_at_each_step_is_refused() {
-    let doubling = joined(60, ", ", |n| {
-        format!("t{} as (select a.x from t{n} a, t{n} b)", n + 1)
-    });
-    let refusal = operators(&format!(
-        "with t0 as (select 1 x), {doubling} select * from t60"
-    ));
+    let doubling = |hint: &str| {
+        let steps = joined(60, ", ", |n| {
+            format!("t{} as {hint} (select a.x from t{n} a, t{n} b)", n + 1)
+        });
+        operators(&format!(
+            "with t0 as (select 1 x), {steps} select * from t60"
+        ))
+    };
+    assert!(doubling("").unwrap() < 10 * 60);
+    let refusal = doubling("not materialized");
     assert_eq!(
         refusal.unwrap_err(),
         "the query is too large once its views and WITH queries are expanded"

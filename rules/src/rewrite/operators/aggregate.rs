@@ -15,7 +15,7 @@ use crate::{ColumnSet, columns};
 rule_macros::include_rules!("aggregate.rules");
 
 /// The items that define `ids`, if each is a plain column.
-fn renamings(_: &Cx, ids: &ColumnSet, items: &Projection) -> Option<Projection> {
+pub(super) fn renamings(_: &Cx, ids: &ColumnSet, items: &Projection) -> Option<Projection> {
     let source = |id| {
         items
             .definition(id)
@@ -28,7 +28,11 @@ fn renamings(_: &Cx, ids: &ColumnSet, items: &Projection) -> Option<Projection> 
 
 /// The calls over the input of a projection, unless that evaluates a volatile item twice, or makes
 /// them too large.
-fn inlined_calls(_: &Cx, calls: &AggregateCalls, items: &Projection) -> Option<AggregateCalls> {
+pub(super) fn inlined_calls(
+    _: &Cx,
+    calls: &AggregateCalls,
+    items: &Projection,
+) -> Option<AggregateCalls> {
     let (mut inliner, mut fits) = (Inliner::new(items), true);
     let mut inline = |expr: &Expr| {
         let inlined = inliner.inline(expr);

@@ -65,7 +65,11 @@ fn equates_key(_: &Cx, on: &Conjuncts, left: &Scan, right: &Scan) -> bool {
 }
 
 /// The columns of one scan that serves for two, and the items that give those of `right` from it.
-fn merged_columns(cx: &Cx, left: &ScanColumns, right: &ScanColumns) -> (ScanColumns, Projection) {
+pub(super) fn merged_columns(
+    cx: &Cx,
+    left: &ScanColumns,
+    right: &ScanColumns,
+) -> (ScanColumns, Projection) {
     let twin = |column: &ScanColumn| left.id_at(column.position);
     let only_right = right.iter().filter(|column| twin(column).is_none());
     let mut merged: Vec<ScanColumn> = left.iter().chain(only_right).copied().collect();

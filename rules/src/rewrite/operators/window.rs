@@ -5,7 +5,8 @@ use planner_runtime::Cx;
 use super::vocabulary::*;
 use crate::ColumnSet;
 use crate::algebra::WindowCalls;
-use crate::scalar::{FrameBound, FrameUnits, Value, WindowFunction};
+use crate::algebra::shapes::only_ranks;
+use crate::scalar::{FrameBound, FrameUnits, Value};
 
 rule_macros::include_rules!("window.rules");
 
@@ -20,11 +21,4 @@ fn has_frame_on_key(_: &Cx, calls: &WindowCalls) -> bool {
         FrameUnits::Range => is_offset(&call.frame.start) || is_offset(&call.frame.end),
         FrameUnits::Groups => true,
     })
-}
-
-fn only_ranks(_: &Cx, calls: &WindowCalls) -> bool {
-    use WindowFunction::{DenseRank, Rank, RowNumber};
-    calls
-        .iter()
-        .all(|(_, call)| matches!(call.function, RowNumber | Rank | DenseRank))
 }

@@ -2,5 +2,6 @@
 
 use super::lift::{lift_conditions, lift_groups};
 use super::vocabulary::*;
+use crate::cost::is_better_repeated;
 
 rule_macros::include_rules!("decorrelate.rules");

@@ -8,8 +8,10 @@ use crate::algebra::{
     Aggregate, Apply, Except, Filter, FreeColumns, GroupingSets, Intersect, Join, JoinKind, Limit,
     MarkApply, MarkJoin, Project, Projection, Union, Window,
 };
+use crate::cost::is_better_repeated;
 use crate::properties::{Effects, hides_outer_spelling, outputs};
 use crate::scalar::{Expr, ExprKind};
+use crate::sharing::{Share, can_share};
 use crate::{ColumnSet, columns};
 
 rule_macros::include_rules!("domain.rules");
@@ -52,6 +54,22 @@ fn can_sink(cx: &Cx, outer: &ColumnSet, subquery: &Plan) -> bool {
         }
     }
     true
+}
+
+/// Whether `plan` has an apply that is not below a share or in a domain. A domain's own apply has
+/// only the distinct values on its left.
+fn has_subquery(cx: &Cx, plan: &Plan) -> bool {
+    let (mut pending, mut seen) = (vec![*plan], FxHashSet::default());
+    while let Some(plan) = pending.pop() {
+        if cx.get::<Apply>(plan).is_some() || cx.get::<MarkApply>(plan).is_some() {
+            return true;
+        }
+        let is_leaf = cx.get::<Share>(plan).is_some() || as_distinct(cx, &plan).is_some();
+        if !is_leaf && seen.insert(plan) {
+            pending.extend(cx.original(plan).inputs());
+        }
+    }
+    false
 }
 
 /// A repeatable plan that has all values which `left` has in `outer`: `left`, or a part of it.

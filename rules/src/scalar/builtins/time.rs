@@ -40,7 +40,7 @@ pub(super) fn all() -> Vec<Function> {
     ]
 }
 
-fn singular(unit: &str) -> String {
+pub(in crate::scalar) fn singular(unit: &str) -> String {
     let unit = unit.to_ascii_lowercase();
     unit.strip_suffix('s').unwrap_or(&unit).to_owned()
 }
@@ -113,7 +113,7 @@ fn time_field(unit: &str, micros: i64) -> Option<Decimal> {
     })
 }
 
-fn truncate(unit: &str, at: NaiveDateTime) -> Option<NaiveDateTime> {
+pub(in crate::scalar) fn truncate(unit: &str, at: NaiveDateTime) -> Option<NaiveDateTime> {
     let first_of = |month| NaiveDate::from_ymd_opt(at.year(), month, 1);
     let day = match unit {
         "year" => first_of(1)?,

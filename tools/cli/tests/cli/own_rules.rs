@@ -103,7 +103,7 @@ fn own_rules_are_listed_however_they_were_added() {
 
 #[test]
 fn verify_checks_own_rules_by_default() {
-    let (status, out) = run(&own(), &["verify", "--cases", "5"]);
+    let (status, out) = run(&own(), &["verify", "--cases", "20"]);
     assert_eq!(status, ExitCode::FAILURE);
     assert!(out.contains("FAILED  forget_limit"), "{out}");
     assert!(out.contains("ok      swap_filters"), "{out}");
