@@ -3,6 +3,7 @@
 mod conditions;
 mod grouping;
 mod hazards;
+mod idioms;
 mod keyed;
 mod operators;
 mod sharing;
@@ -254,6 +255,8 @@ impl<'a> Generator<'a> {
                 recipe.weight / 3 + 1
             }
             ([], _) => recipe.weight,
+            // One that no free plan has stands for no other class.
+            (named, class) if recipe.weight == 0 => usize::from(named.contains(&class)),
             // A physical operator comes of planning its logical parent.
             (named, class) => usize::from(
                 named
@@ -273,7 +276,9 @@ impl<'a> Generator<'a> {
             _ => self.choose(&candidates)?.0,
         };
         self.slot.inputs = self.place_inputs(recipe.class, operand);
-        (recipe.build)(self)
+        let is_root = self.slot.operand.map_or(self.slot.size > 0, |at| at == 0);
+        let idiom = is_root.then(|| self.idiom(recipe.class)).flatten();
+        idiom.or_else(|| (recipe.build)(self))
     }
 
     fn place_inputs(&mut self, class: &Class, operand: Option<&Operand>) -> Vec<Option<usize>> {

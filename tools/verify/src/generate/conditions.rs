@@ -271,6 +271,9 @@ impl Generator<'_> {
     }
 
     fn comparable(&mut self, scope: &[ColumnId], depth: usize) -> [Expr; 2] {
+        if let Some(pair) = self.one_in(12).then(|| self.part_of_time(scope)).flatten() {
+            return pair;
+        }
         let left = self.any_value(scope, depth);
         match self.weighted(&[20, 6, 2, 1]) {
             0 => [left.clone(), self.literal_like(&left)],

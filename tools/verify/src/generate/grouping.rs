@@ -76,7 +76,7 @@ impl Generator<'_> {
         Some(self.cx.add(Window::new(partition, order, calls), [input]))
     }
 
-    fn keys(&mut self, scope: &[ColumnId]) -> ColumnSet {
+    pub(super) fn keys(&mut self, scope: &[ColumnId]) -> ColumnSet {
         self.part(Part::Keys, |this| {
             (0..this.weighted(&[3, 5, 3, 1]))
                 .filter_map(|_| this.column(scope))
@@ -84,7 +84,7 @@ impl Generator<'_> {
         })
     }
 
-    fn aggregate_calls(&mut self, scope: &[ColumnId]) -> AggregateCalls {
+    pub(super) fn aggregate_calls(&mut self, scope: &[ColumnId]) -> AggregateCalls {
         let call = |this: &mut Self| {
             let call = this.aggregate_call(scope)?;
             Some((

@@ -8,8 +8,10 @@ use rules::algebra::{
     JoinKind, Limit, MarkApply, MarkJoin, Opaque, Project, Projection, Scan, ScanColumn, SortKey,
     SortOrder, Union, Values, Window,
 };
+use rules::catalog::Table;
 use rules::properties::UniqueKeys;
 use rules::scalar::{Conjuncts, DataType};
+use rules::sharing::Share;
 use rules::{ColumnId, ColumnSet, columns};
 
 use super::{Generator, Recipe};
@@ -41,6 +43,8 @@ pub(crate) fn standard_operators() -> Vec<Recipe> {
         recipe::<Apply>(4, |g| g.join(true, Apply::new)),
         recipe::<MarkApply>(3, |g| g.mark_join(true, MarkApply::new)),
         recipe::<Opaque>(1, crate::opaque::generate),
+        // Only a planner that can implement shares makes them.
+        recipe::<Share>(0, |g| g.share()),
     ]
 }
 
@@ -130,6 +134,14 @@ impl Generator<'_> {
                 positions.swap(at, at - self.below(at + 1));
             }
         }
+        Some(self.scan_of(&table, positions))
+    }
+
+    pub(super) fn scan_of(
+        &self,
+        table: &Table,
+        positions: impl IntoIterator<Item = usize>,
+    ) -> Plan {
         let read = positions.into_iter().map(|position| {
             let column = &table.columns()[position];
             ScanColumn {
@@ -137,7 +149,7 @@ impl Generator<'_> {
                 position,
             }
         });
-        Some(self.cx.add(Scan::new(table.clone(), read.collect()), []))
+        self.cx.add(Scan::new(table.clone(), read.collect()), [])
     }
 
     /// The columns that are wanted of this operator, or else some new ones.

@@ -54,7 +54,9 @@ fn briefly(rule: &'static Rule) -> MutationReport {
 fn needed_guards_and_fields_are_missed() {
     let report = Verifier::new().cases(100).check_mutants(&ALL_NEEDED);
     report.assert_passed();
-    // Few plans are volatile, so the loss of that guard shows only in the search.
+    assert_eq!(fates(&report), [Killed; 5]);
+    // Short runs come to no volatile plan, so the loss of that guard shows only in the search.
+    let report = Verifier::new().cases(40).check_mutants(&ALL_NEEDED);
     assert_eq!(
         fates(&report),
         [Killed, Killed, Killed, KilledBySearch, Killed]

@@ -140,7 +140,7 @@ macro_rules! caught {
 caught! {
     a_filter_pushed_below_a_limit: FILTER_BELOW_LIMIT => "rows differ",
     a_filter_pushed_into_the_padded_side: FILTER_INTO_PADDED_SIDE => "rows differ",
-    a_filter_pushed_below_an_aggregate_without_groups: FILTER_BELOW_TOTAL => "rows differ",
+    a_filter_pushed_below_an_aggregate_without_groups: FILTER_BELOW_TOTAL => "rows after",
     a_condition_pushed_into_the_preserved_side: CONDITION_INTO_PRESERVED_SIDE => "rows differ",
     a_limit_pushed_through_a_full_join: LIMIT_THROUGH_FULL_JOIN => "rows differ",
     not_in_as_a_plain_anti_join: NOT_IN_AS_ANTI_JOIN => "rows differ",
