@@ -201,6 +201,12 @@ pub trait Operator: Any + Clone + Eq + Hash + Debug {
         true
     }
 
+    /// A copy, if the fields may cross threads.
+    #[doc(hidden)]
+    fn shared(&self) -> Option<Box<dyn Payload + Send + Sync>> {
+        None
+    }
+
     /// A copy with all expression fields rewritten, inherited ones too, if any of them changes.
     #[doc(hidden)]
     fn rewrite_scalars(&self, _rewriter: &mut ScalarRewriter<'_, '_>) -> Option<Self> {
@@ -221,6 +227,7 @@ pub trait Payload: Any + Debug {
         rewriter: &mut ScalarRewriter<'_, '_>,
     ) -> Option<Box<dyn Payload>>;
     fn dyn_clone(&self) -> Box<dyn Payload>;
+    fn dyn_shared(&self) -> Option<Box<dyn Payload + Send + Sync>>;
     fn dyn_eq(&self, other: &dyn Payload) -> bool;
     fn dyn_hash(&self) -> u64;
 }
@@ -255,6 +262,10 @@ impl<T: Operator> Payload for T {
 
     fn dyn_clone(&self) -> Box<dyn Payload> {
         Box::new(self.clone())
+    }
+
+    fn dyn_shared(&self) -> Option<Box<dyn Payload + Send + Sync>> {
+        self.shared()
     }
 
     fn dyn_eq(&self, other: &dyn Payload) -> bool {

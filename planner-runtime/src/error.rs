@@ -53,6 +53,11 @@ pub enum Error {
     #[error("the plan was built in another context than the one that it is to be optimized in")]
     OtherContext,
 
+    /// An operator or a trait of a plan has a type that is not `Send + Sync`.
+    #[error("`{name}` cannot leave its context, as it is not `Send + Sync`")]
+    #[non_exhaustive]
+    Undetachable { name: &'static str },
+
     /// A name to disable, or one that a provider relies on, is in no step of the program.
     #[error("the program has no rule or pass named `{name}`")]
     #[non_exhaustive]

@@ -1,12 +1,13 @@
 //! Handles to plans, and views of their top nodes.
 
+use std::any::Any;
 use std::fmt::{self, Debug, Write};
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use crate::arena::NodeData;
 use crate::class::Payload;
-use crate::{Class, Cx, Operator, Traits};
+use crate::{Class, Cx, Operator, Scalar, ScalarRewriter, Traits};
 
 const SET_TAG: u32 = 1 << 31;
 
@@ -135,6 +136,27 @@ impl<'a> AnyNode<'a> {
     pub fn with_inputs(&self, inputs: impl IntoIterator<Item = Plan>) -> Plan {
         self.cx
             .add_interned(self.data.payload, inputs.into_iter().collect())
+    }
+
+    /// The same operator over `inputs`, with each part of each expression in its fields put through
+    /// `rewrite`, from the leaves up.
+    #[must_use]
+    pub fn with_scalars<E: Scalar>(
+        &self,
+        inputs: impl IntoIterator<Item = Plan>,
+        mut rewrite: impl FnMut(&E) -> Option<E>,
+    ) -> Plan {
+        let (cx, own) = (self.cx, self.data.payload);
+        let mut body = |expression: &dyn Any| {
+            let rewritten = expression.downcast_ref().and_then(&mut rewrite);
+            Ok(rewritten.map(|rewritten| Box::new(rewritten) as Box<dyn Any>))
+        };
+        let changed = ScalarRewriter::with_rule(cx, false, &mut body, |rewriter| {
+            cx.arena.payload(own).dyn_rewrite_scalars(rewriter)
+        });
+        let changed = changed.ok().flatten();
+        let payload = changed.map_or(own, |payload| cx.arena.intern_boxed(cx, payload));
+        cx.add_interned(payload, inputs.into_iter().collect())
     }
 
     /// The class and its fields on one line, from their `Debug` forms.

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::goal::Goal;
-use crate::{Cx, Plan, RowShare, hash_of};
+use crate::{Cx, Error, Plan, RowShare, hash_of};
 
 /// The identity of a trait or convention. Like classes, these are statics, equal by address.
 #[derive(Debug)]
@@ -100,6 +100,11 @@ pub trait Trait: 'static {
     fn describe(value: &Self::Value, _cx: &Cx) -> String {
         format!("{value:?}")
     }
+
+    #[doc(hidden)]
+    fn shared(_value: &Self::Value) -> Option<Box<dyn Any + Send + Sync>> {
+        None
+    }
 }
 
 /// One trait with its value. A request may leave the value open.
@@ -114,6 +119,13 @@ pub(crate) trait Item: Any {
     fn share(&self) -> Option<RowShare>;
     /// The same row goal with another value.
     fn with_share(&self, cx: &Cx, share: RowShare) -> ItemId;
+    fn detach(&self) -> Option<DetachedItem>;
+}
+
+/// An [`Item`] outside any context.
+pub(crate) struct DetachedItem {
+    value: Option<Box<dyn Any + Send + Sync>>,
+    attach: fn(&Cx, Option<&(dyn Any + Send + Sync)>) -> ItemId,
 }
 
 impl<T: Trait> Item for Valued<T> {
@@ -151,6 +163,19 @@ impl<T: Trait> Item for Valued<T> {
     fn with_share(&self, cx: &Cx, share: RowShare) -> ItemId {
         cx.traits
             .intern_item::<T>((&share as &dyn Any).downcast_ref())
+    }
+
+    fn detach(&self) -> Option<DetachedItem> {
+        Some(DetachedItem {
+            value: match &self.0 {
+                Some(value) => Some(T::shared(value)?),
+                None => None,
+            },
+            attach: |cx, value| {
+                let value = value.and_then(|value| value.downcast_ref());
+                cx.traits.intern_item::<T>(value)
+            },
+        })
     }
 }
 
@@ -361,6 +386,19 @@ impl Traits {
         } else {
             self.overlay(cx, convention)
         }
+    }
+
+    pub(crate) fn detach(self, cx: &Cx) -> Result<Box<[DetachedItem]>, Error> {
+        let detach = |&id: &ItemId| {
+            let (item, name) = (cx.traits.item(id), cx.traits.item(id).class().name);
+            item.detach().ok_or(Error::Undetachable { name })
+        };
+        self.items(cx).iter().map(detach).collect()
+    }
+
+    pub(crate) fn attach(cx: &Cx, items: &[DetachedItem]) -> Traits {
+        let attach = |item: &DetachedItem| (item.attach)(cx, item.value.as_deref());
+        cx.traits.intern_list(items.iter().map(attach).collect())
     }
 
     pub(crate) fn is_in(self, cx: &Cx) -> bool {

@@ -302,6 +302,13 @@ impl Emitter<'_> {
                 }
             });
         }
+        methods.extend((!class.is_scalar() && !class.is_abstract).then(|| quote! {
+            fn shared(&self) -> ::core::option::Option<::std::boxed::Box<dyn #private::Payload + ::core::marker::Send + ::core::marker::Sync>> {
+                #[allow(unused_imports)]
+                use #private::{IsNotSend as _, IsSendPayload as _};
+                (&#private::SendProbe(self)).payload()
+            }
+        }));
         let all: Vec<FieldId> = self.model.fields(id);
         let texts = all.iter().map(|&field| &self.model[field].name.text);
         let fields: Vec<_> = all

@@ -89,6 +89,11 @@ impl Emitter<'_> {
                     fn class() -> &'static ::planner_runtime::TraitClass {
                         &#identity
                     }
+                    fn shared(value: &Self::Value) -> ::core::option::Option<::std::boxed::Box<dyn ::core::any::Any + ::core::marker::Send + ::core::marker::Sync>> {
+                        #[allow(unused_imports)]
+                        use ::planner_runtime::__private::{IsNotSend as _, IsSendValue as _};
+                        (&::planner_runtime::__private::SendProbe(value)).value()
+                    }
                     #forwarded
                 }
             },
