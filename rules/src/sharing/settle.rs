@@ -10,7 +10,7 @@ use crate::cost::BUILD_STEPS;
 use crate::estimate::{RowCount, Selectivity};
 use crate::properties::{ColumnOrigins, Origin};
 use crate::rewrite::vocabulary::{plain, restricted};
-use crate::scalar::{Conjuncts, Expr};
+use crate::scalar::{ArithmeticOp, Conjuncts, Expr, ExprKind};
 use crate::{ColumnSet, columns};
 
 /// A larger subplan is not copied, so that a chain of them cannot double the plan at each step.
@@ -76,6 +76,10 @@ fn stays_shared(cx: &Cx, body: Plan, readers: &[Reader<'_>]) -> bool {
     let Some(effort) = Effort::of(cx, body) else {
         return true;
     };
+    // In a copy, a filter moves below what it keeps from failing.
+    if effort.may_need_guard && readers.iter().any(|(_, predicate)| !predicate.is_empty()) {
+        return false;
+    }
     let of_copy = |(share, predicate): &Reader<'_>| {
         let predicate = predicate.substitute(&mut |id| share.items.definition(id).cloned());
         effort.under(cx, body, &predicate)
@@ -89,6 +93,7 @@ fn stays_shared(cx: &Cx, body: Plan, readers: &[Reader<'_>]) -> bool {
 struct Effort {
     reading: f64,
     combining: f64,
+    may_need_guard: bool,
 }
 
 impl Effort {
@@ -102,6 +107,10 @@ impl Effort {
                 return None;
             }
             pending.extend(node.inputs());
+            let _ = node.with_scalars(node.inputs().iter().copied(), |expr| {
+                effort.may_need_guard |= fails_on_ordinary_values(expr);
+                None
+            });
             if node.get::<Scan>().is_some() {
                 effort.reading += READ_STEPS * cx.ask(plan, RowCount);
             } else if ![Filter::class(), Project::class()].contains(&node.class()) {
@@ -131,6 +140,18 @@ impl Effort {
             true => share * (self.reading + self.combining),
             false => self.reading + share * self.combining,
         }
+    }
+}
+
+/// As a division does on zero. Nobody guards against an overflow.
+fn fails_on_ordinary_values(expr: &Expr) -> bool {
+    match (expr.kind(), expr.inputs()) {
+        (ExprKind::Arithmetic(ArithmeticOp::Divide | ArithmeticOp::Remainder), [_, divisor]) => {
+            divisor.as_literal().is_none()
+        }
+        (ExprKind::Cast, [input]) => input.data_type().is_text() && expr.may_fail(),
+        (ExprKind::Call(function), _) => function.may_fail(),
+        _ => false,
     }
 }
 

@@ -164,6 +164,15 @@ fn a_table_is_read_once_for_several_subqueries() {
 }
 
 #[test]
+fn sharing_keeps_a_filter_before_the_division_that_it_guards() {
+    let database = database();
+    let sql = "select sum(fee / room) from visit group by room having room <> 0
+        union all select sum(fee / room) from visit group by room having room > 0";
+    let done = run(&database, database.planner().unwrap(), sql);
+    assert_eq!(done.rows.len(), 12);
+}
+
+#[test]
 fn a_chain_that_reads_each_step_twice_stays_linear() {
     let database = database();
     let chain = |steps: usize| {

@@ -100,6 +100,13 @@ fn searched<'a>(
     for (at, direction) in places {
         let mut is_fixed = false;
         for (_, op, value) in bounds.iter().filter(|bound| bound.0 == at) {
+            let is_past = |row: &Row| row[at].is_null() == direction.nulls_first;
+            let edge = start + rows[start..end].partition_point(is_past);
+            *(if direction.nulls_first {
+                &mut start
+            } else {
+                &mut end
+            }) = edge;
             let place = |row: &Row| direction.compare(&row[at], value);
             let before = start + rows[start..end].partition_point(|row| place(row).is_lt());
             let after = start + rows[start..end].partition_point(|row| place(row).is_le());
