@@ -11,6 +11,7 @@ mod statistics_file;
 mod table;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::scalar::Functions;
 
@@ -34,6 +35,23 @@ pub trait Catalog: Send + Sync {
     /// The functions that queries can call.
     fn functions(&self) -> &Functions {
         Functions::builtin()
+    }
+
+    /// What stays the same for as long as plans made for this catalog may be used again. Take a new one
+    /// when a definition changes, or the statistics do. Without one, no plan is cached.
+    fn version(&self) -> Option<CatalogVersion> {
+        None
+    }
+}
+
+/// One state of one catalog. Each default differs from all others in the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CatalogVersion(u64);
+
+impl Default for CatalogVersion {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
@@ -115,6 +133,7 @@ pub struct Schema {
     relations: Vec<Relation>,
     names: NameIndex,
     functions: Option<Functions>,
+    version: CatalogVersion,
 }
 
 impl Schema {
@@ -127,6 +146,7 @@ impl Schema {
     /// does. Queries may leave the schema out, unless another relation has the rest of the name.
     pub fn add_as(&mut self, name: impl Into<String>, relation: Relation) {
         let name = name.into();
+        self.version = CatalogVersion::default();
         match self.names.exact(&name) {
             Some(at) => self.relations[at] = relation,
             None => {
@@ -152,6 +172,7 @@ impl Schema {
     pub fn with_functions(self, functions: Functions) -> Self {
         Self {
             functions: Some(functions),
+            version: CatalogVersion::default(),
             ..self
         }
     }
@@ -184,6 +205,10 @@ impl Schema {
 }
 
 impl Catalog for Schema {
+    fn version(&self) -> Option<CatalogVersion> {
+        Some(self.version)
+    }
+
     fn functions(&self) -> &Functions {
         self.functions
             .as_ref()

@@ -62,6 +62,16 @@ pub struct Columns {
     interned: RefCell<FxHashMap<u64, Interned>>,
 }
 
+/// The columns of a query, apart from its context.
+#[derive(Debug)]
+pub(crate) struct KeptColumns(Vec<Entry>);
+
+impl KeptColumns {
+    pub fn data_type(&self, id: ColumnId) -> DataType {
+        self.0[id.index()].reference.data_type()
+    }
+}
+
 impl Columns {
     /// A new column. Rules use [`intern`](Self::intern) instead.
     pub fn fresh(&self, name: impl Into<Arc<str>>, data_type: DataType) -> ColumnId {
@@ -132,6 +142,19 @@ impl Columns {
     /// How many columns have been made.
     pub fn count(&self) -> usize {
         self.entries.borrow().len()
+    }
+
+    pub(crate) fn keep(&self) -> KeptColumns {
+        KeptColumns(self.entries.borrow().clone())
+    }
+
+    /// Makes the kept columns again under their ids, unless there are others.
+    pub(crate) fn restore(&self, kept: &KeptColumns) -> bool {
+        let is_empty = self.count() == 0;
+        if is_empty {
+            self.entries.replace(kept.0.clone());
+        }
+        is_empty
     }
 
     fn intern_with<K>(&self, key: K, make: impl FnOnce() -> ColumnId) -> ColumnId

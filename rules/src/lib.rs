@@ -36,9 +36,11 @@ mod column_set;
 pub mod cost;
 pub mod estimate;
 pub mod joins;
+pub mod kept;
 mod list;
 pub mod lookup;
 pub mod ordered;
+pub mod paging;
 pub mod physical;
 mod plan_text;
 mod planner;
@@ -48,6 +50,7 @@ mod region;
 pub mod rewrite;
 pub mod scalar;
 pub mod sharing;
+pub mod writes;
 
 use std::sync::LazyLock;
 

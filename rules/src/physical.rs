@@ -16,8 +16,9 @@ pub(crate) use index::{describe_scans, fixes, is_fixed, seek_range, seekable_ran
 use index::{indexes, row_filtered, usable_indexes};
 pub(crate) use order::distinct_keys;
 use order::{grouping_order, window_order};
-pub(crate) use passing::{keep_left_order, keeps_left_order};
+pub(crate) use passing::{keep_left_order, keeps_left_order, ordered_in_place};
 use planner_runtime::{Cost, Cx, Node, Operator, OwnCost, Plan, Providers};
+pub(crate) use reads::register as register_reads;
 use smallvec::SmallVec;
 pub use spread::Spread;
 pub(crate) use streaming::{rows_needed, stream_of};
@@ -39,7 +40,6 @@ pub fn providers(providers: &mut Providers) {
         .register_as::<Standard>(available::register)
         .register_as::<Standard>(index::register)
         .register_as::<Standard>(passing::register)
-        .register(reads::register)
         .register_as::<Standard>(streaming::register);
 }
 

@@ -5,8 +5,8 @@ use planner_runtime::{
 };
 
 use crate::{
-    Query, algebra, cluster, cost, estimate, joins, lookup, ordered, physical, print, properties,
-    rewrite, sharing,
+    Query, algebra, cluster, cost, estimate, joins, lookup, ordered, paging, physical, print,
+    properties, rewrite, sharing, writes,
 };
 
 /// Registers what every user of the algebra needs: the columns of each operator, its description,
@@ -19,6 +19,9 @@ pub fn algebra_providers(providers: &mut Providers) {
     ordered::describe(providers);
     sharing::narrow_shares(providers);
     properties::register(providers);
+    physical::register_reads(providers);
+    paging::register_algebra(providers);
+    writes::register_algebra(providers);
 }
 
 /// Registers all the metadata of the standard algebra, and the default cost model.
@@ -28,6 +31,8 @@ pub fn providers(providers: &mut Providers) {
         .register(estimate::providers)
         .register(physical::providers)
         .register(cost::providers)
+        .register_as::<estimate::Standard>(paging::register)
+        .register_as::<estimate::Standard>(writes::register)
         .register_as::<estimate::Standard>(ordered::register)
         .register_as::<estimate::Standard>(sharing::register);
 }
@@ -36,6 +41,8 @@ pub fn providers(providers: &mut Providers) {
 pub fn standard() -> Program {
     Program::from(&rewrite::LOGICAL)
         .then(&physical::SEARCH)
+        .searching(&paging::RULES)
+        .searching(&writes::RULES)
         .searching(&lookup::RULES)
         .searching(&ordered::RULES)
         .searching(&sharing::RULES)

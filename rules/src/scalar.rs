@@ -21,6 +21,7 @@ mod interval;
 mod kind;
 mod letter_case;
 mod like;
+mod parameter;
 mod parse;
 mod preimage;
 mod registry;

@@ -12,10 +12,10 @@ const LAYERS: &[&[&str]] = &[
     &["region"],
     &["estimate"],
     &["physical", "cost", "lookup", "ordered", "plan_text"],
-    &["rewrite", "sharing"],
+    &["rewrite", "sharing", "paging", "writes"],
     &["joins"],
     &["cluster"],
-    &["planner", "lib"],
+    &["planner", "kept", "lib"],
 ];
 
 /// Released paths that lead to something later: a function that registers several layers'

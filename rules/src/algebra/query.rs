@@ -7,6 +7,7 @@ use planner_runtime::{Cx, Plan, Traits};
 
 use super::{Collation, Enumerable, SortOrder};
 use crate::ColumnId;
+use crate::scalar::DataType;
 
 /// Tells a context from every other in the process.
 struct Identity(u64);
@@ -38,6 +39,7 @@ pub struct Query {
     pub columns: Vec<(ColumnId, Arc<str>)>,
     /// The order of the result's rows.
     pub order: SortOrder,
+    parameters: Arc<[DataType]>,
     origin: Origin,
 }
 
@@ -48,6 +50,7 @@ impl Query {
             plan,
             columns,
             order,
+            parameters: Arc::default(),
             origin: Origin(None),
         }
     }
@@ -59,6 +62,20 @@ impl Query {
             plan,
             ..self.clone()
         }
+    }
+
+    /// Sets the types of its [parameters](crate::scalar::Expr::parameter).
+    #[must_use]
+    pub fn with_parameters(self, types: impl Into<Arc<[DataType]>>) -> Self {
+        Self {
+            parameters: types.into(),
+            ..self
+        }
+    }
+
+    /// The types of `$1`, `$2` and so on.
+    pub fn parameters(&self) -> &[DataType] {
+        &self.parameters
     }
 
     /// Notes that the plan was built in `cx`, so that [`optimize`](crate::optimize) can refuse any

@@ -23,6 +23,8 @@ pub struct TableColumn {
     pub nullable: bool,
     /// Why no query can use it, if [none can](TableBuilder::unsupported_column).
     pub unsupported: Option<Arc<str>>,
+    /// The SQL for its value in a new row that gives none. Without any, that is NULL.
+    pub default: Option<Arc<str>>,
 }
 
 /// Each row in which none of `columns` is NULL has a partner in another table of the same schema.
@@ -183,6 +185,7 @@ impl TableBuilder {
             data_type,
             nullable: true,
             unsupported: None,
+            default: None,
         });
         self
     }
@@ -194,6 +197,7 @@ impl TableBuilder {
             data_type,
             nullable: false,
             unsupported: None,
+            default: None,
         });
         self
     }
@@ -206,6 +210,7 @@ impl TableBuilder {
             data_type: DataType::Opaque(u32::MAX),
             nullable: true,
             unsupported: Some(reason.into()),
+            default: None,
         });
         self
     }
@@ -214,6 +219,14 @@ impl TableBuilder {
     pub fn column_type(mut self, position: usize, data_type: DataType) -> Self {
         if let Some(column) = self.columns.get_mut(position) {
             (column.data_type, column.unsupported) = (data_type, None);
+        }
+        self
+    }
+
+    /// Gives the column at `position`, if there is one, a [default](TableColumn::default).
+    pub fn column_default(mut self, position: usize, sql: &str) -> Self {
+        if let Some(column) = self.columns.get_mut(position) {
+            column.default = Some(sql.into());
         }
         self
     }

@@ -35,11 +35,11 @@ pub(super) fn is_stable(expr: &Expr, scan: &Scan) -> bool {
     read.all(|column| scan.columns.position_of(column).is_none()) && !expr.is_volatile()
 }
 
-/// The items, if `condition` is `column IN (items)` and they are literals.
+/// The items, if `condition` is `column IN (items)`.
 pub(super) fn listed_values(condition: &Expr, column: ColumnId) -> Option<&[Expr]> {
     let (operand, items) = condition.inputs().split_first()?;
     let is_list = *condition.kind() == ExprKind::InList && operand.as_column() == Some(column);
-    (is_list && items.iter().all(is_known)).then_some(items)
+    is_list.then_some(items)
 }
 
 /// Whether `condition` says that the row of `columns` comes after some values, or before them, as
@@ -123,7 +123,7 @@ fn bounds_of(condition: &Expr, column: ColumnId) -> Bounds {
         (ExprKind::Or, _) => of_operands().reduce(hull),
         (ExprKind::InList, _) => listed_values(condition, column).and_then(|items| {
             let points = items.iter().map(|item| of_value(CompareOp::Eq, item));
-            points.reduce(hull)
+            points.reduce(hull).filter(|_| items.iter().all(is_known))
         }),
         (ExprKind::Like { ignore_case: false }, [text, pattern])
             if text.as_column() == Some(column) =>

@@ -138,7 +138,8 @@ pub(crate) fn seek_range(
     let read: SmallVec<[_; 4]> = read.collect();
     range_of(cx, scan, positions, predicate, |condition, column| {
         let place = read.iter().position(|&own| own == column)?;
-        let is_usable = listed_values(condition, column).is_some()
+        let are_stable = |items: &[Expr]| items.iter().all(|item| is_stable(item, scan));
+        let is_usable = listed_values(condition, column).is_some_and(are_stable)
             || is_row_comparison(condition, &read[place..], scan);
         match is_usable {
             true => Some(condition.clone()),

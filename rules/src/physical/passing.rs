@@ -70,7 +70,7 @@ pub(super) fn register(providers: &mut Providers) {
 }
 
 /// `order`, on the machines that the operator asks its first input to be on.
-fn ordered_in_place(cx: &Cx, node: AnyNode<'_>, order: &SortOrder) -> Traits {
+pub(crate) fn ordered_in_place(cx: &Cx, node: AnyNode<'_>, order: &SortOrder) -> Traits {
     let spread = node.inputs()[0].request().get::<Distribution>(cx);
     Traits::of::<Collation>(cx, order).with::<Distribution>(cx, spread.unwrap_or(&Spread::Any))
 }

@@ -10,7 +10,7 @@ use crate::ColumnSet;
 use crate::algebra::ReadColumns;
 use crate::properties::{TraitColumns, has_independent_inputs};
 
-pub(super) fn register(providers: &mut Providers) {
+pub(crate) fn register(providers: &mut Providers) {
     also_reads::<RowSort>(providers, |sort| sort.order.columns());
     also_reads::<SortedAggregate>(providers, |aggregate| aggregate.order.columns());
     also_reads::<MergeJoin>(providers, |join| {

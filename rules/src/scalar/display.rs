@@ -132,6 +132,9 @@ impl Writer<'_, '_> {
             }
             ExprKind::Case => self.case(inputs),
             ExprKind::Coalesce => self.call("coalesce", inputs),
+            ExprKind::Call(function) if expr.as_parameter().is_some() => {
+                self.f.write_str(function.name())
+            }
             ExprKind::Call(function) if function.name() == "||" => {
                 self.f.write_str("(")?;
                 self.infix(expr, "||")?;

@@ -7,6 +7,7 @@ mod idioms;
 mod keyed;
 mod operators;
 mod sharing;
+pub(crate) mod statements;
 mod values;
 
 use std::sync::Arc;

@@ -69,7 +69,7 @@ impl Verifier {
         Self {
             planner: Arc::new(rules::planner),
             is_for_cluster: false,
-            executor: Executor::new(),
+            executor: crate::generate::statements::without_writing(Executor::new()),
             has_own_opaque: false,
             recipes: standard_operators(),
             tables: tables

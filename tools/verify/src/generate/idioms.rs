@@ -69,7 +69,7 @@ impl Generator<'_> {
         self.one_of([(4, Inner), (2, Left), (1, Semi), (1, Anti), (1, Full)])
     }
 
-    fn at_times_filtered(&mut self, plan: Plan) -> Plan {
+    pub(super) fn at_times_filtered(&mut self, plan: Plan) -> Plan {
         match self.one_in(2) {
             true => {
                 let predicate = self.predicate(&self.outputs(plan));
@@ -114,7 +114,7 @@ impl Generator<'_> {
         Some(self.cx.add(Join::new(self.any_kind(), on), inputs))
     }
 
-    fn whole_table(&mut self, table: &Table) -> (Plan, Vec<ColumnId>) {
+    pub(super) fn whole_table(&mut self, table: &Table) -> (Plan, Vec<ColumnId>) {
         let scan = self.scan_of(table, 0..table.columns().len());
         (scan, self.outputs(scan))
     }

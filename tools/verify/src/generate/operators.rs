@@ -9,9 +9,11 @@ use rules::algebra::{
     SortOrder, Union, Values, Window,
 };
 use rules::catalog::Table;
+use rules::paging::ComputedLimit;
 use rules::properties::UniqueKeys;
 use rules::scalar::{Conjuncts, DataType};
 use rules::sharing::Share;
+use rules::writes::{Delete, Insert, Merge, Update};
 use rules::{ColumnId, ColumnSet, columns};
 
 use super::{Generator, Recipe};
@@ -45,6 +47,17 @@ pub(crate) fn standard_operators() -> Vec<Recipe> {
         recipe::<Opaque>(1, crate::opaque::generate),
         // Only a planner that can implement shares makes them.
         recipe::<Share>(0, |g| g.share()),
+        recipe::<ComputedLimit>(0, |g| g.computed_limit()),
+        recipe::<Insert>(0, |g| {
+            g.write(|_, table, row| Insert::new(table, [].into(), row))
+        }),
+        recipe::<Update>(0, |g| {
+            g.write(|_, table, row| Update::new(table, row.clone(), row))
+        }),
+        recipe::<Delete>(0, |g| {
+            g.write(|_, table, row| Delete::new(table, row, [].into()))
+        }),
+        recipe::<Merge>(0, |g| g.write(Generator::merge)),
     ]
 }
 

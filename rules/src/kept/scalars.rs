@@ -1,0 +1,253 @@
+//! The stored forms of types, values, expressions and calls.
+
+use serde_json::json;
+
+use super::fields::{
+    Result, entry, items, read_each, storable_as_parts, storable_by_name, unexpected, write_each,
+};
+use super::{KeepError, Reader, Storable, Stored, Writer};
+use crate::scalar::{
+    AggregateCall, AggregateFunction, ArithmeticOp, CompareOp, Conjuncts, DataType, Expr, ExprKind,
+    Frame, FrameBound, FrameUnits, Function, IsTest, Value, Volatility, WindowCall, WindowFunction,
+};
+
+fn missing(what: &str, name: &str) -> KeepError {
+    KeepError::Outdated(format!("there is no {what} {name}"))
+}
+
+storable_by_name! {
+    CompareOp: Eq | NotEq | Lt | LtEq | Gt | GtEq;
+    IsTest: Null | NotNull | True | NotTrue | False | NotFalse;
+    ArithmeticOp: Add | Subtract | Multiply | Divide | Remainder;
+    FrameUnits: Rows | Range | Groups;
+    Volatility: Immutable | Stable | Volatile;
+}
+
+storable_as_parts! {
+    Frame { units, start, end } => Self::new(units, start, end);
+    AggregateCall { function, args, distinct, filter, data_type } => Self {
+        function, args, distinct, filter, data_type,
+    };
+    WindowCall { function, args, distinct, filter, frame, data_type } => Self {
+        function, args, distinct, filter, frame, data_type,
+    };
+}
+
+/// Its name in SQL.
+impl Storable for DataType {
+    fn write(&self, _: &mut Writer) -> Result<Stored> {
+        Ok(self.to_string().into())
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        let name = String::read(stored, reader)?;
+        type_named(&name, reader).ok_or_else(|| missing("type", &name))
+    }
+}
+
+fn type_named(name: &str, _reader: &Reader<'_>) -> Option<DataType> {
+    use DataType as T;
+    let sized = name.strip_suffix(')').and_then(|rest| rest.split_once('('));
+    match sized {
+        Some(("VARCHAR", length)) => Some(T::Text(Some(length.parse().ok()?))),
+        Some(("OPAQUE", number)) => Some(T::Opaque(number.parse().ok()?)),
+        Some(("DECIMAL", size)) => {
+            let (precision, scale) = size.split_once(", ")?;
+            Some(T::decimal(precision.parse().ok()?, scale.parse().ok()?))
+        }
+        _ => {
+            let numbers = [T::SmallInt, T::Integer, T::BigInt, T::DECIMAL, T::Double];
+            let others = [
+                T::Null,
+                T::Boolean,
+                T::TEXT,
+                T::Date,
+                T::Timestamp,
+                T::Interval,
+            ];
+            let mut plain = numbers.into_iter().chain(others);
+            plain.find(|own| own.to_string() == name)
+        }
+    }
+}
+
+/// Its type and its text, which keeps every digit.
+impl Storable for Value {
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        match self {
+            Self::Null => Ok(Stored::Null),
+            _ => (self.data_type(), self.to_string()).write(writer),
+        }
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        if stored.is_null() {
+            return Ok(Self::Null);
+        }
+        let (data_type, text): (_, String) = Storable::read(stored, reader)?;
+        Self::parse(&text, data_type).map_err(|cause| KeepError::Damaged(cause.to_string()))
+    }
+}
+
+/// Its name, and for an opaque one its handle and volatility.
+impl Storable for Function {
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        let opaque = self.handle().map(|handle| (handle, self.volatility()));
+        (self.name().to_owned(), opaque).write(writer)
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        let (name, opaque): (String, Option<_>) = Storable::read(stored, reader)?;
+        if let Some((handle, volatility)) = opaque {
+            return Ok(Self::opaque(&name, handle, volatility));
+        }
+        let function = reader.catalog.functions().scalar(&name);
+        let function = function.ok_or_else(|| missing("function", &name))?;
+        Ok(function.clone().at_new_call_site())
+    }
+}
+
+impl Storable for AggregateFunction {
+    fn write(&self, _: &mut Writer) -> Result<Stored> {
+        Ok(self.name().into())
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        let name = String::read(stored, reader)?;
+        let function = reader.catalog.functions().aggregate(&name);
+        function.ok_or_else(|| missing("aggregate", &name))
+    }
+}
+
+impl Storable for WindowFunction {
+    fn write(&self, _: &mut Writer) -> Result<Stored> {
+        Ok(self.name().into())
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        let name = String::read(stored, reader)?;
+        let function = reader.catalog.functions().window(&name);
+        function.ok_or_else(|| missing("window function", &name))
+    }
+}
+
+/// Which side of the current row it is on, and how far unless it is unbounded.
+impl Storable for FrameBound {
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        let (side, offset) = match self {
+            Self::UnboundedPreceding => (-1_i64, None),
+            Self::Preceding(offset) => (-1, Some(offset.clone())),
+            Self::CurrentRow => (0, None),
+            Self::Following(offset) => (1, Some(offset.clone())),
+            Self::UnboundedFollowing => (1, None),
+        };
+        (side, offset).write(writer)
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        Ok(match Storable::read(stored, reader)? {
+            (-1_i64, None) => Self::UnboundedPreceding,
+            (-1, Some(offset)) => Self::Preceding(offset),
+            (0, None) => Self::CurrentRow,
+            (1, Some(offset)) => Self::Following(offset),
+            (1, None) => Self::UnboundedFollowing,
+            _ => return Err(unexpected("the bound of a frame", stored)),
+        })
+    }
+}
+
+impl Storable for Conjuncts {
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        write_each(self.iter(), writer)
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        read_each::<Expr, _>(stored, reader)
+    }
+}
+
+/// Its position in the plan's list of expressions. A flat list keeps deep ones within the nesting
+/// that formats allow, and shared ones shared.
+impl Storable for Expr {
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        if let Some(&position) = writer.expression_positions.get(self) {
+            return Ok(position.into());
+        }
+        let inputs = stacker::maybe_grow(64 << 10, 1 << 20, || write_each(self.inputs(), writer))?;
+        let (kind, detail) = match (self.as_parameter(), self.kind()) {
+            (Some(position), _) => ("Parameter", position.into()),
+            (_, ExprKind::Column(id)) => ("Column", id.write(writer)?),
+            (_, ExprKind::Literal(value)) => ("Literal", value.write(writer)?),
+            (_, ExprKind::Compare(op)) => ("Compare", op.write(writer)?),
+            (_, ExprKind::Is(test)) => ("Is", test.write(writer)?),
+            (_, ExprKind::Arithmetic(op)) => ("Arithmetic", op.write(writer)?),
+            (_, ExprKind::Like { ignore_case }) => ("Like", (*ignore_case).into()),
+            (_, ExprKind::Call(function)) => ("Call", function.write(writer)?),
+            (_, kind) => {
+                let plain = PLAIN_KINDS.iter().find(|(_, own)| own == kind);
+                let unknown = || KeepError::Unstorable(format!("the expression {self:?}"));
+                (plain.ok_or_else(unknown)?.0, Stored::Null)
+            }
+        };
+        let (data_type, position) = (self.data_type().write(writer)?, writer.expressions.len());
+        let stored = json!([kind, detail, inputs, data_type]);
+        writer.expressions.push(stored);
+        writer.expression_positions.insert(self.clone(), position);
+        Ok(position.into())
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        entry(&reader.expressions, "an expression", stored)
+    }
+}
+
+static PLAIN_KINDS: [(&str, ExprKind); 10] = [
+    ("And", ExprKind::And),
+    ("Or", ExprKind::Or),
+    ("Not", ExprKind::Not),
+    ("IsDistinctFrom", ExprKind::IsDistinctFrom),
+    ("IsNotDistinctFrom", ExprKind::IsNotDistinctFrom),
+    ("Negate", ExprKind::Negate),
+    ("Case", ExprKind::Case),
+    ("Coalesce", ExprKind::Coalesce),
+    ("Cast", ExprKind::Cast),
+    ("InList", ExprKind::InList),
+];
+
+/// An entry of the list of expressions, whose inputs are earlier ones.
+pub(super) fn read_expression(stored: &Stored, reader: &Reader<'_>) -> Result<Expr> {
+    let damaged = || unexpected("an expression", stored);
+    let [Stored::String(kind), detail, inputs, data_type] = items(stored)? else {
+        return Err(damaged());
+    };
+    let inputs: Vec<Expr> = Storable::read(inputs, reader)?;
+    let data_type = DataType::read(data_type, reader)?;
+    let kind = match &**kind {
+        "Parameter" => return Ok(Expr::parameter(u32::read(detail, reader)? as _, data_type)),
+        "Column" => ExprKind::Column(Storable::read(detail, reader)?),
+        "Literal" => ExprKind::Literal(Storable::read(detail, reader)?),
+        "Compare" => ExprKind::Compare(Storable::read(detail, reader)?),
+        "Is" => ExprKind::Is(Storable::read(detail, reader)?),
+        "Arithmetic" => ExprKind::Arithmetic(Storable::read(detail, reader)?),
+        "Like" => ExprKind::Like {
+            ignore_case: Storable::read(detail, reader)?,
+        },
+        "Call" => ExprKind::Call(Storable::read(detail, reader)?),
+        name => {
+            let plain = PLAIN_KINDS.iter().find(|(own, _)| *own == name);
+            plain.ok_or_else(damaged)?.1.clone()
+        }
+    };
+    let is_whole = match kind {
+        ExprKind::Column(_) | ExprKind::Literal(_) => inputs.is_empty(),
+        ExprKind::Not | ExprKind::Is(_) | ExprKind::Negate | ExprKind::Cast => inputs.len() == 1,
+        ExprKind::Case => inputs.len() % 2 == 1,
+        ExprKind::And | ExprKind::Or | ExprKind::Coalesce | ExprKind::InList => !inputs.is_empty(),
+        ExprKind::Call(_) => true,
+        _ => inputs.len() == 2,
+    };
+    let expr = is_whole.then(|| Expr::new(kind, inputs, data_type));
+    // Rules may add a few levels to what the binder allows.
+    expr.filter(|expr| expr.depth() <= 2 * Expr::MAX_DEPTH)
+        .ok_or_else(damaged)
+}
