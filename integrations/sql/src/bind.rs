@@ -13,10 +13,11 @@ mod expr;
 mod from;
 mod grouping;
 mod join;
+mod limit;
 mod literal;
 mod named;
 mod order;
-
+mod parameters;
 mod query;
 mod scope;
 mod select;
@@ -25,34 +26,89 @@ mod steps;
 mod subquery;
 mod unsupported;
 mod window;
+mod write;
 
 use std::sync::Arc;
 
 use planner_runtime::{Cx, Plan};
 use rules::algebra::{OutputColumns, SortOrder};
 use rules::catalog::Catalog;
-use rules::scalar::Expr;
+use rules::scalar::{DataType, Expr};
 use rules::{ColumnId, ColumnSet, Columns, Query};
-use sqlparser::ast::{self, Statement};
+use sqlparser::ast::Statement;
 use sqlparser::tokenizer::Span;
 
 use crate::error::{Error, Result, excerpt};
 use crate::syntax::Source;
+pub(crate) use parameters::Parameters;
 
 /// The most queries that may be inside each other, counting those of views and `WITH`.
 const MAX_QUERY_DEPTH: usize = 500;
 /// The most expressions that views and `WITH` queries may expand to. A table counts as many.
 const MAX_EXPANSION: usize = 500_000;
 
+/// How often a statement is bound to find the types of its parameters.
+const TYPING_ROUNDS: usize = 3;
+
 /// The logical plan of one query, whose nodes and columns live in `cx`. That must come from
-/// [`rules::new_cx`].
+/// [`rules::new_cx`]. It refuses a statement that writes.
 pub fn bind(cx: &Cx, catalog: &dyn Catalog, sql: &str) -> Result<Query, Error> {
-    let mut totals = Totals::default();
-    let bound = bind_text(cx, catalog, sql, None, &mut totals)?;
-    totals.unsupported.check(cx, &bound)?;
-    Ok(Query::new(bound.plan, bound.columns, bound.order).built_in(cx))
+    bind_with(cx, catalog, sql, Parameters::default(), false)
 }
 
+/// Like [`bind`], but also for `INSERT`, `UPDATE`, `DELETE` and `MERGE`. Their results have a row for
+/// each row that is changed, with the columns of `RETURNING`.
+///
+/// `parameter_types` are those of `$1`, `$2` and so on. One that is missing or `Null` is inferred.
+pub fn bind_statement(
+    cx: &Cx,
+    catalog: &dyn Catalog,
+    sql: &str,
+    parameter_types: &[DataType],
+) -> Result<Query, Error> {
+    let parameters = Parameters {
+        types: parameter_types.to_vec(),
+        values: None,
+    };
+    bind_with(cx, catalog, sql, parameters, true)
+}
+
+pub(crate) fn bind_with(
+    cx: &Cx,
+    catalog: &dyn Catalog,
+    sql: &str,
+    mut parameters: Parameters<'_>,
+    may_write: bool,
+) -> Result<Query> {
+    Source::read(sql, |source| {
+        let statement = only_statement(source, may_write)?;
+        let bind_in = |cx: &Cx, parameters: &Parameters<'_>| {
+            let mut totals = Totals::default();
+            let mut binder = Binder::new(cx, catalog, source, None, &mut totals);
+            binder.parameters = Some(parameters);
+            let bound = match &statement {
+                Statement::Query(query) if !may_write => binder.query(query)?,
+                statement => binder.statement(statement)?,
+            };
+            totals.unsupported.check(cx, &bound)?;
+            Ok::<_, Error>(bound)
+        };
+        let count = source.last_parameter().max(parameters.types.len());
+        parameters.types.resize(count, DataType::Null);
+        for rounds_left in (0..TYPING_ROUNDS).rev() {
+            if !parameters.are_typed() {
+                let trial = rules::new_cx();
+                let plan = bind_in(&trial, &parameters)?.plan;
+                parameters.infer(&trial, plan, rounds_left == 0);
+            }
+        }
+        let bound = bind_in(cx, &parameters)?;
+        let query = Query::new(bound.plan, bound.columns, bound.order);
+        Ok(query.with_parameters(parameters.types).built_in(cx))
+    })
+}
+
+/// The query of a view.
 fn bind_text(
     cx: &Cx,
     catalog: &dyn Catalog,
@@ -60,37 +116,28 @@ fn bind_text(
     schema: Option<&str>,
     totals: &mut Totals,
 ) -> Result<Bound> {
-    Source::read(sql, |source| {
-        let query = only_query(source)?;
-        let mut binder = Binder {
-            cx,
-            columns: rules::columns(cx),
-            catalog,
-            source,
-            schema,
-            levels: Vec::new(),
-            ctes: Vec::new(),
-            expr_depth: 0,
-            totals,
-        };
-        binder.query(&query)
+    Source::read(sql, |source| match only_statement(source, false)? {
+        Statement::Query(query) => Binder::new(cx, catalog, source, schema, totals).query(&query),
+        other => Err(no_query(&other)),
     })
 }
 
-fn only_query(source: &mut Source) -> Result<Box<ast::Query>> {
-    let query = match source.statement()? {
-        Some((Statement::Query(query), _)) => query,
-        Some((other, start)) => {
-            let message = format!("only queries are supported, not {}", excerpt(&other));
-            return Err(Error::new(message).at(start));
-        }
+fn no_query(statement: &Statement) -> Error {
+    let statement = excerpt(statement);
+    Error::new(format!("only queries are supported, not {statement}"))
+}
+
+fn only_statement(source: &mut Source, may_write: bool) -> Result<Statement> {
+    let statement = match source.statement()? {
+        Some((statement, _)) if may_write || matches!(statement, Statement::Query(_)) => statement,
+        Some((other, start)) => return Err(no_query(&other).at(start)),
         None => return Err(Error::new("the SQL is empty")),
     };
     match source.statement()? {
         Some((_, start)) => {
             Err(Error::new("expected one query, found a second statement").at(start))
         }
-        None => Ok(query),
+        None => Ok(statement),
     }
 }
 
@@ -105,6 +152,8 @@ struct Binder<'a> {
     levels: Vec<Level<'a>>,
     ctes: Vec<named::Cte<'a>>,
     expr_depth: usize,
+    /// A view and a default have none.
+    parameters: Option<&'a Parameters<'a>>,
     totals: &'a mut Totals,
 }
 
@@ -160,6 +209,7 @@ enum Clause {
     Select,
     Values,
     Constant,
+    Write,
 }
 
 impl Clause {
@@ -178,12 +228,34 @@ impl Clause {
             Self::Select => "SELECT",
             Self::Values => "VALUES",
             Self::Constant => "a count of rows",
+            Self::Write => "SET, WHEN or RETURNING",
         };
         Error::new(format!("{what} is not allowed in {place}"))
     }
 }
 
 impl<'a> Binder<'a> {
+    fn new(
+        cx: &'a Cx,
+        catalog: &'a dyn Catalog,
+        source: &'a Source,
+        schema: Option<&'a str>,
+        totals: &'a mut Totals,
+    ) -> Self {
+        Self {
+            cx,
+            columns: rules::columns(cx),
+            catalog,
+            source,
+            schema,
+            levels: Vec::new(),
+            ctes: Vec::new(),
+            expr_depth: 0,
+            parameters: None,
+            totals,
+        }
+    }
+
     fn level(&mut self) -> &mut Level<'a> {
         self.levels
             .last_mut()

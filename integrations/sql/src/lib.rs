@@ -14,6 +14,7 @@
 //! ```
 
 mod bind;
+mod cache;
 mod error;
 mod name;
 mod schema;
@@ -21,7 +22,8 @@ mod sqlite;
 mod syntax;
 mod types;
 
-pub use bind::bind;
+pub use bind::{bind, bind_statement};
+pub use cache::{ChosenPlan, PlanCache, PrepareError};
 pub use error::Error;
 pub use schema::read_schema;
 pub use types::parse_type;

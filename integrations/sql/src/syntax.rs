@@ -2,6 +2,7 @@
 
 mod limits;
 mod place;
+mod placeholders;
 mod respell;
 
 use rustc_hash::FxHashSet;
@@ -14,6 +15,7 @@ use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 use crate::error::{Error, Result};
 use limits::{MAX_NESTING, too_deep};
 pub(crate) use place::{offset_of, place_of, place_of_query};
+pub(crate) use placeholders::{MAX_PARAMETERS, parameter_number};
 
 /// A parser, and what a look at its tokens has shown.
 pub(crate) struct Source {
@@ -21,6 +23,7 @@ pub(crate) struct Source {
     end: Span,
     words: FxHashSet<String>,
     has_qualified_wildcard: bool,
+    last_parameter: usize,
     stack: Stack,
 }
 
@@ -45,7 +48,7 @@ impl Source {
                     .at(one_character(error.location))
             })?;
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
-        let tokens = respell::respell(tokens);
+        let tokens = respell::respell(placeholders::numbered(tokens)?);
         refuse_unreadable(&tokens)?;
         let stack = Stack(limits::stack_for(&tokens)?);
         let words = tokens.iter().filter_map(|token| match &token.token {
@@ -57,6 +60,7 @@ impl Source {
             has_qualified_wildcard: tokens
                 .windows(2)
                 .any(|pair| pair[0].token == Token::Period && pair[1].token == Token::Mul),
+            last_parameter: placeholders::last_number(&tokens),
             end: tokens.last().map_or(Span::empty(), |last| last.span),
             stack,
             parser: Parser::new(&PostgreSqlDialect {})
@@ -74,6 +78,11 @@ impl Source {
     /// Whether the text has a `table.*` anywhere.
     pub fn has_qualified_wildcard(&self) -> bool {
         self.has_qualified_wildcard
+    }
+
+    /// The greatest number of a parameter in the text, or zero.
+    pub fn last_parameter(&self) -> usize {
+        self.last_parameter
     }
 
     pub fn stack(&self) -> Stack {

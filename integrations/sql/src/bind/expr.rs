@@ -86,6 +86,9 @@ impl<'a> Binder<'a> {
                     &qualifiers.iter().map(Name::new).collect::<Vec<_>>(),
                     &Name::new(name),
                 ),
+            E::Value(value) if let ast::Value::Placeholder(name) = &value.value => {
+                self.parameter(name)
+            }
             E::Value(value) => literal::value(&value.value),
             E::TypedString(ast::TypedString {
                 data_type,
@@ -370,7 +373,7 @@ impl<'a> Binder<'a> {
     }
 
     /// What selects a branch may also decide whether a subquery runs, and must say the same twice.
-    fn decisive(&mut self, expr: Expr) -> Result<Expr> {
+    pub(super) fn decisive(&mut self, expr: Expr) -> Result<Expr> {
         if expr.is_volatile() {
             self.shared(expr)
         } else {

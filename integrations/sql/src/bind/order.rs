@@ -1,12 +1,13 @@
-//! `DISTINCT`, `ORDER BY`, `LIMIT` and `FETCH`.
+//! `DISTINCT` and `ORDER BY`.
 
 use planner_runtime::Plan;
-use rules::algebra::{Aggregate, Direction, Limit, SortKey, SortOrder, Window};
-use rules::scalar::{CompareOp, DataType, Expr, Value, WindowCall, WindowFunction, check};
+use rules::algebra::{Aggregate, Direction, SortKey, SortOrder, Window};
+use rules::scalar::{CompareOp, DataType, Expr, Value, WindowCall, WindowFunction};
 use rules::{ColumnId, ColumnSet, List};
 use sqlparser::ast::{self, Distinct, LimitClause, OrderByKind, OrderBySort};
 
 use super::from::Rows;
+use super::limit::Counts;
 use super::select::{Item, ItemSource};
 use super::steps::Extension;
 use super::{Binder, Bound, Clause};
@@ -18,18 +19,12 @@ use crate::syntax::place_of;
 #[derive(Default)]
 pub(super) struct Tail<'a> {
     order: &'a [ast::OrderByExpr],
-    offset: u64,
-    fetch: Option<u64>,
-    with_ties: bool,
+    counts: Counts,
 }
 
 impl Tail<'_> {
     pub fn is_empty(&self) -> bool {
-        self.order.is_empty() && !self.limits()
-    }
-
-    fn limits(&self) -> bool {
-        self.offset > 0 || self.fetch.is_some()
+        self.order.is_empty() && matches!(self.counts, Counts::All)
     }
 }
 
@@ -76,7 +71,7 @@ pub(super) fn ordinal(expr: &ast::Expr, items: usize) -> Result<Option<usize>> {
     };
     let number = match value {
         ast::Value::Number(digits, _) => digits.parse::<usize>().ok(),
-        ast::Value::Boolean(_) | ast::Value::Null => return Ok(None),
+        ast::Value::Boolean(_) | ast::Value::Null | ast::Value::Placeholder(_) => return Ok(None),
         _ => None,
     };
     match number.filter(|number| (1..=items).contains(number)) {
@@ -110,76 +105,17 @@ impl<'a> Binder<'a> {
             }) => tail.order = keys,
             Some(_) => return Err(Error::unsupported("ORDER BY with ALL or INTERPOLATE")),
         }
-        match limit {
-            None => {}
-            Some(LimitClause::LimitOffset {
-                limit,
-                offset,
-                limit_by,
-            }) => {
-                refuse([
-                    (!limit_by.is_empty(), "LIMIT BY"),
-                    (
-                        limit.is_some() && fetch.is_some(),
-                        "LIMIT together with FETCH",
-                    ),
-                ])?;
-                tail.fetch = self.row_count(limit.as_ref())?;
-                tail.offset = self
-                    .row_count(offset.as_ref().map(|offset| &offset.value))?
-                    .unwrap_or(0);
-            }
-            Some(LimitClause::OffsetCommaLimit { .. }) => {
-                return Err(
-                    Error::unsupported("LIMIT with a comma").with_help("write LIMIT n OFFSET m")
-                );
-            }
-        }
-        if let Some(ast::Fetch {
-            with_ties,
-            percent,
-            quantity,
-        }) = fetch
-        {
-            refuse([
-                (*percent, "FETCH ... PERCENT"),
-                (
-                    *with_ties && tail.order.is_empty(),
-                    "WITH TIES without ORDER BY",
-                ),
-            ])?;
-            tail.fetch = if quantity.is_some() {
-                self.row_count(quantity.as_ref())?
-            } else {
-                Some(1)
-            };
-            tail.with_ties = *with_ties;
-        }
+        tail.counts = self.counts(limit, fetch, !tail.order.is_empty())?;
         Ok(tail)
     }
 
-    fn row_count(&mut self, count: Option<&'a ast::Expr>) -> Result<Option<u64>> {
-        let Some(count) = count else { return Ok(None) };
-        let value = self.constant(count)?;
-        let rows = check::cast(Expr::literal(value), DataType::BigInt)
-            .map_err(Error::from)
-            .and_then(|rows| Ok(rows.eval_constant()?));
-        let rows = rows.and_then(|rows| {
-            rows.as_int()
-                .map(u64::try_from)
-                .transpose()
-                .map_err(|_| Error::new("a count of rows must not be negative"))
-        });
-        rows.map_err(|error| error.at(place_of(count)))
-    }
-
-    /// The value of a limit or of a frame's offset.
+    /// The value of a frame's offset.
     pub(super) fn constant(&mut self, written: &'a ast::Expr) -> Result<Value> {
         let expr = self.in_level(Clause::Constant, |binder| binder.expr(written))?;
         let value = match expr.is_constant() {
             true => expr.eval_constant().map_err(Error::from),
             false => Err(Error::unsupported(
-                "a limit or an offset that is not a constant",
+                "a frame's offset that is not a constant",
             )),
         };
         value.map_err(|error| error.at(place_of(written)))
@@ -342,22 +278,7 @@ impl<'a> Binder<'a> {
                 .collect();
             plan = self.first_ranks(plan, WindowFunction::RowNumber, keys, within, 1);
         }
-        let mut fetch = tail.fetch;
-        if let Some(rows) = fetch.take_if(|rows| tail.with_ties && *rows > 0) {
-            let last = rows.saturating_add(tail.offset);
-            plan = self.first_ranks(
-                plan,
-                WindowFunction::Rank,
-                ColumnSet::new(),
-                order.clone(),
-                last,
-            );
-        }
-        if tail.offset > 0 || fetch.is_some() {
-            plan = self
-                .cx
-                .add(Limit::new(order.clone(), tail.offset, fetch), [plan]);
-        }
+        let plan = self.limited(plan, &order, &tail.counts);
         let columns = ids
             .into_iter()
             .zip(items.iter().map(|item| item.name.clone()))
@@ -370,7 +291,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Keeps the rows of each partition whose rank is at most `last`.
-    fn first_ranks(
+    pub(super) fn first_ranks(
         &self,
         input: Plan,
         function: WindowFunction,

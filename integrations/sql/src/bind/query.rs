@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use planner_runtime::Plan;
 use rules::algebra::{Project, SortOrder, Union, Values};
+use rules::catalog::TableColumn;
 use rules::scalar::{Expr, check};
 use rules::{ColumnId, List};
 use sqlparser::ast::{self, SetExpr};
 
 use super::order::Tail;
 use super::{Binder, Bound, Clause, MAX_QUERY_DEPTH};
-use crate::error::{Error, Result, excerpt, refuse};
+use crate::error::{Error, Result, refuse};
 use crate::syntax::{place_of, place_of_query};
 
 impl<'a> Binder<'a> {
@@ -66,7 +67,7 @@ impl<'a> Binder<'a> {
             SetExpr::Query(query) => self.query(query),
             SetExpr::SetOperation { .. } => self.set_operations(body),
             SetExpr::Values(values) => {
-                self.in_level(Clause::Values, |binder| binder.values(values))
+                self.in_level(Clause::Values, |binder| binder.values(values, &[]))
             }
             SetExpr::Table(_) => {
                 Err(Error::unsupported("TABLE as a query").with_help("write SELECT * FROM"))
@@ -74,10 +75,7 @@ impl<'a> Binder<'a> {
             SetExpr::Insert(statement)
             | SetExpr::Update(statement)
             | SetExpr::Delete(statement)
-            | SetExpr::Merge(statement) => Err(Error::new(format!(
-                "only queries are supported, not {}",
-                excerpt(statement)
-            ))),
+            | SetExpr::Merge(statement) => Err(super::no_query(statement)),
         }
     }
 
@@ -87,7 +85,12 @@ impl<'a> Binder<'a> {
             .add(Values::new(List::empty(), [List::empty()].into()), [])
     }
 
-    fn values(&mut self, values: &'a ast::Values) -> Result<Bound> {
+    /// Each value is converted for its column of `targets`, unless there are none.
+    pub(super) fn values(
+        &mut self,
+        values: &'a ast::Values,
+        targets: &[&TableColumn],
+    ) -> Result<Bound> {
         let ast::Values {
             explicit_row: _,
             value_keyword: _,
@@ -103,7 +106,15 @@ impl<'a> Binder<'a> {
                 );
                 return Err(Error::new(message).at(row.opening_token.0.span));
             }
-            rows.push(self.in_clause(Clause::Values, |binder| binder.exprs(&row.content))?);
+            rows.push(self.in_clause(Clause::Values, |binder| match targets {
+                [] => binder.exprs(&row.content),
+                _ => {
+                    let cells = targets.iter().zip(&row.content);
+                    cells
+                        .map(|(column, cell)| binder.value_for(column, cell))
+                        .collect()
+                }
+            })?);
         }
         let mut columns: Vec<(ColumnId, Arc<str>)> = Vec::new();
         for position in 0..width {

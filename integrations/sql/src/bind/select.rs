@@ -170,7 +170,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn items(&mut self, projection: &'a [SelectItem]) -> Result<Vec<Item<'a>>> {
+    pub(super) fn items(&mut self, projection: &'a [SelectItem]) -> Result<Vec<Item<'a>>> {
         let mut items = Vec::with_capacity(projection.len());
         for item in projection {
             match item {

@@ -34,6 +34,7 @@ pub(super) struct DraftColumn {
     pub name: Name,
     pub column_type: ColumnType,
     pub is_required: bool,
+    pub default: Option<Arc<str>>,
 }
 
 #[derive(Clone)]
@@ -72,6 +73,7 @@ impl Draft {
     pub fn constrain(&mut self, own_name: &Name, constraint: Constraint) -> Result<()> {
         match constraint {
             Constraint::NotNull(name) => self.require(&name, true)?,
+            Constraint::Default(name, sql) => self.set_default(&name, Some(sql))?,
             Constraint::PrimaryKey(_) if !self.primary_key.is_empty() => {
                 return Err(own_name.error(format!("{own_name} has two primary keys")));
             }
@@ -93,6 +95,12 @@ impl Draft {
     pub fn require(&mut self, column: &Name, is_required: bool) -> Result<()> {
         let position = self.position(column)?;
         self.columns[position].is_required = is_required;
+        Ok(())
+    }
+
+    pub fn set_default(&mut self, column: &Name, sql: Option<Arc<str>>) -> Result<()> {
+        let position = self.position(column)?;
+        self.columns[position].default = sql;
         Ok(())
     }
 
@@ -141,6 +149,11 @@ impl Draft {
                 true => table.required_column(name, data_type),
                 false => table.column(name, data_type),
             };
+        }
+        for (position, column) in self.columns.iter().enumerate() {
+            if let Some(sql) = &column.default {
+                table = table.column_default(position, sql);
+            }
         }
         if !self.has_heirs {
             if !self.primary_key.is_empty() {

@@ -1,5 +1,7 @@
 //! The parts of a table's definition: columns, constraints and the columns of an index.
 
+use std::sync::Arc;
+
 use rules::algebra::Direction;
 
 use super::cursor::{Cursor, Path};
@@ -23,6 +25,9 @@ const FILLERS: &str = "null asc desc autoincrement auto_increment on conflict ro
 /// The words that can follow an operand in a default, besides those of a type.
 const INFIXES: &str = "at is and or when then else end from";
 
+/// The default of a column that numbers its rows. An engine may define this function.
+pub(super) const NEXT_NUMBER: &str = "nextval()";
+
 pub(super) struct Column<'s, 't> {
     pub name: Name,
     /// Empty if it has none.
@@ -32,6 +37,8 @@ pub(super) struct Column<'s, 't> {
 
 pub(super) enum Constraint {
     NotNull(Name),
+    /// With its SQL.
+    Default(Name, Arc<str>),
     PrimaryKey(Vec<Name>),
     Unique(Vec<Name>),
     ForeignKey {
@@ -60,6 +67,9 @@ pub(super) fn element<'s, 't>(
         return clauses(item, None, constraints).map(|_| None);
     }
     let (name, written_type) = (item.name()?, written_type(&mut item)?);
+    if written_type.at_any("smallserial serial bigserial serial2 serial4 serial8") {
+        constraints.push(Constraint::Default(name.clone(), NEXT_NUMBER.into()));
+    }
     let collation = clauses(item, Some(&name), constraints)?;
     Ok(Some(Column {
         name,
@@ -92,7 +102,7 @@ fn clauses(
     constraints: &mut Vec<Constraint>,
 ) -> Result<Option<Name>> {
     let own = || column.map(|name| vec![name.clone()]);
-    let (mut latest, mut collation) = (None, None);
+    let (mut latest, mut collation, mut default) = (None, None, None);
     while let Some(next) = item.rest.first() {
         let new = if item.eat("not null") {
             column.cloned().map(Constraint::NotNull)
@@ -111,7 +121,14 @@ fn clauses(
             } else if item.eat("collate") {
                 collation = Some(item.path()?.name);
             } else if item.eat("default") {
+                let start = item;
                 skip_default(&mut item)?;
+                default = Some(start.up_to(&item).text());
+            } else if item.eat_any("identity autoincrement auto_increment") {
+                default = Some(NEXT_NUMBER);
+            } else if item.at("as (") {
+                item.skip()?;
+                default = Some(item.group()?.text());
             } else if item.eat_any("constraint compression storage tablespace comment set by not")
                 || item.at("(")
                 || item.at_any(FILLERS)
@@ -125,6 +142,8 @@ fn clauses(
         constraints.extend(std::mem::replace(&mut latest, new));
     }
     constraints.extend(latest);
+    let default = column.cloned().zip(default);
+    constraints.extend(default.map(|(name, sql)| Constraint::Default(name, sql.into())));
     Ok(collation)
 }
 

@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Path};
 use super::draft::{ColumnType, Draft, DraftColumn, UNTYPED};
-use super::element::{Column, Constraint, element, index_column, written_type};
+use super::element::{Column, Constraint, NEXT_NUMBER, element, index_column, written_type};
 use super::script::{Definition, Script};
 use super::tokens::Token;
 use crate::error::{Error, Result};
@@ -93,6 +93,7 @@ impl<'t> Script<'t> {
             name: column.name,
             column_type: self.column_type(column.written_type, column.collation),
             is_required: false,
+            default: None,
         }
     }
 
@@ -209,6 +210,13 @@ impl<'t> Script<'t> {
             if rest.at("set not null") || rest.at("drop not null") {
                 return draft.require(&column, rest.at("set"));
             }
+            if rest.eat("set default") {
+                return draft.set_default(&column, Some(rest.text().into()));
+            } else if rest.at("add generated") {
+                return draft.set_default(&column, Some(NEXT_NUMBER.into()));
+            } else if rest.at("drop default") || rest.at("drop identity") {
+                return draft.set_default(&column, None);
+            }
             if !rest
                 .rest
                 .iter()
@@ -227,5 +235,6 @@ fn untyped(name: Name) -> DraftColumn {
         name,
         column_type: ColumnType::Unsupported(UNTYPED.into(), None),
         is_required: false,
+        default: None,
     }
 }
