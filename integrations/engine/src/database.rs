@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use planner_runtime::PlannerBuilder;
 use rules::__private::{NameIndex, find_named};
-use rules::catalog::{Catalog, CatalogError, Relation, View};
+use rules::catalog::{Catalog, CatalogError, CatalogVersion, Relation, View};
 use rules::scalar::Functions;
 
 pub use analyze::Progress;
@@ -48,6 +48,7 @@ pub struct Database {
     view_names: NameIndex,
     materialized: Vec<MaterializedView>,
     functions: Option<Functions>,
+    version: CatalogVersion,
 }
 
 impl Database {
@@ -61,7 +62,7 @@ impl Database {
     pub fn with_source(mut self, name: &str, source: impl Source) -> Self {
         self.schemas
             .push(Mounted::new(Some(name), Arc::new(source), None));
-        self
+        self.changed()
     }
 
     /// Adds a view that belongs to no schema.
@@ -69,7 +70,7 @@ impl Database {
     pub fn with_view(mut self, view: View) -> Self {
         self.view_names.push(view.name.to_string());
         self.views.push(view);
-        self
+        self.changed()
     }
 
     /// Declares that `table` holds the rows of `sql`, column for column. The planner then reads it
@@ -80,7 +81,7 @@ impl Database {
             table: table.to_owned(),
             sql: sql.to_owned(),
         });
-        self
+        self.changed()
     }
 
     /// Sets the functions that queries can call.
@@ -88,7 +89,7 @@ impl Database {
     pub fn with_functions(self, functions: Functions) -> Self {
         Self {
             functions: Some(functions),
-            ..self
+            ..self.changed()
         }
     }
 
@@ -115,6 +116,11 @@ impl Database {
             .iter()
             .flat_map(Mounted::take_warnings)
             .collect()
+    }
+
+    fn changed(mut self) -> Self {
+        self.version = CatalogVersion::default();
+        self
     }
 
     /// The source that a qualified name starts with, and the rest of the name. A view inside a
@@ -145,6 +151,10 @@ impl Database {
 }
 
 impl Catalog for Database {
+    fn version(&self) -> Option<CatalogVersion> {
+        Some(self.version)
+    }
+
     fn relation(&self, name: &[&str]) -> Result<Option<Relation>, CatalogError> {
         if let [name] = name
             && let Some(at) = self.view_names.find(name)

@@ -16,6 +16,20 @@ pub enum Error {
     /// A scalar subquery has several rows.
     #[error("a subquery used as a value returned more than one row")]
     SecondRow,
+    /// `MERGE` meets a row of its table twice.
+    #[error("MERGE would change one row twice, as two rows of its source match it")]
+    SecondChange,
+    /// The source of this table takes no writes.
+    #[error(
+        "the table {0} is read-only: only tables in memory and sources of your own take writes"
+    )]
+    ReadOnly(String),
+    /// A write would break `NOT NULL`, a length or a key, and so has changed nothing.
+    #[error("{0}")]
+    Constraint(String),
+    /// Another statement has changed a row of this table since the write read it. Nothing is changed.
+    #[error("a row of {0} was changed by another statement; run this one again")]
+    Conflict(String),
     /// A source or its data is wrong. The message names the place.
     #[error(transparent)]
     Source(#[from] CatalogError),

@@ -16,6 +16,7 @@ mod sliding;
 mod stream;
 mod unary;
 mod window;
+mod write;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -72,6 +73,7 @@ impl Executor {
             set_operation::register,
             seek::register,
             partition_top::register,
+            write::register,
         ];
         areas.into_iter().fold(
             Self {
@@ -104,6 +106,12 @@ impl Executor {
         self.start(cx).query(query)?.collect()
     }
 
+    /// All the rows of a statement, with these values for its parameters.
+    pub fn run_with(&self, cx: &Cx, query: &Query, values: &[Value]) -> Result<Vec<Row>> {
+        let execution = self.start(cx).with_values(values);
+        execution.query(query)?.collect()
+    }
+
     /// Starts one execution, from which rows can be taken one by one, and then counts of them.
     pub fn start<'a>(&'a self, cx: &'a Cx) -> Execution<'a> {
         Execution {
@@ -112,6 +120,7 @@ impl Executor {
             state: Rc::default(),
             opening: None,
             outer: None,
+            values: None,
         }
     }
 
@@ -146,9 +155,19 @@ pub struct Execution<'a> {
     /// The operator that is being run, if rows are counted by place.
     opening: Option<Rc<Opening<'a>>>,
     outer: Option<Rc<OuterRow>>,
+    values: Option<Rc<[Value]>>,
 }
 
 impl<'a> Execution<'a> {
+    /// Sets the values of `$1`, `$2` and so on. [`query`](Self::query) converts them to its types.
+    #[must_use]
+    pub fn with_values(self, values: &[Value]) -> Self {
+        Self {
+            values: Some(values.into()),
+            ..self
+        }
+    }
+
     /// The context that holds the plan.
     pub fn cx(&self) -> &'a Cx {
         self.cx
@@ -156,7 +175,9 @@ impl<'a> Execution<'a> {
 
     /// The rows of a query, with its columns. A physical plan must itself deliver the order.
     pub fn query(&self, query: &Query) -> Result<Stream<'a>> {
-        let mut rows = self.open(query.plan)?;
+        let values = self.values.as_deref().unwrap_or_default();
+        let values = Value::for_parameters(values, query.parameters())?;
+        let mut rows = self.clone().with_values(&values).open(query.plan)?;
         if !self.cx.original(query.plan).class().is_physical() {
             rows = unary::sorted(self, rows, &query.order)?;
         }
@@ -336,10 +357,16 @@ impl<'a> Execution<'a> {
         Ok(rows)
     }
 
-    /// Gives each stable call on constants, such as `now()`, one value for the whole run.
+    /// Gives each parameter, and each stable call on constants such as `now()`, one value for the run.
     fn pin_stable_calls(&self, expr: &Expr) -> Expr {
         if expr.volatility() == Volatility::Immutable {
             return expr.clone();
+        }
+        if let Some(value) = expr
+            .as_parameter()
+            .and_then(|at| self.values.as_ref()?.get(at))
+        {
+            return Expr::typed_literal(value.clone(), expr.data_type());
         }
         let expr = expr.map_inputs(|input| self.pin_stable_calls(input));
         if expr.volatility() != Volatility::Stable || !expr.columns().is_empty() {

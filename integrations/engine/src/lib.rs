@@ -25,7 +25,7 @@ mod sources;
 pub use database::{Database, OpenOptions, Progress};
 pub use error::Error;
 pub use execute::{ActualRows, Execution, Executor, Layout, Row, Rows, Stream};
-pub use source::{ScanRequest, Source, attach, source_of};
+pub use source::{Change, ScanRequest, Source, WritableSource, attach, source_of};
 pub use sources::{FolderSource, MemorySource, SqliteSource, TpchSource, memory_table};
 
 #[cfg(doctest)]

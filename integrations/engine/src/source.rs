@@ -8,7 +8,7 @@ use rules::catalog::{Relation, Table, TableBuilder, TableStatistics};
 use rules::scalar::{Conjuncts, Value};
 
 use crate::error::{Error, Result};
-use crate::{Executor, Rows, measure};
+use crate::{Executor, Row, Rows, measure};
 
 /// Some tables and their rows: one schema of a [`Database`](crate::Database).
 ///
@@ -51,6 +51,11 @@ pub trait Source: Any + Send + Sync {
         Ok(None)
     }
 
+    /// The source itself, if it takes writes.
+    fn writable(&self) -> Option<&dyn WritableSource> {
+        None
+    }
+
     /// Statistics for a table whose definition has no row count. By default they are measured
     /// from the columns that can be read.
     fn statistics(&self, table: &Table) -> TableStatistics {
@@ -72,6 +77,30 @@ pub trait Source: Any + Send + Sync {
     /// Adds the operators that turn the source's convention into rows.
     fn extend_executor(&self, executor: Executor) -> Executor {
         executor
+    }
+}
+
+/// A [`Source`] whose tables can be changed.
+pub trait WritableSource {
+    /// Makes all the changes of one statement, or else none. The table must then obey what it declares,
+    /// as rules trust that.
+    fn apply(&self, table: &Table, changes: Vec<Change>) -> Result<()>;
+}
+
+/// A row to remove, a row to add, or both. Each has all the table's columns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// It stands for any one row that is identical to it.
+    pub old: Option<Row>,
+    /// Its strings may be longer than their columns allow.
+    pub new: Option<Row>,
+}
+
+impl Change {
+    /// An insertion has no `old` row, and a deletion no `new` one.
+    pub fn new(old: Option<Row>, new: Option<Row>) -> Self {
+        Self { old, new }
     }
 }
 

@@ -74,7 +74,7 @@ fn write_plan(
     watchers: &Watchers<'_>,
     out: &mut impl Write,
 ) -> Result<(), Failure> {
-    let analyze = || session.executor.start(&session.cx).analyze(&planned.query);
+    let analyze = || session.execution().analyze(&planned.query);
     let actual = args.analyze.then(analyze).transpose()?;
     let report = Report {
         cx: &session.cx,

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 use planner_runtime::{Budget, Cx, Driver, Error, Outcome, Planner, PlannerBuilder, RunOptions};
-use ruleplan_engine::Executor;
+use ruleplan_engine::{Execution, Executor};
 use rules::Query;
 use rules::cost::CostModel;
+use rules::scalar::Value;
 
 use crate::catalog::{CatalogOptions, print_warnings};
 use crate::known_rules::KnownRules;
@@ -30,6 +31,9 @@ pub(crate) struct Options {
     /// Read the query from a file
     #[arg(long, conflicts_with = "sql")]
     file: Option<PathBuf>,
+    /// The value of the next parameter, as text; \N is NULL
+    #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
+    values: Vec<String>,
     /// How the cost-based search proceeds
     #[arg(long, value_enum, default_value = "top-down")]
     driver: DriverName,
@@ -63,6 +67,7 @@ pub(crate) struct Session {
     pub cx: Cx,
     pub sql: String,
     pub query: Query,
+    values: Vec<Value>,
 }
 
 /// A query whose plan is physical.
@@ -93,9 +98,11 @@ impl Options {
         let planner = self.configure(planner, &rules, top_down)?;
         let (origin, sql) = self.read_sql()?;
         let (cx, sql) = (planner.context(), sql.trim_start_matches('\u{feff}'));
-        let query = ruleplan_sql::bind(&cx, &database, sql);
+        let query = ruleplan_sql::bind_statement(&cx, &database, sql, &[]);
         print_warnings(&database);
         let query = query.map_err(|error| Failure::input(error.render(&origin, sql)))?;
+        let values = self.values.iter();
+        let values = values.map(|text| Value::from((text != "\\N").then_some(&**text)));
         Ok(Session {
             executor: setup.extend_executor(database.executor()),
             rules,
@@ -103,6 +110,7 @@ impl Options {
             cx,
             sql: sql.to_owned(),
             query,
+            values: values.collect(),
         })
     }
 
@@ -152,6 +160,10 @@ impl Options {
 }
 
 impl Session {
+    pub(crate) fn execution(&self) -> Execution<'_> {
+        self.executor.start(&self.cx).with_values(&self.values)
+    }
+
     pub(crate) fn plan(&mut self, options: RunOptions<'_>) -> Result<Planned, Failure> {
         let start = Instant::now();
         let outcome = rules::optimize_with(&self.planner, &mut self.cx, &self.query, options)

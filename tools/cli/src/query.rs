@@ -34,7 +34,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
     let mut session = args.options.bind(setup)?;
     let query = session.plan(RunOptions::new())?.query;
-    let rows = session.executor.start(&session.cx).query(&query)?;
+    let rows = session.execution().query(&query)?;
     let names: Vec<&str> = query.columns.iter().map(|(_, name)| &**name).collect();
     match args.format {
         Format::Table => write_table(&names, rows, out),

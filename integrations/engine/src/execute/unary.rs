@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use planner_runtime::{Node, Operator, Plan};
 use rules::algebra::{Direction, Filter, FreeColumns, Limit, Project, Projection, Scan, SortKey};
+use rules::paging::{ComputedLimit, RowComputedLimit};
 use rules::physical::{Exchange, RowLimit, RowSort, TableScan};
-use rules::scalar::{Conjuncts, Value};
+use rules::scalar::{Conjuncts, EvalError, Value};
 use rules::sharing::{Share, Spool};
 
 use super::{Execution, Executor, Layout, Row, Stream, cells, eval_all, scan};
@@ -25,7 +26,14 @@ pub(super) fn register(executor: Executor) -> Executor {
         .with_operator::<RowLimit>(|execution, limit| {
             Ok(limited(execution.open(limit.input(0))?, &limit))
         })
-        .with_operator::<Limit>(top)
+        .with_operator::<Limit>(|execution, limit| top(execution, limit.input(0), &limit))
+        .with_operator::<RowComputedLimit>(|execution, limit| {
+            let known = computed(execution, &limit)?;
+            Ok(limited(execution.open(limit.input(0))?, &known))
+        })
+        .with_operator::<ComputedLimit>(|execution, limit| {
+            top(execution, limit.input(0), &computed(execution, &limit)?)
+        })
         // In one process, every row is already where it is needed.
         .with_operator::<Exchange>(|execution, exchange| execution.open(exchange.input(0)))
 }
@@ -147,12 +155,22 @@ fn first_in_order<'a>(
     }))
 }
 
-fn top<'a>(execution: &Execution<'a>, limit: Node<'a, Limit>) -> Result<Stream<'a>> {
-    let input = execution.open(limit.input(0))?;
-    Ok(limited(
-        first_in_order(execution, input, &limit.order, end_of(&limit))?,
-        &limit,
-    ))
+fn top<'a>(execution: &Execution<'a>, input: Plan, limit: &Limit) -> Result<Stream<'a>> {
+    let input = execution.open(input)?;
+    let first = first_in_order(execution, input, &limit.order, end_of(limit))?;
+    Ok(limited(first, limit))
+}
+
+fn computed(execution: &Execution<'_>, limit: &ComputedLimit) -> Result<Limit> {
+    let count = |expr| -> Result<_> {
+        let value = execution
+            .bind(expr, &Layout::from_iter([]))?
+            .eval_constant()?;
+        let count = value.as_int().map(u64::try_from).transpose();
+        Ok(count.map_err(|_| EvalError::other("a count of rows must not be negative"))?)
+    };
+    let (offset, fetch) = (count(&limit.offset)?, count(&limit.fetch)?);
+    Ok(Limit::new(limit.order.clone(), offset.unwrap_or(0), fetch))
 }
 
 fn limited<'a>(input: Stream<'a>, limit: &Limit) -> Stream<'a> {

@@ -13,7 +13,9 @@ mod queries;
 mod sources;
 mod sqlite;
 mod sqlite_files;
+mod statements;
 mod values;
+mod writes;
 
 use planner_runtime::PlannerBuilder;
 use ruleplan_engine::{Database, Row};
