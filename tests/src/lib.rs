@@ -18,6 +18,9 @@ mod pages {
     #[doc = include_str!("../../docs/rules.md")]
     struct Rules;
 
+    #[doc = include_str!("../../docs/statements.md")]
+    struct Statements;
+
     #[doc = include_str!("../../docs/statistics.md")]
     struct Statistics;
 

@@ -2,6 +2,7 @@
 
 mod convert;
 mod engine;
+mod statements;
 
 use planner_runtime::{Planner, Traits};
 
@@ -55,6 +56,13 @@ fn example() -> Step {
 fn main() -> Fallible<()> {
     let before = example();
     println!("before: {before:?}\n\nafter: {:?}", optimize(&before)?);
+
+    let mut bank = statements::Bank::new(1000)?;
+    let balances = statements::example(&mut bank)?;
+    println!(
+        "\nbalances: {balances:?}, from {} rows read",
+        bank.rows_read
+    );
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Files in the formats of each release, which every later release must read in the same way.
 //! The folders are frozen: a new construct goes in a new release's folder.
 
+mod plans;
 mod statistics;
 mod syntax;
 

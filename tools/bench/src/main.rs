@@ -1,5 +1,6 @@
 //! `ruleplan-bench`: times planning alone, and prints one JSON object for each case.
 
+mod cache;
 mod extra_rules;
 mod growth;
 mod hep;
@@ -31,6 +32,8 @@ enum Workload {
     Hep(hep::Args),
     /// Plans a query that repeats one construct many times.
     Growth(growth::Args),
+    /// Takes a point lookup from its text to a plan, with a cache and without. Here ms is a mean.
+    Cache(cache::Args),
 }
 
 fn main() -> ExitCode {
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
         Workload::Sql(args) => sql::run(&args),
         Workload::Joins(args) => joins::run(&args),
         Workload::Growth(args) => growth::run(&args),
+        Workload::Cache(args) => cache::run(&args),
         Workload::Hep(args) => hep::run(&args),
     };
     match result {

@@ -122,6 +122,10 @@ pub fn report(workload: &str, case: &str, measured: Result<Measured>) -> Result<
         Ok(measured) => (Some(measured.ms), measured.extra),
         Err(error) => (None, json!({ "error": error.to_string() })),
     };
+    print_line(workload, case, ms, &extra)
+}
+
+pub fn print_line(workload: &str, case: &str, ms: Option<f64>, extra: &Value) -> Result<()> {
     let line = json!({
         "peer": "ruleplan",
         "version": env!("CARGO_PKG_VERSION"),
