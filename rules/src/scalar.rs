@@ -43,4 +43,4 @@ pub(crate) use preimage::preimage;
 pub use registry::Functions;
 pub use rust_decimal::Decimal;
 pub use value::Value;
-pub use window::{Frame, FrameBound, FrameUnits, WindowCall, WindowFunction};
+pub use window::{Frame, FrameBound, FrameExclusion, FrameUnits, WindowCall, WindowFunction};

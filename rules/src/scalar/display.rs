@@ -224,7 +224,11 @@ impl Display for Frame {
             FrameUnits::Range => "RANGE",
             FrameUnits::Groups => "GROUPS",
         };
-        write!(f, "{units} BETWEEN {} AND {}", self.start, self.end)
+        write!(f, "{units} BETWEEN {} AND {}", self.start, self.end)?;
+        match self.exclusion {
+            super::FrameExclusion::NoOthers => Ok(()),
+            exclusion => write!(f, " EXCLUDE {exclusion}"),
+        }
     }
 }
 

@@ -101,12 +101,12 @@ impl Functions {
         let basic = [A::Count, A::Sum, A::Avg, A::Min, A::Max, A::AnyValue];
         let logical = [A::BoolAnd, A::BoolOr, A::BitAnd, A::BitOr, A::BitXor];
         let spreads = [A::VarPop, A::VarSamp, A::StddevPop, A::StddevSamp];
-        let strings = [A::Custom(builtins::string_agg())];
+        let others = builtins::aggregates().map(A::Custom);
         for function in basic
             .into_iter()
             .chain(logical)
             .chain(spreads)
-            .chain(strings)
+            .chain(others)
         {
             entries.insert(function.name().to_owned(), Entry::Aggregate(function));
         }

@@ -33,8 +33,13 @@ fn resolve(
 ) -> Checked<(Vec<Expr>, DataType)> {
     let mut first_error = None;
     for signature in signatures {
-        let computed = signature.computed.map(|computed| computed.0(&known_types(&args)));
-        let Some(Signature { parameters, result, .. }) = computed.as_ref().map_or(Some(signature), Option::as_ref) else {
+        let computed = signature
+            .computed
+            .map(|computed| computed.0(&known_types(&args)));
+        let Some(Signature {
+            parameters, result, ..
+        }) = computed.as_ref().map_or(Some(signature), Option::as_ref)
+        else {
             continue;
         };
         let pairs = || args.iter().zip(parameters);
@@ -132,11 +137,8 @@ pub fn frame(frame: Frame, order: &[DataType]) -> Checked<Frame> {
         FrameBound::Following(by) => offset(by, units, order).map(FrameBound::Following),
         other => Ok(other),
     };
-    Ok(Frame::new(
-        units,
-        convert(frame.start)?,
-        convert(frame.end)?,
-    ))
+    let (start, end) = (convert(frame.start)?, convert(frame.end)?);
+    Ok(Frame::new(units, start, end).excluding(frame.exclusion))
 }
 
 fn offset(offset: Value, units: FrameUnits, order: &[DataType]) -> Checked<Value> {
