@@ -16,7 +16,7 @@ mod join;
 mod literal;
 mod named;
 mod order;
-
+mod patterns;
 mod query;
 mod scope;
 mod select;
@@ -24,7 +24,9 @@ mod set_operation;
 mod steps;
 mod subquery;
 mod unsupported;
+mod whole_row;
 mod window;
+mod within_group;
 
 use std::sync::Arc;
 

@@ -14,6 +14,7 @@ use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 use crate::error::{Error, Result};
 use limits::{MAX_NESTING, too_deep};
 pub(crate) use place::{offset_of, place_of, place_of_query};
+pub(crate) use respell::{DISTINCT_SETS, EXCLUSIONS, WHOLE_ROW};
 
 /// A parser, and what a look at its tokens has shown.
 pub(crate) struct Source {
@@ -76,6 +77,11 @@ impl Source {
         self.has_qualified_wildcard
     }
 
+    /// Whether the text uses a `table.*` as one value.
+    pub fn has_whole_row(&self) -> bool {
+        self.words.contains(WHOLE_ROW)
+    }
+
     pub fn stack(&self) -> Stack {
         self.stack
     }
@@ -134,8 +140,6 @@ fn refuse_unreadable(tokens: &[TokenWithSpan]) -> Result<()> {
     for pair in tokens.windows(2) {
         let what = match (keyword(&pair[0]), keyword(&pair[1])) {
             (K::BETWEEN, K::SYMMETRIC) => "BETWEEN SYMMETRIC",
-            (K::BY, K::DISTINCT) => "GROUP BY DISTINCT",
-            (K::ROW | K::PRECEDING | K::FOLLOWING, K::EXCLUDE) => "EXCLUDE in a frame",
             _ => continue,
         };
         return Err(Error::unsupported(what).at(pair[1].span));

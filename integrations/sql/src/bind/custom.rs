@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use rules::algebra::Direction;
 use rules::scalar::{
-    Accumulator, AggregateCall, AggregateFunction, CustomAggregate, DataType, EvalError, Expr,
-    Value,
+    Accumulator, AggregateCall, AggregateFunction, CustomAggregate, EvalError, Expr, Value,
 };
 
 /// The call that gives `call` its rows in the order of `keys`, which it takes as further arguments.
 pub(super) fn in_order(call: AggregateCall, keys: Vec<(Expr, Direction)>) -> AggregateCall {
     // Only a custom aggregate can tell in which order its rows come.
     let volatility = match &call.function {
-        AggregateFunction::Custom(custom) if !keys.is_empty() => custom.volatility(),
+        AggregateFunction::Custom(custom) if !keys.is_empty() && !custom.ignores_order() => {
+            custom.volatility()
+        }
         _ => return call,
     };
     let (keys, directions): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
@@ -57,28 +58,5 @@ impl Accumulator for Sorted {
         let mut inner = self.inner.accumulator()?;
         rows.into_iter().try_for_each(|(args, _)| inner.add(args))?;
         inner.finish()
-    }
-}
-
-/// `count((a, b))`. A row counts even if its values are NULL.
-pub(super) fn count_rows(values: Vec<Expr>) -> AggregateCall {
-    let function = CustomAggregate::new("count_rows", [], || RowCounter(0));
-    AggregateCall::new(
-        AggregateFunction::Custom(function),
-        values,
-        DataType::BigInt,
-    )
-}
-
-struct RowCounter(i64);
-
-impl Accumulator for RowCounter {
-    fn add(&mut self, _: &[Value]) -> Result<(), EvalError> {
-        self.0 += 1;
-        Ok(())
-    }
-
-    fn finish(&self) -> Result<Value, EvalError> {
-        Ok(self.0.into())
     }
 }

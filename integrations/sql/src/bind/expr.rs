@@ -153,6 +153,11 @@ impl<'a> Binder<'a> {
                 self.like(expr, pattern, true, escape_char.as_deref())?,
             ),
             E::Cast {
+                expr, data_type, ..
+            } if let Some(table) = super::whole_row::whole_row(expr) => {
+                self.cast_whole_row(&table, data_type)
+            }
+            E::Cast {
                 kind: CastKind::Cast | CastKind::DoubleColon,
                 expr,
                 data_type,
@@ -174,7 +179,6 @@ impl<'a> Binder<'a> {
             E::Function(function) => self.function(function),
             E::Tuple(_) => Err(Error::unsupported("a row outside a comparison")),
             E::Array(_) => Err(Error::unsupported("an array outside ANY and ALL")),
-            E::SimilarTo { .. } => Err(Error::unsupported("SIMILAR TO")),
             E::AtTimeZone { .. } => Err(Error::unsupported("AT TIME ZONE")),
             _ => self
                 .special_call(expr)?
@@ -262,6 +266,9 @@ impl<'a> Binder<'a> {
                 let ignore_case = matches!(operator, B::PGILikeMatch | B::PGNotILikeMatch);
                 let negated = matches!(operator, B::PGNotLikeMatch | B::PGNotILikeMatch);
                 return negate_if(negated, self.like(left, right, ignore_case, None)?);
+            }
+            B::PGRegexMatch | B::PGRegexIMatch | B::PGRegexNotMatch | B::PGRegexNotIMatch => {
+                return self.regex_match(left, operator, right);
             }
             _ => return self.compare(left, comparison(operator)?, right),
         };

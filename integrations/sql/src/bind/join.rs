@@ -20,12 +20,12 @@ impl<'a> Binder<'a> {
         let ast::TableWithJoins { relation, joins } = item;
         let start = self.level().scope.end();
         let (work, volatile_calls) = (self.totals.work, self.totals.volatile_calls);
-        let mut rows = self.table_factor(relation)?;
+        let mut rows = self.marked_factor(relation)?;
         for join in joins {
             let (kind, constraint) = kind_of(join)?;
             let middle = self.level().scope.end();
             let earlier_cte = self.level().volatile_cte.take();
-            let (mut left, mut right) = (rows.plan, self.table_factor(&join.relation)?.plan);
+            let (mut left, mut right) = (rows.plan, self.marked_factor(&join.relation)?.plan);
             let mut conditions = self.constraint(kind, constraint, start, middle)?;
             if kind != JoinKind::Inner {
                 self.run_one_sided_steps(&mut left, &mut right, &mut conditions)?;

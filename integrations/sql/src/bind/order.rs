@@ -47,14 +47,15 @@ fn direction(key: &ast::OrderByExpr) -> Result<Direction> {
         options: ast::OrderByOptions { sort, nulls_first },
         with_fill,
     } = key;
-    refuse([
-        (with_fill.is_some(), "WITH FILL"),
-        (
-            matches!(sort, Some(OrderBySort::Using(_))),
-            "ORDER BY ... USING",
-        ),
-    ])?;
-    let descending = matches!(sort, Some(OrderBySort::Desc));
+    refuse([(with_fill.is_some(), "WITH FILL")])?;
+    let descending = match sort {
+        Some(OrderBySort::Using(operator)) => match &*operator.to_string() {
+            "<" | "pg_catalog.<" => false,
+            ">" | "pg_catalog.>" => true,
+            other => return Err(Error::unsupported(format!("ORDER BY ... USING {other}"))),
+        },
+        _ => matches!(sort, Some(OrderBySort::Desc)),
+    };
     Ok(Direction {
         descending,
         nulls_first: nulls_first.unwrap_or(descending),
