@@ -126,6 +126,7 @@ pub struct CustomAggregate {
     name: Arc<str>,
     volatility: Volatility,
     handle: Option<u64>,
+    ignores_order: bool,
     pub(super) signatures: Arc<[Signature]>,
     pub(super) start: Option<Start>,
 }
@@ -141,6 +142,7 @@ impl CustomAggregate {
             name: name.into(),
             volatility: Volatility::Immutable,
             handle: None,
+            ignores_order: false,
             signatures: signatures.into().into(),
             start: Some(Arc::new(move || Box::new(start()))),
         }
@@ -153,6 +155,7 @@ impl CustomAggregate {
             name: name.into(),
             volatility,
             handle: Some(handle),
+            ignores_order: false,
             signatures,
             start: None,
         }
@@ -161,6 +164,19 @@ impl CustomAggregate {
     /// Sets the volatility.
     pub fn with_volatility(self, volatility: Volatility) -> Self {
         Self { volatility, ..self }
+    }
+
+    /// Promises that the order of the rows does not matter, so that they need not be sorted.
+    pub fn ignoring_order(self) -> Self {
+        Self {
+            ignores_order: true,
+            ..self
+        }
+    }
+
+    /// Whether the order of the rows is sure not to matter.
+    pub fn ignores_order(&self) -> bool {
+        self.ignores_order
     }
 
     /// When two calls over the same rows give the same result.

@@ -1,19 +1,23 @@
-//! The built-in scalar functions.
+//! The built-in scalar functions, and the aggregates that rules need not know.
 
 mod bits;
 mod math;
+mod ordered_set;
 mod powers;
+mod regex;
+mod regression;
+mod rows;
 mod string_agg;
 mod text;
 mod time;
+mod to_char;
 
 use std::sync::Arc;
 
 use super::function::Typing;
-use super::{DataType, EvalError, Expr, Function, Signature, Value, check};
+use super::{CustomAggregate, DataType, EvalError, Expr, Function, Signature, Value, check};
 
 pub(super) use powers::square_root;
-pub(super) use string_agg::string_agg;
 pub(super) use time::{singular, truncate};
 
 type Computed = Result<Value, EvalError>;
@@ -53,6 +57,15 @@ pub(super) fn all() -> impl Iterator<Item = Function> {
         .chain(bits::all())
         .chain(text::all())
         .chain(time::all())
+        .chain(regex::all())
+        .chain([rows::row_text(), to_char::to_char()])
+}
+
+pub(super) fn aggregates() -> impl Iterator<Item = CustomAggregate> {
+    [string_agg::string_agg(), rows::count_rows()]
+        .into_iter()
+        .chain(ordered_set::all())
+        .chain(regression::all())
 }
 
 /// Each form lists the types of the parameters, and last that of the result.
@@ -74,6 +87,14 @@ fn generic(name: &str, signature: fn(&[Expr]) -> Option<Signature>, body: Body) 
 fn one_type(args: &[Expr]) -> Option<Signature> {
     let common = check::common_type(args).ok().filter(|_| !args.is_empty())?;
     Some(Signature::new(vec![common; args.len()], common))
+}
+
+/// The parameter that takes an argument of any type as it is.
+fn text_if_unknown(argument: DataType) -> DataType {
+    match argument {
+        DataType::Null => DataType::TEXT,
+        known => known.base(),
+    }
 }
 
 /// Only an unchecked call can have arguments that fit no signature.

@@ -1,5 +1,6 @@
 //! Window functions, their frames and their calls.
 
+use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 
@@ -114,6 +115,32 @@ impl Hash for FrameBound {
     }
 }
 
+/// The rows between a frame's ends that it leaves out. Peers are rows that tie in the order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum FrameExclusion {
+    /// None.
+    #[default]
+    NoOthers,
+    /// The current row.
+    CurrentRow,
+    /// The current row and its peers.
+    Group,
+    /// The current row's peers, but not the row itself.
+    Ties,
+}
+
+/// As it is written after `EXCLUDE`.
+impl fmt::Display for FrameExclusion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoOthers => "NO OTHERS",
+            Self::CurrentRow => "CURRENT ROW",
+            Self::Group => "GROUP",
+            Self::Ties => "TIES",
+        })
+    }
+}
+
 /// The rows of its partition that a window function sees, for each row.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -124,12 +151,24 @@ pub struct Frame {
     pub start: FrameBound,
     /// The last row.
     pub end: FrameBound,
+    /// What is left out. An engine that cannot leave rows out must refuse all but `NoOthers`.
+    pub exclusion: FrameExclusion,
 }
 
 impl Frame {
     /// `units BETWEEN start AND end`.
     pub fn new(units: FrameUnits, start: FrameBound, end: FrameBound) -> Self {
-        Self { units, start, end }
+        Self {
+            units,
+            start,
+            end,
+            exclusion: FrameExclusion::NoOthers,
+        }
+    }
+
+    /// Sets what is left out.
+    pub fn excluding(self, exclusion: FrameExclusion) -> Self {
+        Self { exclusion, ..self }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::scalar::{Accumulator, CustomAggregate, DataType, EvalError, Signature, Value};
 
-pub(in crate::scalar) fn string_agg() -> CustomAggregate {
+pub(super) fn string_agg() -> CustomAggregate {
     let signature = Signature::new([DataType::TEXT; 2], DataType::TEXT);
     CustomAggregate::new("string_agg", [signature], || Joined(None))
 }

@@ -108,6 +108,14 @@ pub(super) fn all() -> Vec<Function> {
             &[&[TEXT, BigInt, TEXT], &[TEXT, BigInt, BigInt, TEXT]],
             substring,
         ),
+        overloaded(
+            "overlay",
+            &[
+                &[TEXT, TEXT, BigInt, TEXT],
+                &[TEXT, TEXT, BigInt, BigInt, TEXT],
+            ],
+            overlay,
+        ),
         overloaded("split_part", &[&[TEXT, TEXT, BigInt, TEXT]], split_part),
         overloaded("repeat", COUNTED, |args, _| {
             let text = string(args, 0)?;
@@ -203,6 +211,21 @@ fn substring(args: &[Value], _: DataType) -> Computed {
     Ok(slice(string(args, 0)?, start, end))
 }
 
+fn overlay(args: &[Value], _: DataType) -> Computed {
+    let (text, new) = (string(args, 0)?, string(args, 1)?);
+    let start = int(args, 2)?.saturating_sub(1);
+    if start < 0 {
+        return Err(EvalError::other("overlay counts characters from 1"));
+    }
+    let end = start.saturating_add(int(args, 3).unwrap_or_else(|_| length(new)));
+    Ok(format!(
+        "{}{new}{}",
+        slice(text, 0, start),
+        slice(text, end, i64::MAX)
+    )
+    .into())
+}
+
 fn split_part(args: &[Value], _: DataType) -> Computed {
     let (text, separator, field) = (string(args, 0)?, string(args, 1)?, int(args, 2)?);
     let parts: Vec<_> = if separator.is_empty() {
@@ -226,7 +249,7 @@ fn split_part(args: &[Value], _: DataType) -> Computed {
         .into())
 }
 
-fn bounded(length: i64) -> Result<usize, EvalError> {
+pub(super) fn bounded(length: i64) -> Result<usize, EvalError> {
     let length = usize::try_from(length.max(0))
         .ok()
         .filter(|length| *length <= MAX_LENGTH);

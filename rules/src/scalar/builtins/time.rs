@@ -35,9 +35,39 @@ pub(super) fn all() -> Vec<Function> {
                 .map(Value::from)
                 .ok_or_else(|| no_unit(unit, Timestamp))
         }),
+        overloaded(
+            "age",
+            &[&[Timestamp, Timestamp, DataType::Interval]],
+            |args, _| match args {
+                [Value::Timestamp(end), Value::Timestamp(start)] => Ok(age(*end, *start).into()),
+                _ => Err(wrong_arguments()),
+            },
+        )
+        .never_failing(),
         clock("now", Timestamp),
         clock("current_date", Date),
     ]
+}
+
+/// The difference field by field. A borrowed month has as many days as that of the earlier time.
+fn age(end: NaiveDateTime, start: NaiveDateTime) -> Interval {
+    if end < start {
+        let back = age(start, end);
+        return Interval::new(-back.months, -back.days, -back.micros);
+    }
+    let clock = |at: NaiveDateTime| at.and_utc().timestamp_micros().rem_euclid(MICROS_PER_DAY);
+    let month = |at: NaiveDateTime| at.year() * 12 + at.month() as i32;
+    let micros = clock(end) - clock(start);
+    let days = end.day() as i32 - start.day() as i32 - i32::from(micros < 0);
+    Interval::new(
+        month(end) - month(start) - i32::from(days < 0),
+        days + if days < 0 {
+            start.num_days_in_month().into()
+        } else {
+            0
+        },
+        micros.rem_euclid(MICROS_PER_DAY),
+    )
 }
 
 pub(in crate::scalar) fn singular(unit: &str) -> String {
