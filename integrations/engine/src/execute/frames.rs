@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
-use rules::scalar::{ArithmeticOp, DataType, Frame, FrameBound, FrameUnits, Value};
+use rules::scalar::{ArithmeticOp, DataType, Frame, FrameBound, FrameExclusion, FrameUnits, Value};
 
 use super::Row;
 use super::unary::RowOrder;
+
+/// The rows of a frame: those before what it excludes, the current row if only its peers are
+/// excluded, and those after.
+pub(super) type Parts = [Range<usize>; 3];
 
 /// The sorted rows of one partition.
 pub(super) struct Partition<'r> {
@@ -43,9 +47,17 @@ impl<'r> Partition<'r> {
         self.group_starts[self.group(at)]..self.group_starts[self.group(at) + 1]
     }
 
-    pub fn frame(&self, frame: &Frame, at: usize) -> Range<usize> {
+    pub fn frame(&self, frame: &Frame, at: usize) -> Parts {
         let start = self.boundary(frame.units, &frame.start, at, false);
-        start..self.boundary(frame.units, &frame.end, at, true).max(start)
+        let end = self.boundary(frame.units, &frame.end, at, true).max(start);
+        let gap = match frame.exclusion {
+            FrameExclusion::NoOthers => end..end,
+            FrameExclusion::CurrentRow => at..at + 1,
+            FrameExclusion::Group | FrameExclusion::Ties => self.peers(at),
+        };
+        let kept = at..at + usize::from(frame.exclusion == FrameExclusion::Ties);
+        [start..gap.start, kept, gap.end..end]
+            .map(|part| part.start.clamp(start, end)..part.end.clamp(start, end))
     }
 
     /// The position of the first row that `bound` names or, if `after`, of the row after the last.

@@ -10,11 +10,55 @@ use std::ops::Range;
 use rules::scalar::{Accumulator, AggregateCall, EvalError, Value};
 
 use super::Row;
+use super::frames::Parts;
 
 /// Up to this many rows, a frame is computed anew, which is as quick.
 const NARROW: usize = 8;
 
-pub(super) struct Sliding<'a> {
+type Reader<T> = fn(&dyn Accumulator) -> Result<T, EvalError>;
+
+/// Each part of a frame with an exclusion moves on by itself.
+pub(super) struct SlidingParts<'a>([Sliding<'a>; 3]);
+
+impl<'a> SlidingParts<'a> {
+    pub fn new(call: &'a AggregateCall, args: &'a [Option<Row>]) -> Result<Self, EvalError> {
+        let part = || Sliding::new(call, args);
+        Ok(Self([part()?, part()?, part()?]))
+    }
+
+    /// The aggregate of any frame. It is quick if the frame is a little after the previous one.
+    pub fn value(&mut self, parts: Parts) -> Result<Value, EvalError> {
+        let [first, ..] = &mut self.0;
+        if parts[1..].iter().all(Range::is_empty) {
+            return first.value(parts[0].clone());
+        }
+        let (call, args) = (first.call, first.args);
+        if first.can_merge
+            && let Ok(value) = self.merged(&parts)
+        {
+            return Ok(value);
+        }
+        let mut whole = call.accumulator()?;
+        let mut rows = parts.into_iter().flat_map(|part| &args[part]).flatten();
+        rows.try_for_each(|args| whole.add(args))?;
+        whole.finish()
+    }
+
+    fn merged(&mut self, parts: &Parts) -> Result<Value, EvalError> {
+        let mut whole = self.0[0].call.accumulator()?;
+        for (sliding, part) in self
+            .0
+            .iter_mut()
+            .zip(parts)
+            .filter(|(_, part)| !part.is_empty())
+        {
+            whole.merge(&sliding.read(part.clone(), state)?)?;
+        }
+        whole.finish()
+    }
+}
+
+struct Sliding<'a> {
     call: &'a AggregateCall,
     /// The arguments of each row of the partition that passes the call's filter.
     args: &'a [Option<Row>],
@@ -27,7 +71,7 @@ pub(super) struct Sliding<'a> {
 }
 
 impl<'a> Sliding<'a> {
-    pub fn new(call: &'a AggregateCall, args: &'a [Option<Row>]) -> Result<Self, EvalError> {
+    fn new(call: &'a AggregateCall, args: &'a [Option<Row>]) -> Result<Self, EvalError> {
         let after = call.accumulator()?;
         Ok(Self {
             call,
@@ -39,16 +83,19 @@ impl<'a> Sliding<'a> {
         })
     }
 
-    /// The aggregate of any frame. It is quick if the frame is a little after the previous one.
-    pub fn value(&mut self, frame: Range<usize>) -> Result<Value, EvalError> {
-        self.merged(frame.clone()).or_else(|_| {
+    fn value(&mut self, frame: Range<usize>) -> Result<Value, EvalError> {
+        self.read(frame, |whole| whole.finish())
+    }
+
+    fn read<T>(&mut self, frame: Range<usize>, reader: Reader<T>) -> Result<T, EvalError> {
+        self.merged(frame.clone(), reader).or_else(|_| {
             // The sum of a part may overflow where that of the frame, taken in order, does not.
             self.split_at(frame.start)?;
-            self.merged(frame)
+            self.merged(frame, reader)
         })
     }
 
-    fn merged(&mut self, frame: Range<usize>) -> Result<Value, EvalError> {
+    fn merged<T>(&mut self, frame: Range<usize>, reader: Reader<T>) -> Result<T, EvalError> {
         let starts = self.added.start - self.before.len()..=self.added.start;
         if !starts.contains(&frame.start) || frame.end < self.added.end {
             match self.can_merge && frame.len() > NARROW {
@@ -61,12 +108,12 @@ impl<'a> Sliding<'a> {
         }
         self.added.end = frame.end;
         let Some(first_part) = (self.added.start - frame.start).checked_sub(1) else {
-            return self.after.finish();
+            return reader(&*self.after);
         };
         let mut whole = self.call.accumulator()?;
         whole.merge(&self.before[first_part])?;
         whole.merge(&state(&*self.after)?)?;
-        whole.finish()
+        reader(&*whole)
     }
 
     fn split_at(&mut self, row: usize) -> Result<(), EvalError> {

@@ -6,7 +6,7 @@ use rules::scalar::{EvalError, Expr, Value, WindowCall, WindowFunction};
 
 use super::aggregate::BoundCall;
 use super::frames::Partition;
-use super::sliding::Sliding;
+use super::sliding::SlidingParts;
 use super::unary::RowOrder;
 use super::{Execution, Executor, Row, Stream, eval_all};
 use crate::error::{Error, Result};
@@ -90,7 +90,7 @@ fn over_frames(
         .iter()
         .map(|row| aggregate.arguments(row))
         .collect::<Result<_>>()?;
-    let mut sliding = Sliding::new(&aggregate.call, &args)?;
+    let mut sliding = SlidingParts::new(&aggregate.call, &args)?;
     let values = (0..args.len()).map(|at| Ok(sliding.value(partition.frame(&call.frame, at))?));
     values.collect()
 }
@@ -111,7 +111,8 @@ fn by_position(
         ))),
         other => Ok(other.map(|count| usize::try_from(count).unwrap_or(usize::MAX))),
     };
-    let mut frame = partition.frame(&call.frame, at);
+    let [before, current, after] = partition.frame(&call.frame, at);
+    let mut frame = before.chain(current).chain(after);
     Ok(match call.function {
         WindowFunction::RowNumber => number(at),
         WindowFunction::Rank => number(peers.start),

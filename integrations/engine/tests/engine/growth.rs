@@ -81,6 +81,18 @@ fn a_sliding_frame_is_the_aggregate_of_its_rows() {
             "u.k between t.k - 8 and t.k + 4",
         ),
         ("k desc range 12 preceding", "u.k between t.k and t.k + 12"),
+        (
+            "id rows between 15 preceding and 12 following exclude current row",
+            "u.id between t.id - 15 and t.id + 12 and u.id <> t.id",
+        ),
+        (
+            "k range between 14 preceding and unbounded following exclude group",
+            "u.k >= t.k - 14 and u.k <> t.k",
+        ),
+        (
+            "k range between unbounded preceding and 16 following exclude ties",
+            "u.k <= t.k + 16 and (u.k <> t.k or u.id = t.id)",
+        ),
     ];
     let calls = [
         "count(*) @",
@@ -94,6 +106,7 @@ fn a_sliding_frame_is_the_aggregate_of_its_rows() {
         "var_samp(n) @",
         "sum(n) filter (where n % 2 = 0) @",
         "round(cast(stddev_pop(n * 1e0) @ as decimal), 6)",
+        "round(cast(regr_slope(n, id) @ as decimal), 6)",
         "sum(n * interval '1 day') @",
         "string_agg(cast(n as text), '/') @",
     ];
@@ -161,4 +174,12 @@ fn a_users_aggregate_slides_with_a_few_calls_per_row() {
         "select max(c) from (select tally(id) over (order by id rows 499 preceding) c from t) w";
     assert_eq!(run_bound(&database, sql).unwrap(), "500");
     assert!(calls.load(Ordering::Relaxed) <= 5 * 2000);
+
+    let around = "rows between 499 preceding and 499 following exclude current row";
+    calls.store(0, Ordering::Relaxed);
+    assert_eq!(
+        run_bound(&database, &sql.replace("rows 499 preceding", around)).unwrap(),
+        "998"
+    );
+    assert!(calls.load(Ordering::Relaxed) <= 12 * 2000);
 }

@@ -1,7 +1,9 @@
 //! Calls of functions, and the functions that SQL gives a syntax of their own.
 
 use rules::algebra::Direction;
-use rules::scalar::{AggregateFunction, DataType, Expr, Functions, WindowFunction, check};
+use rules::scalar::{
+    AggregateCall, AggregateFunction, DataType, Expr, Functions, WindowFunction, check,
+};
 use sqlparser::ast::{
     self, CeilFloorKind, DateTimeField, DuplicateTreatment, FunctionArg, FunctionArgExpr,
     FunctionArgumentClause, FunctionArguments, NullTreatment, TrimWhereField,
@@ -9,19 +11,25 @@ use sqlparser::ast::{
 
 use super::Binder;
 use super::compare::{row_values, single};
-use super::custom::{count_rows, in_order};
+use super::custom::in_order;
+use super::expr::negate_if;
+use super::patterns::substring;
+use super::whole_row::{count_rows, whole_row};
+use super::within_group::direct_arguments;
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
+use crate::syntax::WHOLE_ROW;
 
 /// A call, without the parts that are not supported.
-struct Call<'a> {
-    name: Name,
-    args: Vec<&'a ast::Expr>,
-    is_star: bool,
-    is_distinct: bool,
-    order: &'a [ast::OrderByExpr],
+pub(super) struct Call<'a> {
+    pub name: Name,
+    pub args: Vec<&'a ast::Expr>,
+    pub is_star: bool,
+    pub is_distinct: bool,
+    pub order: &'a [ast::OrderByExpr],
+    pub within_group: &'a [ast::OrderByExpr],
     filter: Option<&'a ast::Expr>,
-    over: Option<&'a ast::WindowType>,
+    pub over: Option<&'a ast::WindowType>,
 }
 
 impl<'a> Call<'a> {
@@ -48,7 +56,6 @@ impl<'a> Call<'a> {
                 !matches!(parameters, FunctionArguments::None),
                 "a second list of arguments",
             ),
-            (!within_group.is_empty(), "WITHIN GROUP"),
             (
                 *null_treatment == Some(NullTreatment::IgnoreNulls),
                 "IGNORE NULLS",
@@ -60,6 +67,7 @@ impl<'a> Call<'a> {
             is_star: false,
             is_distinct: false,
             order: &[],
+            within_group,
             filter: filter.as_deref(),
             over: over.as_ref(),
         };
@@ -115,12 +123,16 @@ impl<'a> Call<'a> {
         !self.is_star
             && !self.is_distinct
             && self.order.is_empty()
+            && self.within_group.is_empty()
             && self.filter.is_none()
             && self.over.is_none()
     }
 
     fn check_aggregate(&self, function: &AggregateFunction) -> Result<()> {
         match (function, self.is_star, self.args.len()) {
+            _ if direct_arguments(function).is_some() => {
+                Err(Error::new(format!("{} needs WITHIN GROUP", self.name)))
+            }
             (AggregateFunction::Count, false, 0) => Err(Error::new("count needs * or an argument")),
             (AggregateFunction::Count, false, 2..) if !self.is_distinct => {
                 Err(Error::new("count takes one argument"))
@@ -152,20 +164,14 @@ impl<'a> Binder<'a> {
         let call = Call::new(function)?;
         let (name, functions) = (&call.name, self.catalog.functions());
         match (functions.window(&name.text), call.over) {
+            (Some(function), _) if !call.within_group.is_empty() => {
+                self.within_group(function, &call)
+            }
             (Some(function), Some(over)) => {
                 self.window_call(over, |binder| binder.windowed(function, &call))
             }
             (Some(WindowFunction::Aggregate(function)), None) => self.aggregate_call(|binder| {
-                call.check_aggregate(&function)?;
-                let aggregate = match (&function, &call.args[..]) {
-                    (AggregateFunction::Count, [only]) if let Some(values) = row_values(only) => {
-                        count_rows(binder.exprs(values)?)
-                    }
-                    _ => check::aggregate(function, binder.exprs(call.args.iter().copied())?)?,
-                };
-                let aggregate = aggregate
-                    .with_distinct(call.is_distinct)
-                    .with_filter(binder.call_filter(&call)?);
+                let aggregate = binder.unordered_aggregate(function, &call)?;
                 let mut keys = binder.sort_keys(call.order)?;
                 // PostgreSQL finds the distinct values by sorting them.
                 if let (true, [], [first, ..]) = (call.is_distinct, &keys[..], &aggregate.args[..])
@@ -179,7 +185,31 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn call_filter(&mut self, call: &Call<'a>) -> Result<Option<Expr>> {
+    fn unordered_aggregate(
+        &mut self,
+        function: AggregateFunction,
+        call: &Call<'a>,
+    ) -> Result<AggregateCall> {
+        call.check_aggregate(&function)?;
+        let aggregate = match (&function, &call.args[..]) {
+            (AggregateFunction::Count, [only]) if let Some(table) = whole_row(only) => {
+                self.count_whole_rows(&table, call.is_distinct)?
+            }
+            (AggregateFunction::Count, [only]) if let Some(values) = row_values(only) => {
+                count_rows(self.exprs(values)?)?
+            }
+            _ => check::aggregate(function, self.exprs(call.args.iter().copied())?)?,
+        };
+        let filter = match (aggregate.filter.clone(), self.call_filter(call)?) {
+            (Some(own), Some(written)) => Some(check::and(vec![own, written])?),
+            (own, written) => own.or(written),
+        };
+        Ok(aggregate
+            .with_distinct(call.is_distinct)
+            .with_filter(filter))
+    }
+
+    pub(super) fn call_filter(&mut self, call: &Call<'a>) -> Result<Option<Expr>> {
         call.filter.map(|filter| self.condition(filter)).transpose()
     }
 
@@ -192,15 +222,13 @@ impl<'a> Binder<'a> {
             !call.order.is_empty(),
             "ORDER BY among the arguments of a window function",
         )])?;
-        match &function {
-            WindowFunction::Aggregate(function) => call.check_aggregate(function)?,
+        let windowed = match function {
+            WindowFunction::Aggregate(function) => self.unordered_aggregate(function, call)?.into(),
             _ if call.is_distinct || call.filter.is_some() => {
                 return Err(not_an_aggregate(&call.name));
             }
-            _ => {}
-        }
-        let mut windowed = check::window(function, self.exprs(call.args.iter().copied())?)?;
-        (windowed.distinct, windowed.filter) = (call.is_distinct, self.call_filter(call)?);
+            _ => check::window(function, self.exprs(call.args.iter().copied())?)?,
+        };
         self.totals.volatile_calls += usize::from(windowed.is_volatile());
         Ok(windowed)
     }
@@ -209,6 +237,10 @@ impl<'a> Binder<'a> {
         const SPECIAL: [&str; 4] = ["coalesce", "date", "grouping", "row"];
         let (name, functions) = (&call.name, self.catalog.functions());
         let function = functions.scalar(&name.text);
+        refuse([(
+            *name.text == *WHOLE_ROW,
+            "a whole row outside count and a cast to a string",
+        )])?;
         if function.is_none() && !SPECIAL.contains(&&*name.text) {
             return Err(name.unknown("function", functions.names().chain(SPECIAL)));
         }
@@ -216,6 +248,18 @@ impl<'a> Binder<'a> {
             return Err(not_an_aggregate(name));
         }
         match (function, &*name.text) {
+            (Some(function), "age" | "substring")
+                if Functions::builtin().scalar(&name.text) == Some(function) =>
+            {
+                let mut args = self.exprs(call.args.iter().copied())?;
+                if *name.text == *"substring" {
+                    return substring(args);
+                }
+                if args.len() == 1 {
+                    args.insert(0, builtin("current_date", Vec::new())?);
+                }
+                builtin("age", args)
+            }
             (Some(function), _) => {
                 let expr = check::call(function, self.exprs(call.args.iter().copied())?)?;
                 self.totals.volatile_calls += usize::from(expr.is_volatile());
@@ -276,11 +320,31 @@ impl<'a> Binder<'a> {
                 if substring_from.is_none() && substring_for.is_some() {
                     args.insert(1, Expr::literal(1));
                 }
-                let is_pattern =
-                    !shorthand && args.get(1).is_some_and(|from| from.data_type().is_text());
-                refuse([(is_pattern, "substring with a pattern")])?;
-                builtin("substring", args)
+                match shorthand {
+                    true => builtin("substring", args),
+                    false => substring(args),
+                }
             }
+            E::Overlay {
+                expr,
+                overlay_what,
+                overlay_from,
+                overlay_for,
+            } => {
+                let args = [expr, overlay_what, overlay_from]
+                    .into_iter()
+                    .chain(overlay_for);
+                self.call_builtin("overlay", args.map(|arg| &**arg))
+            }
+            E::SimilarTo {
+                negated,
+                expr,
+                pattern,
+                escape_char,
+            } => negate_if(
+                *negated,
+                self.similar_to(expr, pattern, escape_char.as_deref())?,
+            ),
             E::Trim {
                 trim_where,
                 trim_what,

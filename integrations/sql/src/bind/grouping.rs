@@ -34,6 +34,8 @@ pub(super) struct Grouping<'a> {
     call_columns: FxHashMap<AggregateCall, ColumnId>,
     /// The columns that are read after grouping, outside aggregates.
     reads: Vec<Read>,
+    /// Arguments of aggregates that must be the same for all rows of a group.
+    per_group: Vec<Expr>,
 }
 
 impl Grouping<'_> {
@@ -43,6 +45,18 @@ impl Grouping<'_> {
             *call = in_order(call.clone(), order.clone());
         }
         self
+    }
+
+    /// Notes what must not vary within a group, for the aggregate whose column is `result`.
+    pub fn require_per_group(&mut self, result: &Expr, arguments: Vec<Expr>) -> Result<()> {
+        let is_own = self
+            .calls
+            .iter()
+            .any(|(id, _)| result.as_column() == Some(*id));
+        let what = "a column before WITHIN GROUP in an aggregate of an outer query";
+        refuse([(!is_own && !arguments.is_empty(), what)])?;
+        self.per_group.extend(arguments);
+        Ok(())
     }
 }
 
@@ -89,36 +103,62 @@ impl<'a> Binder<'a> {
         Some(self.columns.expr(*output))
     }
 
-    /// The column of an aggregate call. It belongs to the innermost level whose columns it reads.
-    pub(super) fn aggregate_call(
-        &mut self,
-        bind: impl FnOnce(&mut Self) -> Result<AggregateCall>,
-    ) -> Result<Expr> {
+    /// Binds, and finds the innermost level whose columns that reads. It is evaluated on the rows of
+    /// that level, so if that is an outer one, the reads are not of its groups after all.
+    fn with_owner<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, usize)> {
         let before: Vec<_> = self
             .levels
             .iter()
             .map(|level| (level.reads, level.grouping.reads.len()))
             .collect();
-        let (mut call, steps) = self.in_clause(Clause::AggregateArgument, bind)?;
-        self.totals.volatile_calls += usize::from(call.is_volatile());
+        let bound = bind(self)?;
         let current = self.levels.len() - 1;
         let owner = (0..=current)
             .rfind(|index| self.levels[*index].reads > before[*index].0)
             .unwrap_or(current);
+        if owner < current {
+            self.levels[owner].grouping.reads.truncate(before[owner].1);
+        }
+        Ok((bound, owner))
+    }
+
+    pub(super) fn aggregate_call(
+        &mut self,
+        bind: impl FnOnce(&mut Self) -> Result<AggregateCall>,
+    ) -> Result<Expr> {
+        let [result] = self.aggregate_calls(|binder| Ok([bind(binder)?]))?;
+        Ok(result)
+    }
+
+    /// The columns of aggregate calls. They belong to the innermost level whose columns they read.
+    pub(super) fn aggregate_calls<const N: usize>(
+        &mut self,
+        bind: impl FnOnce(&mut Self) -> Result<[AggregateCall; N]>,
+    ) -> Result<[Expr; N]> {
+        let ((mut calls, steps), owner) =
+            self.with_owner(|binder| binder.in_clause(Clause::AggregateArgument, bind))?;
+        self.totals.volatile_calls += calls.iter().filter(|call| call.is_volatile()).count();
+        let is_outer = owner + 1 < self.levels.len();
         let (columns, level) = (self.columns, &mut self.levels[owner]);
         if !level.clause.is_after_grouping() {
             return Err(level.clause.forbids("an aggregate"));
         }
         let grouping = &mut level.grouping;
-        if owner < current {
+        if is_outer {
             let what = "a subquery in an aggregate of an outer query with grouping sets";
             refuse([(!steps.is_empty() && grouping.sets.is_some(), what)])?;
-            let reads = ColumnSet::union_of(call.exprs().map(Expr::columns));
+            let exprs = calls.iter().flat_map(AggregateCall::exprs);
+            let reads = ColumnSet::union_of(exprs.map(Expr::columns));
             if grouping.calls.iter().any(|(id, _)| reads.contains(*id)) {
                 return Err(Clause::AggregateArgument.forbids("an aggregate"));
             }
-            // The arguments are evaluated on rows after all.
-            grouping.reads.truncate(before[owner].1);
+            if grouping
+                .sets
+                .as_ref()
+                .is_some_and(|(_, index)| reads.contains(*index))
+            {
+                return Err(Clause::AggregateArgument.forbids("grouping"));
+            }
             let mut input = |id| {
                 grouping
                     .keys
@@ -126,19 +166,21 @@ impl<'a> Binder<'a> {
                     .find(|key| key.output == id)
                     .map(|key| columns.expr(key.input))
             };
-            call = call.map_exprs(|expr| expr.substitute(&mut input));
+            calls = calls.map(|call| call.map_exprs(|expr| expr.substitute(&mut input)));
         }
         grouping.is_grouped = true;
         grouping.steps.extend(steps);
-        let id = *grouping
-            .call_columns
-            .entry(call)
-            .or_insert_with_key(|call| {
-                let id = columns.fresh(call.function.name(), call.data_type);
-                grouping.calls.push((id, call.clone()));
-                id
-            });
-        Ok(columns.expr(id))
+        Ok(calls.map(|call| {
+            let id = grouping
+                .call_columns
+                .entry(call)
+                .or_insert_with_key(|call| {
+                    let id = columns.fresh(call.function.name(), call.data_type);
+                    grouping.calls.push((id, call.clone()));
+                    id
+                });
+            columns.expr(*id)
+        }))
     }
 
     /// Starts to rewrite the level's expressions, once all are bound.
@@ -159,8 +201,14 @@ impl<'a> Binder<'a> {
             .ranges
             .iter()
             .filter(is_determined)
-            .flat_map(|range| &range.fields);
-        let determined = ColumnSet::union_of(fields.map(|field| field.expr.columns()));
+            .flat_map(|range| {
+                range
+                    .fields
+                    .iter()
+                    .map(|field| &field.expr)
+                    .chain(&range.presence)
+            });
+        let determined = ColumnSet::union_of(fields.map(Expr::columns));
 
         let correlated = grouping.reads.iter().filter(|read| read.is_from_subquery);
         let correlated = ColumnSet::union_of(correlated.map(|read| read.expr.columns()));
@@ -174,6 +222,13 @@ impl<'a> Binder<'a> {
         correlated
             .iter()
             .try_for_each(|id| groups.require_key(id))?;
+        for argument in std::mem::take(&mut groups.grouping.per_group) {
+            // A row has the key's value even in the sets that make it NULL.
+            let varies =
+                groups.grouping.sets.is_some() && argument.columns().intersects(&groups.row);
+            refuse([(varies, "a column before WITHIN GROUP with grouping sets")])?;
+            groups.expr(&argument)?;
+        }
         Ok(groups)
     }
 

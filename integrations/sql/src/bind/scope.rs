@@ -28,6 +28,8 @@ pub(super) struct Range {
     pub table: Option<Table>,
     /// Columns that determine all the fields, if not empty.
     pub primary_key: ColumnSet,
+    /// True, or NULL in a padded row. Only a query that uses a whole row has it.
+    pub presence: Option<Expr>,
 }
 
 /// A position in a scope. Each item of `FROM` has the part between two.
@@ -88,6 +90,10 @@ impl Scope {
                 .iter()
                 .filter_map(|id| replacement(id)?.as_column())
                 .collect();
+            range.presence = range
+                .presence
+                .take()
+                .map(|mark| mark.substitute(&mut replacement));
         }
         let qualified = ranges.iter_mut().flat_map(|range| &mut range.fields);
         for field in qualified.chain(&mut self.fields[start.fields..]) {

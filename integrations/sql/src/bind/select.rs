@@ -11,6 +11,7 @@ use super::from::Rows;
 use super::order::Tail;
 use super::scope::Field;
 use super::steps::Condition;
+use super::whole_row::whole_row;
 use super::{Binder, Bound, Clause};
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
@@ -104,8 +105,9 @@ impl<'a> Binder<'a> {
             )
         };
         // A subquery's `t.*` can read this level's tables too.
-        self.level().scope.has_wildcard =
-            projection.iter().any(is_wildcard) || self.source.has_qualified_wildcard();
+        self.level().scope.has_wildcard = projection.iter().any(is_wildcard)
+            || self.source.has_qualified_wildcard()
+            || self.source.has_whole_row();
 
         let mut rows = self.tables(from)?;
         let conditions = self.conditions(selection.as_ref(), Clause::Where)?;
@@ -266,6 +268,7 @@ fn implied_name(mut expr: &ast::Expr) -> Option<Arc<str>> {
         let name = match expr {
             E::Identifier(ident) => return Some(Name::new(ident).text),
             E::CompoundIdentifier(parts) => return Some(Name::new(parts.last()?).text),
+            _ if let Some(mut table) = whole_row(expr) => return Some(table.pop()?.text),
             E::Function(function) => return Some(Name::path(&function.name).ok()?.1.text),
             E::Nested(inner) | E::Cast { expr: inner, .. } | E::Collate { expr: inner, .. } => {
                 expr = inner;
@@ -289,6 +292,7 @@ fn implied_name(mut expr: &ast::Expr) -> Option<Arc<str>> {
                 shorthand: true, ..
             } => "substr",
             E::Substring { .. } => "substring",
+            E::Overlay { .. } => "overlay",
             E::Position { .. } => "position",
             E::Trim { .. } => "btrim",
             E::Ceil { .. } => "ceil",

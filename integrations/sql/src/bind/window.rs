@@ -4,16 +4,19 @@ use planner_runtime::Plan;
 use rules::ColumnId;
 use rules::algebra::{Direction, Window};
 use rules::scalar::{
-    AggregateFunction, Expr, Frame, FrameBound, FrameUnits, WindowCall, WindowFunction, check,
+    AggregateFunction, Expr, Frame, FrameBound, FrameExclusion, FrameUnits, WindowCall,
+    WindowFunction, check,
 };
 use sqlparser::ast::{self, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowType};
 
+use super::call::arguments_of;
 use super::grouping::Groups;
 use super::order::sort_order;
 use super::steps::{Extension, Step};
 use super::{Binder, Clause};
 use crate::error::Result;
 use crate::name::Name;
+use crate::syntax::EXCLUSIONS;
 
 /// The windows of a level.
 #[derive(Default)]
@@ -29,6 +32,7 @@ struct Definition<'a> {
     partition: &'a [ast::Expr],
     order: &'a [ast::OrderByExpr],
     frame: Option<&'a ast::WindowFrame>,
+    exclusion: FrameExclusion,
 }
 
 #[derive(PartialEq)]
@@ -58,7 +62,8 @@ impl<'a> Windows<'a> {
                         FrameBound::UnboundedPreceding,
                         FrameBound::UnboundedFollowing,
                     );
-                    call.frame = Frame::new(FrameUnits::Rows, start, end);
+                    call.frame =
+                        Frame::new(FrameUnits::Rows, start, end).excluding(call.frame.exclusion);
                 }
             }
             let (partition, order) = (keys.partition.clone(), order.clone());
@@ -115,8 +120,14 @@ impl<'a> Windows<'a> {
             order_by,
             window_frame,
         } = spec;
+        // An exclusion was respelt as the first key before parsing.
+        let exclusion = partition_by.first().and_then(|key| {
+            let mut exclusions = EXCLUSIONS.into_iter();
+            exclusions.find_map(|(exclusion, name)| arguments_of(key, name).map(|_| exclusion))
+        });
         let own = Definition {
-            partition: partition_by,
+            exclusion: exclusion.unwrap_or_default(),
+            partition: &partition_by[usize::from(exclusion.is_some())..],
             order: order_by,
             frame: window_frame.as_ref(),
         };
@@ -140,7 +151,7 @@ impl<'a> Windows<'a> {
             } else {
                 own.order
             },
-            frame: own.frame,
+            ..own
         })
     }
 }
@@ -149,7 +160,16 @@ fn sees_order(call: &WindowCall) -> bool {
     use WindowFunction as F;
     match call.function {
         F::Rank | F::DenseRank | F::PercentRank | F::CumeDist => false,
-        F::Aggregate(AggregateFunction::Custom(_)) => true,
+        // Without an order all rows tie, so that at most the current one is left.
+        _ if call.function.uses_frame()
+            && matches!(
+                call.frame.exclusion,
+                FrameExclusion::Group | FrameExclusion::Ties
+            ) =>
+        {
+            false
+        }
+        F::Aggregate(AggregateFunction::Custom(ref custom)) if !custom.ignores_order() => true,
         F::Aggregate(_) => call.frame.units == FrameUnits::Rows,
         _ => true,
     }
@@ -202,7 +222,7 @@ impl<'a> Binder<'a> {
         })?;
         if let Some(frame) = definition.frame {
             let types: Vec<_> = keys.order.iter().map(|(key, _)| key.data_type()).collect();
-            call.frame = check::frame(self.frame(frame)?, &types)?;
+            call.frame = check::frame(self.frame(frame)?.excluding(definition.exclusion), &types)?;
         }
 
         let columns = self.columns;

@@ -1,13 +1,17 @@
 //! Respells what PostgreSQL accepts, and sqlparser refuses or misreads.
 
+mod insertions;
+
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use super::keyword;
+pub(crate) use insertions::{DISTINCT_SETS, EXCLUSIONS, WHOLE_ROW};
 
 pub(super) fn respell(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let passes = [
         split_signs,
+        insertions::insertions,
         isnull_as_two_words,
         grouping_sets_as_calls,
         computed_fetch_as_limit,

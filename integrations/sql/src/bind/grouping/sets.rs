@@ -6,6 +6,7 @@ use planner_runtime::Plan;
 use rules::algebra::GroupingKey;
 use rules::scalar::{DataType, Expr, check};
 use rules::{ColumnId, ColumnSet};
+use rustc_hash::FxHashSet;
 use sqlparser::ast::{self, GroupByExpr};
 
 use crate::bind::call::arguments_of;
@@ -18,7 +19,7 @@ use crate::bind::steps::Extension;
 use crate::bind::{Binder, Clause};
 use crate::error::{Error, Result, refuse};
 use crate::name::Name;
-use crate::syntax::place_of;
+use crate::syntax::{DISTINCT_SETS, place_of};
 
 /// The most grouping sets that a query may have.
 const MAX_SETS: usize = 4096;
@@ -42,16 +43,18 @@ impl<'a> Binder<'a> {
             return Err(Error::unsupported("GROUP BY ALL"));
         };
         refuse([(!modifiers.is_empty(), "WITH after GROUP BY")])?;
-        if elements.is_empty() {
-            return Ok(());
-        }
+        let (elements, is_distinct) = match &elements[..] {
+            [] => return Ok(()),
+            [first, rest @ ..] if arguments_of(first, DISTINCT_SETS).is_some() => (rest, true),
+            all => (all, false),
+        };
         let mut keys = Keys {
             items,
             extension: Extension::new(self.outputs(input)),
             exprs: Vec::new(),
             written: Vec::new(),
         };
-        let (sets, steps) = self.in_clause(Clause::GroupBy, |binder| {
+        let (mut sets, steps) = self.in_clause(Clause::GroupBy, |binder| {
             elements
                 .iter()
                 .try_fold(vec![ColumnSet::new()], |sets, element| {
@@ -59,6 +62,10 @@ impl<'a> Binder<'a> {
                 })
         })?;
         self.spend(sets.len())?;
+        if is_distinct {
+            let mut seen = FxHashSet::default();
+            sets.retain(|set| seen.insert(set.clone()));
+        }
 
         let columns = self.columns;
         let has_sets = sets.len() > 1;
@@ -202,26 +209,33 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// `grouping(args)`: one bit an argument, set where the row is not grouped by it.
+    /// `grouping(args)`: one bit an argument, set where the row is not grouped by it. Like an
+    /// aggregate, it belongs to the innermost level whose columns it reads.
     pub(in crate::bind) fn grouping_bits(&mut self, args: &[&'a ast::Expr]) -> Result<Expr> {
-        let clause = self.level().clause;
-        if !clause.is_after_grouping() {
-            return Err(clause.forbids("grouping"));
-        }
         if !(1..=31).contains(&args.len()) {
             return Err(Error::new("grouping takes from 1 to 31 arguments"));
         }
+        let (mut exprs, owner) = self.with_owner(|binder| binder.exprs(args.iter().copied()))?;
+        let clause = self.levels[owner].clause;
+        if !clause.is_after_grouping() {
+            return Err(clause.forbids("grouping"));
+        }
+        if owner + 1 < self.levels.len() {
+            // A subquery reads the outputs of keys, but they are known by their inputs.
+            self.levels[owner].clause = Clause::GroupBy;
+            exprs = self.exprs(args.iter().copied())?;
+            self.levels[owner].clause = clause;
+        }
+        let (columns, grouping) = (self.columns, &self.levels[owner].grouping);
         let mut keys = Vec::new();
-        for arg in args {
-            let expr = self.expr(arg)?;
+        for (arg, expr) in args.iter().zip(exprs) {
             let written = self.written_key(arg).and_then(|output| output.as_column());
-            let key = written.or(self.level().grouping.outputs.get(&expr).copied());
+            let key = written.or(grouping.outputs.get(&expr).copied());
             keys.push(key.ok_or_else(|| {
                 Error::new("an argument of grouping must be in GROUP BY").at(place_of(arg))
             })?);
         }
-        let columns = self.columns;
-        let Some((sets, index)) = &self.level().grouping.sets else {
+        let Some((sets, index)) = &grouping.sets else {
             return Ok(Expr::literal(0));
         };
         let mut sets_by_bits: BTreeMap<i32, Vec<Expr>> = BTreeMap::new();

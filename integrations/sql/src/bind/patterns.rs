@@ -1,0 +1,51 @@
+//! The syntax that stands for functions of regular expressions.
+
+use rules::scalar::{DataType, Expr};
+use sqlparser::ast::{self, BinaryOperator as B};
+
+use super::Binder;
+use super::call::builtin;
+use super::expr::negate_if;
+use crate::error::Result;
+
+/// `substring` takes positions, a regular expression, or a `SIMILAR` pattern and its escape.
+pub(super) fn substring(mut args: Vec<Expr>) -> Result<Expr> {
+    let is_text = |arg: &Expr| arg.data_type().is_text();
+    match &args[..] {
+        [_, pattern] if is_text(pattern) => builtin("regexp_substring", args),
+        [_, pattern, escape] if is_text(pattern) && DataType::TEXT.includes(escape.data_type()) => {
+            let regex = builtin("similar_to_escape", args.split_off(1))?;
+            args.push(regex);
+            builtin("regexp_substring", args)
+        }
+        _ => builtin("substring", args),
+    }
+}
+
+impl<'a> Binder<'a> {
+    /// `~`, `~*`, `!~` or `!~*`.
+    pub(super) fn regex_match(
+        &mut self,
+        text: &'a ast::Expr,
+        operator: &B,
+        pattern: &'a ast::Expr,
+    ) -> Result<Expr> {
+        let mut args = self.exprs([text, pattern])?;
+        if matches!(operator, B::PGRegexIMatch | B::PGRegexNotIMatch) {
+            args.push(Expr::literal("i"));
+        }
+        let negated = matches!(operator, B::PGRegexNotMatch | B::PGRegexNotIMatch);
+        negate_if(negated, builtin("regexp_like", args)?)
+    }
+
+    pub(super) fn similar_to(
+        &mut self,
+        text: &'a ast::Expr,
+        pattern: &'a ast::Expr,
+        escape: Option<&'a ast::Expr>,
+    ) -> Result<Expr> {
+        let text = self.expr(text)?;
+        let regex = self.call_builtin("similar_to_escape", [pattern].into_iter().chain(escape))?;
+        builtin("regexp_like", vec![text, regex])
+    }
+}
