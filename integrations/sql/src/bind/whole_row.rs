@@ -36,7 +36,8 @@ impl<'a> Binder<'a> {
     pub(super) fn marked_factor(&mut self, factor: &'a TableFactor) -> Result<Rows> {
         let known = self.level().scope.ranges.len();
         let mut rows = self.table_factor(factor)?;
-        let is_join = matches!(factor, TableFactor::NestedJoin { alias: None, .. });
+        // What a padded row of a join is differs between versions of PostgreSQL.
+        let is_join = matches!(factor, TableFactor::NestedJoin { .. });
         let columns = self.columns;
         if self.source.has_whole_row()
             && !is_join
@@ -80,8 +81,7 @@ impl<'a> Binder<'a> {
     fn read_row(&mut self, table: &[Name], with_values: bool) -> Result<(Expr, Vec<Expr>)> {
         let (level, range) = self.range(table)?;
         let presence = range.presence.clone();
-        let presence =
-            presence.ok_or_else(|| Error::unsupported("the whole row of an alias for USING"))?;
+        let presence = presence.ok_or_else(|| Error::unsupported("the whole row of a join"))?;
         let fields = range.fields.iter().filter(|_| with_values);
         let values: Vec<_> = fields.map(|field| field.expr.clone()).collect();
         self.spend(values.len())?;
