@@ -57,7 +57,7 @@ pub(super) fn named(name: &str) -> Option<ClassUnicode> {
     Some(BUILT[position].get_or_init(build).clone())
 }
 
-/// The range, and its letters in the other case.
+/// The range, and its letters in either case. A single letter in title case, as `ǅ`, is in neither.
 pub(super) fn range_in_any_case(first: char, last: char) -> ClassUnicode {
     static CASED: LazyLock<Vec<char>> = LazyLock::new(|| {
         ('\0'..=LAST_LETTER)
@@ -70,6 +70,8 @@ pub(super) fn range_in_any_case(first: char, last: char) -> ClassUnicode {
         &CASED[CASED.partition_point(|c| *c < first)..CASED.partition_point(|c| *c <= last)]
     };
     let others = letters.iter().flat_map(|c| [lower(*c), upper(*c)]);
-    let ranges = others.map(|c| (c, c)).chain([(first, last)]);
+    let ranges = others
+        .map(|c| (c, c))
+        .chain((first < last).then_some((first, last)));
     ClassUnicode::new(ranges.map(|(first, last)| ClassUnicodeRange::new(first, last)))
 }

@@ -26,13 +26,16 @@ pub(super) fn double(value: f64, format: &str) -> Result<String, EvalError> {
         return Err(unsupported("a number that is not finite"));
     }
     let mut format = Format::read(format)?;
-    let places = DOUBLE_DIGITS.saturating_sub(format!("{:.0}", value.abs()).len());
+    let width = format!("{:.0}", value.abs()).len();
+    let places = DOUBLE_DIGITS.saturating_sub(width);
     if places < format.fraction.len() {
         if format.sign == Sign::After || format.sign == Sign::Brackets || !format.after.is_empty() {
             return Err(unsupported("text after more digits than a double has"));
         }
-        format.fraction.truncate(places);
-        format.has_point = places > 0;
+        if format.fraction.split_off(places).contains(&true) {
+            format.fraction.fill(true);
+        }
+        format.has_point = places > 0 || width > format.places().count();
     }
     let digits = format!("{:.*}", format.fraction.len(), value.abs());
     let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
@@ -147,15 +150,17 @@ impl<'f> Format<'f> {
         around(&self.before) + &digits + closing + &around(&self.after)
     }
 
+    /// The digits before the point.
+    fn places(&self) -> impl Iterator<Item = &'static str> {
+        self.whole
+            .iter()
+            .map(keyword)
+            .filter(|word| matches!(*word, "0" | "9"))
+    }
+
     /// The places from first to last, with `sign` before the first that is not blank.
     fn digits(&self, whole: &str, fraction: &str, sign: &str, blank: &str) -> String {
-        let places = || {
-            self.whole
-                .iter()
-                .map(keyword)
-                .filter(|word| matches!(*word, "0" | "9"))
-        };
-        let count = places().count();
+        let count = self.places().count();
         let (whole, mut fraction) = match whole.len() > count {
             true => ("#".repeat(count), "#".repeat(fraction.len())),
             false => (whole.to_owned(), fraction.to_owned()),
@@ -171,7 +176,7 @@ impl<'f> Format<'f> {
         } else {
             &whole
         };
-        let first_zero = places().position(|word| word == "0").unwrap_or(count);
+        let first_zero = self.places().position(|word| word == "0").unwrap_or(count);
         let blanks = first_zero.min(count - shown.len());
         let zeros = "0".repeat(count - blanks - shown.len());
         let mut digits = zeros.chars().chain(shown.chars());
