@@ -18,6 +18,7 @@ mod literal;
 mod named;
 mod order;
 mod parameters;
+mod patterns;
 mod query;
 mod scope;
 mod select;
@@ -25,7 +26,9 @@ mod set_operation;
 mod steps;
 mod subquery;
 mod unsupported;
+mod whole_row;
 mod window;
+mod within_group;
 mod write;
 
 use std::sync::Arc;
