@@ -11,6 +11,7 @@ pub mod check;
 pub mod classes;
 mod conjuncts;
 mod data_type;
+pub(crate) mod direction;
 mod display;
 mod equality;
 mod error;
@@ -25,6 +26,7 @@ mod parameter;
 mod parse;
 mod preimage;
 mod registry;
+pub(crate) mod sorted;
 mod value;
 mod window;
 

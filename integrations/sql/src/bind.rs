@@ -8,7 +8,6 @@
 
 mod call;
 mod compare;
-mod custom;
 mod expr;
 mod from;
 mod grouping;

@@ -6,9 +6,11 @@ use super::fields::{
     Result, entry, items, read_each, storable_as_parts, storable_by_name, unexpected, write_each,
 };
 use super::{KeepError, Reader, Storable, Stored, Writer};
+use crate::scalar::sorted::Sorting;
 use crate::scalar::{
     AggregateCall, AggregateFunction, ArithmeticOp, CompareOp, Conjuncts, DataType, Expr, ExprKind,
-    Frame, FrameBound, FrameUnits, Function, IsTest, Value, Volatility, WindowCall, WindowFunction,
+    Frame, FrameBound, FrameExclusion, FrameUnits, Function, IsTest, Value, Volatility, WindowCall,
+    WindowFunction,
 };
 
 fn missing(what: &str, name: &str) -> KeepError {
@@ -19,12 +21,14 @@ storable_by_name! {
     CompareOp: Eq | NotEq | Lt | LtEq | Gt | GtEq;
     IsTest: Null | NotNull | True | NotTrue | False | NotFalse;
     ArithmeticOp: Add | Subtract | Multiply | Divide | Remainder;
+    FrameExclusion: NoOthers | CurrentRow | Group | Ties;
     FrameUnits: Rows | Range | Groups;
     Volatility: Immutable | Stable | Volatile;
 }
 
 storable_as_parts! {
-    Frame { units, start, end } => Self::new(units, start, end);
+    Frame { units, start, end, exclusion } => Self { units, start, end, exclusion };
+    Sorting { inner, directions } => Self { inner, directions };
     AggregateCall { function, args, distinct, filter, data_type } => Self {
         function, args, distinct, filter, data_type,
     };
@@ -107,27 +111,38 @@ impl Storable for Function {
     }
 }
 
+/// Its name, or else the call whose rows it orders.
 impl Storable for AggregateFunction {
-    fn write(&self, _: &mut Writer) -> Result<Stored> {
-        Ok(self.name().into())
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        match self {
+            Self::Custom(own) if let Some(sorting) = &own.sorting => sorting.write(writer),
+            _ => Ok(self.name().into()),
+        }
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
-        let name = String::read(stored, reader)?;
-        let function = reader.catalog.functions().aggregate(&name);
-        function.ok_or_else(|| missing("aggregate", &name))
+        let Some(name) = stored.as_str() else {
+            return Ok(Sorting::read(stored, reader)?.into_function());
+        };
+        let function = reader.catalog.functions().aggregate(name);
+        function.ok_or_else(|| missing("aggregate", name))
     }
 }
 
 impl Storable for WindowFunction {
-    fn write(&self, _: &mut Writer) -> Result<Stored> {
-        Ok(self.name().into())
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        match self {
+            Self::Aggregate(function) => function.write(writer),
+            _ => Ok(self.name().into()),
+        }
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
-        let name = String::read(stored, reader)?;
-        let function = reader.catalog.functions().window(&name);
-        function.ok_or_else(|| missing("window function", &name))
+        let named = stored.as_str();
+        match named.and_then(|name| reader.catalog.functions().window(name)) {
+            Some(function) => Ok(function),
+            None => AggregateFunction::read(stored, reader).map(Self::Aggregate),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use super::sorted::Sorting;
 use super::{DataType, EvalError, Expr, Signature, Value, Volatility};
 use crate::List;
 
@@ -127,6 +128,8 @@ pub struct CustomAggregate {
     volatility: Volatility,
     handle: Option<u64>,
     ignores_order: bool,
+    /// What it is made of, if it [orders](AggregateCall::in_order) the rows of another.
+    pub(crate) sorting: Option<Arc<Sorting>>,
     pub(super) signatures: Arc<[Signature]>,
     pub(super) start: Option<Start>,
 }
@@ -143,6 +146,7 @@ impl CustomAggregate {
             volatility: Volatility::Immutable,
             handle: None,
             ignores_order: false,
+            sorting: None,
             signatures: signatures.into().into(),
             start: Some(Arc::new(move || Box::new(start()))),
         }
@@ -156,6 +160,7 @@ impl CustomAggregate {
             volatility,
             handle: Some(handle),
             ignores_order: false,
+            sorting: None,
             signatures,
             start: None,
         }

@@ -11,7 +11,6 @@ use sqlparser::ast::{
 
 use super::Binder;
 use super::compare::{row_values, single};
-use super::custom::in_order;
 use super::expr::negate_if;
 use super::patterns::substring;
 use super::whole_row::{count_rows, whole_row};
@@ -178,7 +177,7 @@ impl<'a> Binder<'a> {
                 {
                     keys.push((first.clone(), Direction::ASCENDING));
                 }
-                Ok(in_order(aggregate, keys))
+                Ok(aggregate.in_order(keys))
             }),
             (Some(_), None) => Err(Error::new(format!("{name} needs OVER"))),
             (None, _) => self.scalar_call(&call),

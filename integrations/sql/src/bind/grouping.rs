@@ -10,7 +10,6 @@ use rustc_hash::FxHashMap;
 use sqlparser::ast;
 use sqlparser::tokenizer::Span;
 
-use super::custom::in_order;
 use super::scope::Range;
 use super::steps::Step;
 use super::{Binder, Clause};
@@ -42,7 +41,7 @@ impl Grouping<'_> {
     /// Gives the aggregates their rows in the order of a sorted subquery, as PostgreSQL does.
     pub fn fed_in(mut self, order: Vec<(Expr, Direction)>) -> Self {
         for (_, call) in &mut self.calls {
-            *call = in_order(call.clone(), order.clone());
+            *call = call.clone().in_order(order.clone());
         }
         self
     }
