@@ -2,6 +2,7 @@
 
 mod columns;
 mod fields;
+pub(crate) mod generating;
 pub(crate) mod keys;
 mod needs;
 mod order;
@@ -12,8 +13,8 @@ use planner_runtime::{Providers, RowShare};
 
 pub use columns::{FreeColumns, OutputColumns, ReadColumns};
 pub use fields::{
-    AggregateCalls, ColumnList, ColumnSets, Fetch, GroupingKey, GroupingKeys, Label, Projection,
-    Rows, ScanColumn, ScanColumns, WindowCalls,
+    AggregateCalls, ColumnCopies, ColumnList, ColumnSets, Fetch, GroupingKey, GroupingKeys, Label,
+    Projection, Rows, ScanColumn, ScanColumns, WindowCalls,
 };
 pub use needs::{InputNeeds, Narrowed, NeededColumns};
 pub use order::{SortKey, SortOrder};
@@ -22,12 +23,13 @@ pub use query::Query;
 use crate::catalog::Table;
 pub use crate::catalog::direction::Direction;
 pub use crate::planner::algebra_providers as providers;
-use crate::scalar::Conjuncts;
+use crate::scalar::{Conjuncts, TableCall};
 use crate::{ColumnId, ColumnSet};
 
 rule_macros::include_rules!("algebra.rules");
 
 pub(crate) fn register(providers: &mut Providers) {
     columns::register(providers);
+    generating::register(providers);
     needs::register(providers);
 }

@@ -35,6 +35,11 @@ use crate::scalar::Conjuncts;
 /// The rows of a table without statistics.
 const DEFAULT_ROWS: f64 = 100.0;
 
+/// How many rounds a recursion is taken to run.
+pub(crate) const RECURSION_ROUNDS: f64 = 10.0;
+/// The rows of an average round, for each row of the seed.
+pub(crate) const WORKING_ROWS_PER_SEED_ROW: f64 = 10.0;
+
 /// The author of this crate's providers. Join ordering skips a question only while they answer it.
 pub(crate) struct Standard;
 

@@ -14,6 +14,7 @@
 mod bounds;
 mod dependencies;
 mod effects;
+mod generating;
 mod keys;
 mod mismatch;
 mod node_types;
@@ -29,6 +30,7 @@ use planner_runtime::{Cx, Metadata, Plan, Providers};
 pub use bounds::{Bounds, RowBounds};
 pub use dependencies::Determined;
 pub use effects::{EffectSet, Effects};
+pub(crate) use generating::carried_columns;
 pub(crate) use keys::matches_at_most_once;
 pub use keys::{Key, Keys, Unique, UniqueKeys};
 pub use node_types::NodeTypes;
@@ -50,6 +52,7 @@ pub(crate) fn register(providers: &mut Providers) {
     bounds::register(providers);
     dependencies::register(providers);
     effects::register(providers);
+    generating::register(providers);
     keys::register(providers);
     mismatch::register(providers);
     not_null::register(providers);

@@ -48,6 +48,8 @@ pub mod project;
 mod prune;
 #[path = "rewrite/expressions/range.rs"]
 pub mod range;
+#[path = "rewrite/operators/recursion.rs"]
+pub mod recursion;
 pub mod reordering;
 #[path = "rewrite/operators/set_operation.rs"]
 pub mod set_operation;

@@ -9,6 +9,8 @@ use crate::{ColumnId, ColumnSet, List};
 pub type ColumnList = List<ColumnId>;
 /// The columns that a scan reads.
 pub type ScanColumns = List<ScanColumn>;
+/// Output columns, each with the column whose values it has.
+pub type ColumnCopies = List<(ColumnId, ColumnId)>;
 /// Constant rows.
 pub type Rows = List<List<Value>>;
 /// Output columns with their definitions.

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 use super::region::EstimatedRegion;
 use super::{RowCount, heard, rows, selectivity, share};
 use crate::algebra::{
-    Aggregate, Filter, GroupingSets, Intersect, Join, OutputColumns, Project, Scan, SetOp, Union,
-    Values,
+    Aggregate, Filter, GroupingSets, Intersect, Join, OutputColumns, Project, RecursiveUnion, Scan,
+    SetOp, Union, Values,
 };
+use crate::properties::carried_columns;
 use crate::scalar::{AggregateFunction, ArithmeticOp, DataType, Expr, ExprKind, Value};
 use crate::{ColumnId, columns};
 
@@ -155,6 +156,10 @@ pub(super) fn derived(cx: &Cx, plan: Plan, column: ColumnId) -> Profile {
         .is_a(<SetOp as planner_runtime::Operator>::class())
     {
         of_set_operation(cx, node, column)
+    } else if let Some(union) = node.get::<RecursiveUnion>() {
+        // Later rounds may give any other column values that the seed lacks.
+        let is_carried = carried_columns(cx, &union.input(1), &union.round).contains(column);
+        is_carried.then(|| passed_on(cx, node, column)).flatten()
     } else {
         passed_on(cx, node, column)
     };

@@ -4,11 +4,14 @@ use planner_runtime::{AnyNode, Cx, Plan, Providers};
 
 use super::magnitude::MAX_ROWS;
 use super::matching::Matches;
-use super::{DEFAULT_ROWS, DistinctCount, RowCount, Selectivity, region, selectivity};
+use super::{
+    DEFAULT_ROWS, DistinctCount, RECURSION_ROUNDS, RowCount, Selectivity,
+    WORKING_ROWS_PER_SEED_ROW, region, selectivity,
+};
 use crate::ColumnSet;
 use crate::algebra::{
-    Aggregate, Apply, Except, Filter, GroupingSets, Intersect, Join, JoinKind, Limit, MarkApply,
-    MarkJoin, Scan, SetOp, Union, Values,
+    Aggregate, Apply, Except, Filter, FunctionScan, GroupingSets, Intersect, Join, JoinKind, Limit,
+    MarkApply, MarkJoin, RecursiveUnion, Scan, SetOp, Union, Values, WorkingTable,
 };
 use crate::catalog::Table;
 use crate::scalar::Conjuncts;
@@ -20,6 +23,17 @@ pub(super) fn register(providers: &mut Providers) {
     providers
         .on::<RowCount, Scan>(|_, scan, _| of_table(&scan.table))
         .on::<RowCount, Values>(|_, values, _| values.rows.len() as f64)
+        .on::<RowCount, FunctionScan>(|_, scan, _| {
+            scan.call.estimate().unwrap_or(DEFAULT_ROWS).min(MAX_ROWS)
+        })
+        .on::<RowCount, WorkingTable>(|_, working, _| {
+            let expected = working.expected_rows.map(|rows| rows as f64);
+            expected.unwrap_or(WORKING_ROWS_PER_SEED_ROW).min(MAX_ROWS)
+        })
+        .on::<RowCount, RecursiveUnion>(|cx, union, _| {
+            let [seed, step] = [0, 1].map(|at| cx.ask(union.input(at), RowCount));
+            (seed + RECURSION_ROUNDS * step).min(MAX_ROWS)
+        })
         .on::<RowCount, Filter>(|cx, filter, _| {
             region::rows(cx, filter.plan()).unwrap_or_else(|| {
                 let input = filter.input(0);

@@ -8,8 +8,9 @@ use super::spelling::{Expressions, hides_outer_spelling, with_spellings};
 use super::{Determined, UniqueKeys, outputs};
 use crate::ColumnSet;
 use crate::algebra::{
-    Aggregate, AggregateCalls, Apply, Filter, GroupingSets, Join, JoinKind, Limit, MarkApply,
-    MarkJoin, Opaque, Project, ReadColumns, Scan, SetOp, Union, Values, Window,
+    Aggregate, AggregateCalls, Apply, Filter, FunctionScan, GroupingSets, Join, JoinKind, Limit,
+    MarkApply, MarkJoin, Opaque, Project, ReadColumns, RecursiveUnion, Scan, SetOp, Union, Values,
+    Window, WorkingTable,
 };
 use crate::scalar::{
     AggregateCall, AggregateFunction, Conjuncts, Equality, Expr, FrameUnits, WindowCall,
@@ -242,6 +243,22 @@ pub(super) fn register(providers: &mut Providers) {
         calls()
             .map(own)
             .fold(of_ties.unwrap_or_default(), EffectSet::bitor)
+    });
+    add::<FunctionScan>(providers, |_, scan, _| EffectSet {
+        volatile: scan.call.is_volatile(),
+        may_fail: true,
+        ..EffectSet::default()
+    });
+    add::<WorkingTable>(providers, |_, _, _| EffectSet::default());
+    add::<RecursiveUnion>(providers, |cx, union, inputs| {
+        let merging = (!union.all).then(|| EffectSet::merging(cx, &union.columns.to_set()));
+        let each = inputs.iter().map(|&input| cx.ask(input, Effects));
+        let all = each.fold(merging.unwrap_or_default(), EffectSet::bitor);
+        // It may never end, and the next round may tell which spelling was kept.
+        EffectSet {
+            may_fail: true,
+            ..all | EffectSet::choosing(all.chooses_spelling)
+        }
     });
     add::<Opaque>(providers, |_, opaque, _| EffectSet {
         volatile: opaque.volatile,

@@ -8,7 +8,8 @@ use planner_runtime::{AnyNode, Cx, Metadata, Operator, Plan, Providers, Scope, T
 use super::outputs;
 use crate::ColumnSet;
 use crate::algebra::{
-    Apply, Collation, FreeColumns, Join, MarkApply, MarkJoin, OutputColumns, ReadColumns, SetOp,
+    Apply, Collation, FreeColumns, Join, MarkApply, MarkJoin, OutputColumns, ReadColumns,
+    RecursiveUnion, SetOp,
 };
 use crate::print::names;
 
@@ -42,6 +43,7 @@ pub(super) fn register(providers: &mut Providers) {
     providers
         .on::<Lent, Apply>(move |cx, apply, ask| of_left(cx, apply.input(0), ask.0))
         .on::<Lent, MarkApply>(move |cx, apply, ask| of_left(cx, apply.input(0), ask.0))
+        .on::<Lent, RecursiveUnion>(|_, _, _| ColumnSet::new())
         .on::<Lent, SetOp>(|_, _, _| ColumnSet::new());
     has_independent_inputs::<Join>(providers);
     has_independent_inputs::<MarkJoin>(providers);
@@ -100,7 +102,8 @@ impl Metadata for Unsupplied {
     fn fallback(&self, cx: &Cx, plan: Plan) -> ColumnSet {
         let node = cx.original(plan);
         let (mut lacking, mut supplied) = (ColumnSet::new(), ColumnSet::new());
-        let of_each = node.get::<SetOp>().map(|own| own.columns.to_set());
+        let of_each = (node.get::<SetOp>().map(|own| own.columns.to_set()))
+            .or_else(|| node.get::<RecursiveUnion>().map(|own| own.columns.to_set()));
         for (position, &input) in node.inputs().iter().enumerate() {
             let given = outputs(cx, input);
             let mut asked = cx.ask(input, TraitColumns(input.request()));

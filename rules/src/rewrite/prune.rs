@@ -21,13 +21,15 @@ pub fn prune_columns(cx: &Cx, plan: Plan) -> Plan {
     if last.get() == Some(plan) {
         return plan;
     }
-    let pruned = Pruner {
-        cx,
-        done: FxHashMap::default(),
-    }
-    .exactly(plan, &outputs(cx, plan));
+    let pruned = pruned_to(cx, plan, &outputs(cx, plan));
     last.set(Some(pruned));
     pruned
+}
+
+/// `plan` with just the columns `needed`, and only what serves them.
+pub(super) fn pruned_to(cx: &Cx, plan: Plan, needed: &ColumnSet) -> Plan {
+    let done = FxHashMap::default();
+    Pruner { cx, done }.exactly(plan, needed)
 }
 
 /// The latest result. The rules between two passes often change nothing.

@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 
 use super::Share;
 use crate::algebra::{
-    Aggregate, AggregateCalls, Apply, ColumnList, Except, Filter, GroupingKey, GroupingSets,
-    Intersect, Join, Limit, MarkApply, MarkJoin, Project, Scan, ScanColumn, SortKey, SortOrder,
-    Union, Values, Window,
+    Aggregate, AggregateCalls, Apply, ColumnList, Except, Filter, FunctionScan, GroupingKey,
+    GroupingSets, Intersect, Join, Limit, MarkApply, MarkJoin, Project, RecursiveUnion, Scan,
+    ScanColumn, ScanColumns, SortKey, SortOrder, Union, Values, Window, WorkingTable,
 };
 use crate::scalar::{Conjuncts, Expr};
 use crate::{ColumnId, ColumnSet, columns};
@@ -60,11 +60,10 @@ impl Renamer<'_> {
     fn node(&mut self, node: AnyNode<'_>, inputs: SmallVec<[Plan; 2]>) -> Option<Plan> {
         let cx = self.cx;
         Some(if let Some(scan) = exactly::<Scan>(node) {
-            let read = scan.columns.iter().map(|column| ScanColumn {
-                id: self.id(column.id),
-                ..*column
-            });
-            cx.add(Scan::new(scan.table.clone(), read.collect()), inputs)
+            cx.add(
+                Scan::new(scan.table.clone(), self.read(&scan.columns)),
+                inputs,
+            )
         } else if let Some(values) = exactly::<Values>(node) {
             let own = self.list(&values.columns);
             cx.add(Values::new(own, values.rows.clone()), inputs)
@@ -101,6 +100,19 @@ impl Renamer<'_> {
             cx.add(Union::new(union.all, self.list(&union.columns)), inputs)
         } else if let Some(both) = exactly::<Intersect>(node) {
             cx.add(Intersect::new(both.all, self.list(&both.columns)), inputs)
+        } else if let Some(scan) = exactly::<FunctionScan>(node) {
+            let call = scan.call.map_exprs(|arg| self.expr(arg));
+            cx.add(FunctionScan::new(call, self.read(&scan.columns)), inputs)
+        } else if let Some(union) = exactly::<RecursiveUnion>(node) {
+            let (own, round) = (self.list(&union.columns), self.id(union.round));
+            cx.add(RecursiveUnion::new(union.all, own, round), inputs)
+        } else if let Some(working) = exactly::<WorkingTable>(node) {
+            let (round, copies) = (self.id(working.round), working.columns.iter());
+            let copies = copies.map(|&(id, source)| (self.id(id), self.id(source)));
+            cx.add(
+                WorkingTable::new(round, copies.collect(), working.expected_rows),
+                inputs,
+            )
         } else {
             let except = exactly::<Except>(node)?;
             cx.add(Except::new(except.all, self.list(&except.columns)), inputs)
@@ -122,6 +134,14 @@ impl Renamer<'_> {
 
     fn id(&mut self, id: ColumnId) -> ColumnId {
         (self.new_id)(id)
+    }
+
+    fn read(&mut self, columns: &ScanColumns) -> ScanColumns {
+        let column = |column: &ScanColumn| ScanColumn {
+            id: self.id(column.id),
+            ..*column
+        };
+        columns.iter().map(column).collect()
     }
 
     fn list(&mut self, ids: &ColumnList) -> ColumnList {

@@ -8,7 +8,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::renaming::renamed;
 use super::{Hints, Share, Sharing, can_share};
-use crate::algebra::{Filter, FreeColumns, Join, Project, Projection, Scan, Union};
+use crate::algebra::{
+    Filter, FreeColumns, FunctionScan, Join, Limit, MarkJoin, Project, Projection, RecursiveUnion,
+    Scan, Union,
+};
 use crate::properties::{Effects, outputs};
 use crate::scalar::DataType;
 use crate::{ColumnId, ColumnSet, columns};
@@ -27,12 +30,23 @@ pub fn share_repeats(cx: &Cx, root: Plan) -> Plan {
         outlines: FxHashMap::default(),
         reached: FxHashMap::default(),
         shares: FxHashMap::default(),
+        may_stop_early: false,
     };
     if !finder.outline(&nodes) {
         return root;
     }
+    finder.may_stop_early = nodes.iter().any(stops_early);
     finder.find(root);
     finder.rebuilt(&nodes).unwrap_or(root)
+}
+
+/// Whether the operator may leave rows of an input unread, as a limit and an EXISTS do.
+fn stops_early(node: &AnyNode<'_>) -> bool {
+    let limit = node.get::<Limit>();
+    limit.is_some_and(|limit| limit.order.is_empty())
+        || node
+            .get::<MarkJoin>()
+            .is_some_and(|join| join.test.is_empty())
 }
 
 /// What equal subplans agree on, and is quick to find.
@@ -44,6 +58,8 @@ struct Outline {
     is_costly: bool,
     /// Whether it reads one that must not be shared, with no other hint between them.
     reads_barred: bool,
+    /// Whether it has a recursion or a table function.
+    may_be_endless: bool,
 }
 
 /// How a subplan is read, by the operators that remain.
@@ -67,6 +83,8 @@ struct Finder<'a> {
     reached: FxHashMap<Plan, Reads>,
     /// For each copy, the share that replaces it and the copy that this reads.
     shares: FxHashMap<Plan, (Share, Plan)>,
+    /// Whether the query may need only the first rows of a subplan, where a share computes all.
+    may_stop_early: bool,
 }
 
 impl Finder<'_> {
@@ -86,6 +104,7 @@ impl Finder<'_> {
                 hash: FxBuildHasher.hash_one((node.class().name(), table)),
                 is_costly: !is_cheap,
                 reads_barred: false,
+                may_be_endless: is(RecursiveUnion::class()) || is(FunctionScan::class()),
             };
             for input in node.inputs() {
                 let Some(below) = self.outlines.get(&input.bare()) else {
@@ -95,6 +114,7 @@ impl Finder<'_> {
                 own.hash = FxBuildHasher.hash_one((own.hash, below.hash));
                 own.is_costly |= below.is_costly;
                 own.reads_barred |= below.reads_barred;
+                own.may_be_endless |= below.may_be_endless;
                 if below.is_costly {
                     let count = reads.entry(below.hash).or_default();
                     *count += 1;
@@ -158,6 +178,7 @@ impl Finder<'_> {
             is_whole && self.outlines[&plan].is_costly && !self.outlines[&plan].reads_barred;
         (self.is_forced(plan) || (is_worthy && !self.reached[&plan].is_barred))
             && !class.is_physical()
+            && !(self.may_stop_early && self.outlines[&plan].may_be_endless)
             && cx.ask(plan, FreeColumns).is_empty()
             && !cx.ask(plan, Effects).volatile
     }

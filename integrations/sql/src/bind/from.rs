@@ -8,6 +8,7 @@ use sqlparser::ast::{self, TableFactor};
 
 use super::named::{alias_parts, rename};
 use super::scope::{Field, Mark, Range};
+use super::table_function::FunctionItem;
 use super::{Binder, Bound};
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
@@ -64,20 +65,31 @@ impl<'a> Binder<'a> {
                 index_directives,
                 inheritance: _,
             } => {
-                let (qualifiers, name) = Name::path(name)?;
+                let (path, (qualifiers, name)) = (name, Name::path(name)?);
                 refuse([
-                    (args.is_some(), &format!("the table function {name}")),
+                    (args.iter().any(|args| args.settings.is_some()), "SETTINGS"),
                     (
                         !with_hints.is_empty() || !index_directives.is_empty(),
                         "a hint on a table",
                     ),
                     (version.is_some(), "a table's version"),
-                    (*with_ordinality, "WITH ORDINALITY"),
+                    (
+                        *with_ordinality && args.is_none(),
+                        "WITH ORDINALITY after a table",
+                    ),
                     (!partitions.is_empty(), "PARTITION after a table"),
                     (json_path.is_some(), "a JSON path"),
                     (sample.is_some(), "TABLESAMPLE"),
                 ])
-                .and_then(|()| self.named_table(&qualifiers, &name, alias.as_ref()))
+                .and_then(|()| match args {
+                    Some(args) => self.function_item(FunctionItem::new(
+                        path,
+                        &args.args,
+                        *with_ordinality,
+                        alias.as_ref(),
+                    )?),
+                    None => self.named_table(&qualifiers, &name, alias.as_ref()),
+                })
                 .map_err(|error| error.at(name.span))
             }
             TableFactor::Derived {
@@ -129,6 +141,32 @@ impl<'a> Binder<'a> {
                     Some(alias),
                 )?;
                 Ok(rows)
+            }
+            TableFactor::Function {
+                lateral: _,
+                name,
+                args,
+                with_ordinality,
+                alias,
+            } => self.function_item(FunctionItem::new(
+                name,
+                args,
+                *with_ordinality,
+                alias.as_ref(),
+            )?),
+            TableFactor::UNNEST {
+                alias,
+                array_exprs,
+                with_offset: false,
+                with_offset_alias: None,
+                with_ordinality,
+            } if self.catalog.functions().table("unnest").is_some() => {
+                self.function_item(FunctionItem {
+                    name: Name::implied("unnest".into()),
+                    args: array_exprs.iter().collect(),
+                    with_ordinality: *with_ordinality,
+                    alias: alias.as_ref(),
+                })
             }
             TableFactor::UNNEST { .. } => Err(Error::unsupported("UNNEST")),
             other => Err(Error::unsupported(format!("in FROM, {}", excerpt(other)))),
@@ -232,7 +270,11 @@ impl<'a> Binder<'a> {
     }
 
     /// Makes an item's fields visible, and the item too if it has a name.
-    fn add_item(&mut self, mut range: Range, alias: Option<&ast::TableAlias>) -> Result<()> {
+    pub(super) fn add_item(
+        &mut self,
+        mut range: Range,
+        alias: Option<&ast::TableAlias>,
+    ) -> Result<()> {
         let mut span = sqlparser::tokenizer::Span::empty();
         if let Some(alias) = alias {
             let (name, new_names) = alias_parts(alias)?;

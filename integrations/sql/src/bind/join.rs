@@ -25,8 +25,18 @@ impl<'a> Binder<'a> {
             let (kind, constraint) = kind_of(join)?;
             let middle = self.level().scope.end();
             let earlier_cte = self.level().volatile_cte.take();
+            let left_end = self.now();
             let (mut left, mut right) = (rows.plan, self.table_factor(&join.relation)?.plan);
+            let right_end = self.now();
             let mut conditions = self.constraint(kind, constraint, start, middle)?;
+            self.bar_recursion(right_end..self.now(), "in a subquery")?;
+            let padded = match kind {
+                JoinKind::Left => left_end..right_end,
+                JoinKind::Right => work..left_end,
+                JoinKind::Full => work..right_end,
+                _ => 0..0,
+            };
+            self.bar_recursion(padded, "on the nullable side of an outer join")?;
             if kind != JoinKind::Inner {
                 self.run_one_sided_steps(&mut left, &mut right, &mut conditions)?;
             }
@@ -134,7 +144,7 @@ impl<'a> Binder<'a> {
         right: Plan,
         conditions: Vec<Condition>,
     ) -> Result<Plan> {
-        let is_lateral = self.source.mentions("lateral") && self.depends_on(right, left);
+        let is_lateral = self.depends_on(right, left);
         if is_lateral && matches!(kind, JoinKind::Right | JoinKind::Full) {
             return Err(Error::new(
                 "LATERAL cannot read the left side of a RIGHT or FULL JOIN",

@@ -14,6 +14,7 @@ use rules::scalar::Conjuncts;
 use rules::sharing::Sharing;
 use sqlparser::ast;
 
+use super::recursion::Recursion;
 use super::{Binder, Bound, bind_text};
 use crate::error::{Error, Result, refuse};
 use crate::name::Name;
@@ -23,17 +24,33 @@ use crate::name::Name;
 const MAX_REBOUND_WORK: usize = 2000;
 
 pub(super) struct Cte<'a> {
-    name: Name,
+    pub name: Name,
     definition: &'a ast::Cte,
     /// How many levels enclose the definition.
-    levels: usize,
+    pub levels: usize,
+    /// How many `WITH` queries its definition is bound among. Under `RECURSIVE`, later ones count.
+    pub visible_ctes: usize,
     is_recursive: bool,
-    is_open: bool,
+    /// While it is being bound, how many queries enclose its use.
+    pub opened_at: Option<usize>,
+    pub recursion: Option<Box<Recursion<'a>>>,
     is_used: bool,
     /// If it is volatile and has one row, the only copy. The whole body runs with that row.
     row: Option<Bound>,
     /// If it is large, the plan that all its uses read.
     only: Option<Bound>,
+}
+
+impl Cte<'_> {
+    /// Gives columns the names that the definition lists, and returns the query's own.
+    pub fn rename<'n>(
+        &self,
+        names: impl ExactSizeIterator<Item = &'n mut Arc<str>>,
+    ) -> Result<Name> {
+        let (name, new_names) = alias_parts(&self.definition.alias)?;
+        rename(names, new_names, &name)?;
+        Ok(name)
+    }
 }
 
 impl<'a> Binder<'a> {
@@ -73,8 +90,13 @@ impl<'a> Binder<'a> {
                 name,
                 definition,
                 levels,
+                visible_ctes: match recursive {
+                    true => outer + cte_tables.len(),
+                    false => self.ctes.len() + 1,
+                },
                 is_recursive: *recursive,
-                is_open: false,
+                opened_at: None,
+                recursion: None,
                 is_used: false,
                 row: None,
                 only: None,
@@ -99,19 +121,20 @@ impl<'a> Binder<'a> {
 
     /// The `WITH` query of this name, if there is one.
     pub(super) fn cte(&mut self, name: &Name) -> Result<Option<Bound>> {
-        let is_visible =
-            |cte: &Cte<'_>| name.matches(&cte.name.text) && (cte.is_recursive || !cte.is_open);
+        let is_visible = |cte: &Cte<'_>| {
+            name.matches(&cte.name.text) && (cte.is_recursive || cte.opened_at.is_none())
+        };
         let Some(index) = self.ctes.iter().rposition(is_visible) else {
             return Ok(None);
         };
         let Cte {
-            is_open,
+            opened_at,
             is_used,
             levels,
             ..
         } = self.ctes[index];
-        if is_open {
-            return Err(Error::unsupported("a recursive WITH query").at(name.span));
+        if opened_at.is_some() {
+            return self.self_reference(index, name).map(Some);
         }
         if let Some(row) = &self.ctes[index].row {
             return Ok(Some(self.copy_of_row(row)));
@@ -187,23 +210,21 @@ impl<'a> Binder<'a> {
 
     /// Binds a `WITH` query among the names that its definition can see.
     fn expand(&mut self, index: usize) -> Result<Bound> {
-        let later_ctes = self.ctes.split_off(index + 1);
+        let later_ctes = self.ctes.split_off(self.ctes[index].visible_ctes);
+        let start = self.now();
         let cte = &mut self.ctes[index];
         let (definition, is_repeat) = (cte.definition, cte.is_used);
         let inner_levels = self.levels.split_off(cte.levels);
-        (cte.is_open, cte.is_used) = (true, true);
+        (cte.opened_at, cte.is_used) = (Some(self.totals.query_depth), true);
+        cte.recursion = (cte.is_recursive).then(|| Box::new(Recursion::new(&definition.query)));
         let bound = self.repeating(is_repeat, |binder| binder.query(&definition.query));
-        self.ctes[index].is_open = false;
+        (self.ctes[index].opened_at, self.ctes[index].recursion) = (None, None);
+        self.excuse_recursion(start);
         self.ctes.extend(later_ctes);
         self.levels.extend(inner_levels);
 
         let mut bound = bound?;
-        let (name, new_names) = alias_parts(&definition.alias)?;
-        rename(
-            bound.columns.iter_mut().map(|(_, name)| name),
-            new_names,
-            &name,
-        )?;
+        self.ctes[index].rename(bound.columns.iter_mut().map(|(_, name)| name))?;
         Ok(bound)
     }
 
@@ -232,7 +253,7 @@ impl<'a> Binder<'a> {
             known.extend(
                 self.ctes
                     .iter()
-                    .filter(|cte| !cte.is_open)
+                    .filter(|cte| cte.opened_at.is_none())
                     .map(|cte| cte.name.text.to_string()),
             );
             let bare = known

@@ -11,14 +11,14 @@ use super::{Binder, Bound};
 use crate::error::{Error, Result};
 
 /// An input, with what its columns are computed from.
-struct Branch {
+pub(super) struct Branch {
     input: Plan,
-    exprs: Vec<Expr>,
+    pub exprs: Vec<Expr>,
 }
 
 impl<'a> Binder<'a> {
     pub(super) fn set_operations(&mut self, mut first: &'a SetExpr) -> Result<Bound> {
-        let mut rest = Vec::new();
+        let (mut rest, recursion) = (Vec::new(), self.recursion_of(first));
         while let SetExpr::SetOperation {
             left,
             op,
@@ -31,10 +31,14 @@ impl<'a> Binder<'a> {
                 SetQuantifier::Distinct | SetQuantifier::None => false,
                 _ => return Err(Error::unsupported(format!("{op} BY NAME"))),
             };
+            if let Some(index) = recursion {
+                return self.recursive_union(index, all, left, right);
+            }
             rest.push((*op, all, &**right));
             first = left;
         }
         rest.reverse();
+        let start = self.now();
         let mut result = self.body(first)?;
         for chain in rest.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             let (operator, all, _) = chain[0];
@@ -42,7 +46,15 @@ impl<'a> Binder<'a> {
             let mut types: Vec<DataType> = branches[0].exprs.iter().map(Expr::data_type).collect();
             let mut so_far = branches[0].exprs.clone();
             for (_, _, right) in chain {
+                let middle = self.now();
                 let bound = self.body(right)?;
+                let (barred, place) = match (operator, all) {
+                    (SetOperator::Union, _) | (SetOperator::Intersect, false) => (usize::MAX, ""),
+                    (SetOperator::Intersect, true) => (start, "in INTERSECT ALL"),
+                    (_, true) => (start, "in EXCEPT ALL"),
+                    (_, false) => (middle, "after EXCEPT"),
+                };
+                self.bar_recursion(barred..self.now(), place)?;
                 let branch = self.branch(&bound);
                 let wider = common_types(operator, &so_far, &branch.exprs)
                     .map_err(|error| error.at(start_of(right)))?;
@@ -68,7 +80,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Looks through a projection, to spare a second one and to see which strings are literals.
-    fn branch(&self, bound: &Bound) -> Branch {
+    pub(super) fn branch(&self, bound: &Bound) -> Branch {
         let ids = bound.columns.iter().map(|(id, _)| *id);
         if let Some(project) = self.cx.get::<Project>(bound.plan)
             && !project.items.iter().any(|(_, expr)| expr.is_volatile())
@@ -88,7 +100,15 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn combine(
+    /// A branch's rows in the columns `ids`.
+    pub(super) fn conformed(&self, branch: Branch, ids: &[ColumnId]) -> Result<Plan> {
+        let item = |(&id, expr)| Ok((id, check::coerce(expr, self.columns.data_type(id))?));
+        let items = ids.iter().zip(branch.exprs).map(item);
+        let project = Project::new(items.collect::<Result<_>>()?);
+        Ok(self.cx.add(project, [branch.input]))
+    }
+
+    pub(super) fn combine(
         &self,
         operator: SetOperator,
         all: bool,
@@ -106,18 +126,8 @@ impl<'a> Binder<'a> {
             })
             .collect();
         let ids: List<ColumnId> = columns.iter().map(|(id, _)| *id).collect();
-        let mut inputs = Vec::with_capacity(branches.len());
-        for Branch { input, exprs } in branches {
-            let items = ids
-                .iter()
-                .zip(types)
-                .zip(exprs)
-                .map(|((id, data_type), expr)| Ok((*id, check::coerce(expr, *data_type)?)));
-            inputs.push(
-                self.cx
-                    .add(Project::new(items.collect::<Result<_>>()?), [input]),
-            );
-        }
+        let inputs = branches.into_iter().map(|own| self.conformed(own, &ids));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let plan = match operator {
             SetOperator::Union => self.cx.add(Union::new(all, ids), inputs),
             SetOperator::Intersect => self.cx.add(Intersect::new(all, ids), inputs),
@@ -131,7 +141,11 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn common_types(operator: SetOperator, left: &[Expr], right: &[Expr]) -> Result<Vec<DataType>> {
+pub(super) fn common_types(
+    operator: SetOperator,
+    left: &[Expr],
+    right: &[Expr],
+) -> Result<Vec<DataType>> {
     if left.len() != right.len() {
         return Err(Error::new(format!(
             "the sides of {operator} have {} and {} columns",
@@ -149,7 +163,7 @@ fn common_types(operator: SetOperator, left: &[Expr], right: &[Expr]) -> Result<
         .collect()
 }
 
-fn start_of(body: &SetExpr) -> Span {
+pub(super) fn start_of(body: &SetExpr) -> Span {
     match body {
         SetExpr::Select(select) => select.select_token.0.span,
         SetExpr::Query(query) => crate::syntax::place_of_query(query),

@@ -11,6 +11,7 @@ use sqlparser::tokenizer::Span;
 
 use super::expr::chain;
 use super::named::volatile_cte_error;
+use super::table_function::Expansion;
 use super::{Binder, Clause};
 use crate::error::Result;
 
@@ -19,6 +20,8 @@ use crate::error::Result;
 pub(super) enum Step {
     Compute(ColumnId, Expr),
     Subquery(Subquery),
+    /// Also repeats the row.
+    Expand(Expansion),
 }
 
 #[derive(Clone)]
@@ -38,12 +41,34 @@ impl Step {
         match self {
             Self::Compute(_, expr) => Some(expr),
             Self::Subquery(subquery) => subquery.mark.as_mut().map(|(_, test)| test),
+            Self::Expand(_) => None,
+        }
+    }
+
+    pub fn volatile_cte(&self) -> Option<Span> {
+        match self {
+            Self::Subquery(subquery) => subquery.volatile_cte,
+            _ => None,
+        }
+    }
+
+    fn adds(&self, cx: &Cx) -> ColumnSet {
+        match self {
+            Self::Compute(id, _)
+            | Self::Subquery(Subquery {
+                mark: Some((id, _)),
+                ..
+            }) => ColumnSet::single(*id),
+            Self::Subquery(Subquery { plan, .. }) | Self::Expand(Expansion { scan: plan, .. }) => {
+                cx.ask(*plan, OutputColumns)
+            }
         }
     }
 
     pub fn reads(&self, cx: &Cx) -> ColumnSet {
         match self {
             Self::Compute(_, expr) => expr.columns().clone(),
+            Self::Expand(expansion) => cx.ask(expansion.scan, FreeColumns),
             Self::Subquery(Subquery { plan, on, mark, .. }) => {
                 let tested = mark.iter().map(|(_, test)| test.columns());
                 let reads =
@@ -147,15 +172,30 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// The table functions that wait for no other run side by side, as in PostgreSQL.
     pub(super) fn run_steps(
         &self,
-        plan: Plan,
+        mut plan: Plan,
         steps: impl IntoIterator<Item = Step>,
     ) -> Result<Plan> {
-        steps.into_iter().try_fold(plan, |plan, step| match step {
-            Step::Compute(id, expr) => Ok(self.extend(plan, &[(id, expr)])),
-            Step::Subquery(subquery) => self.run_subquery(plan, subquery),
-        })
+        let (mut calls, mut waiting, mut awaited) = (Vec::new(), Vec::new(), ColumnSet::new());
+        for step in steps {
+            let must_wait = !awaited.is_empty() && step.reads(self.cx).intersects(&awaited);
+            if must_wait || matches!(step, Step::Expand(_)) {
+                awaited.union_with(&step.adds(self.cx));
+            }
+            match step {
+                step if must_wait => waiting.push(step),
+                Step::Compute(id, expr) => plan = self.extend(plan, &[(id, expr)]),
+                Step::Subquery(subquery) => plan = self.run_subquery(plan, subquery)?,
+                Step::Expand(call) => calls.push(call),
+            }
+        }
+        plan = self.run_expansions(plan, &calls)?;
+        match waiting.is_empty() {
+            true => Ok(plan),
+            false => self.run_steps(plan, waiting),
+        }
     }
 
     /// A subquery that reads nothing of the row runs once, even if it is volatile, so it is a join.
@@ -184,9 +224,8 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn depends_on(&self, plan: Plan, outer: Plan) -> bool {
-        self.cx
-            .ask(plan, FreeColumns)
-            .intersects(&self.outputs(outer))
+        let free = self.cx.ask(plan, FreeColumns);
+        !free.is_empty() && free.intersects(&self.outputs(outer))
     }
 
     /// Adds computed columns to those of `plan`.

@@ -1,0 +1,118 @@
+//! Recursions. Each row is output as soon as it is found, so a limit ends an endless one.
+
+use std::rc::Rc;
+
+use planner_runtime::{Node, Plan};
+use rules::ColumnId;
+use rules::algebra::{RecursiveUnion, WorkingTable};
+use rustc_hash::FxHashSet;
+
+use super::{Execution, Executor, Layout, Row, Stream};
+use crate::error::Result;
+
+pub(super) fn register(executor: Executor) -> Executor {
+    executor
+        .with_operator::<RecursiveUnion>(recursion)
+        .with_operator::<WorkingTable>(working_table)
+}
+
+/// The rows that the last round of a running recursion added.
+pub(super) struct Working {
+    round: ColumnId,
+    layout: Layout,
+    rows: Vec<Row>,
+    /// That of the recursion in whose step this one runs.
+    parent: Option<Rc<Working>>,
+}
+
+fn working_table<'a>(
+    execution: &Execution<'a>,
+    node: Node<'a, WorkingTable>,
+) -> Result<Stream<'a>> {
+    let mut running = std::iter::successors(execution.working.as_ref(), |own| own.parent.as_ref());
+    let working = running.find(|working| working.round == node.round);
+    let working = working
+        .ok_or_else(|| execution.missing(node.round))?
+        .clone();
+    let position = |&(_, source): &(_, ColumnId)| {
+        let position = working.layout.position(source);
+        position.ok_or_else(|| execution.missing(source))
+    };
+    let positions: Vec<_> = node.columns.iter().map(position).collect::<Result<_>>()?;
+    let rows = (0..working.rows.len()).map(move |at| {
+        let row = &working.rows[at];
+        Ok(positions.iter().map(|&at| row[at].clone()).collect())
+    });
+    let layout = node.columns.iter().map(|(id, _)| *id).collect();
+    Ok(Stream::new(layout, rows))
+}
+
+fn recursion<'a>(execution: &Execution<'a>, node: Node<'a, RecursiveUnion>) -> Result<Stream<'a>> {
+    let seed = execution.select(execution.open(node.input(0))?, node.columns.iter().copied())?;
+    let layout = seed.layout().clone();
+    let rounds = Rounds {
+        execution: execution.clone(),
+        step: node.input(1),
+        round: node.round,
+        layout: layout.clone(),
+        current: Some(seed),
+        is_seed: true,
+        added: Vec::new(),
+        seen: (!node.all).then(FxHashSet::default),
+    };
+    Ok(Stream::new(layout, rounds))
+}
+
+struct Rounds<'a> {
+    execution: Execution<'a>,
+    step: Plan,
+    round: ColumnId,
+    layout: Layout,
+    /// `None` after the last row, or an error.
+    current: Option<Stream<'a>>,
+    is_seed: bool,
+    /// What `current` has added so far.
+    added: Vec<Row>,
+    seen: Option<FxHashSet<Row>>,
+}
+
+impl<'a> Rounds<'a> {
+    fn next_row(&mut self) -> Result<Option<Row>> {
+        while let Some(current) = &mut self.current {
+            match current.next().transpose()? {
+                Some(row) => {
+                    let seen = self.seen.as_mut();
+                    if seen.is_none_or(|seen| seen.insert(row.clone())) {
+                        self.added.push(row.clone());
+                        return Ok(Some(row));
+                    }
+                }
+                None if self.added.is_empty() && !self.is_seed => self.current = None,
+                None => self.current = Some(self.next_round()?),
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_round(&mut self) -> Result<Stream<'a>> {
+        self.is_seed = false;
+        // As under any outer row, the parts of the step that depend on none run only once.
+        let mut inside = self.execution.with_outer_row(Layout::default(), Row::new());
+        inside.working = Some(Rc::new(Working {
+            round: self.round,
+            layout: self.layout.clone(),
+            rows: std::mem::take(&mut self.added),
+            parent: inside.working.take(),
+        }));
+        inside.select(inside.open(self.step)?, self.layout.ids().iter().copied())
+    }
+}
+
+impl Iterator for Rounds<'_> {
+    type Item = Result<Row>;
+
+    fn next(&mut self) -> Option<Result<Row>> {
+        let row = self.next_row();
+        row.inspect_err(|_| self.current = None).transpose()
+    }
+}
