@@ -126,6 +126,7 @@ impl Provider for Cluster {
         work_in_place::<HashAggregate>(providers);
         work_in_place::<HashGroupingSets>(providers);
         work_in_place::<RowWindow>(providers);
+        work_in_place::<crate::physical::RowRecursiveUnion>(providers);
         work_in_place::<RowUnion>(providers);
         work_in_place::<HashIntersect>(providers);
         work_in_place::<HashExcept>(providers);

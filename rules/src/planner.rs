@@ -18,6 +18,7 @@ pub fn algebra_providers(providers: &mut Providers) {
     lookup::describe_scans(providers);
     ordered::describe(providers);
     sharing::narrow_shares(providers);
+    rewrite::recursion::narrow_recursions(providers);
     properties::register(providers);
 }
 

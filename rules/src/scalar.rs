@@ -24,6 +24,8 @@ mod like;
 mod parse;
 mod preimage;
 mod registry;
+mod series;
+mod table_function;
 mod value;
 mod window;
 
@@ -42,5 +44,6 @@ pub(crate) use like::prefix as like_prefix;
 pub(crate) use preimage::preimage;
 pub use registry::Functions;
 pub use rust_decimal::Decimal;
+pub use table_function::{TableCall, TableFunction, TableSignature};
 pub use value::Value;
 pub use window::{Frame, FrameBound, FrameUnits, WindowCall, WindowFunction};

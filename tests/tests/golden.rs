@@ -58,7 +58,7 @@ const UNCONDITIONAL: &str = "
     hash_grouping_sets row_window row_limit row_union hash_intersect hash_except
     gather_join broadcast_mark_join gather_apply gather_mark_apply shuffle_aggregate
     gather_grouping_sets shuffle_window gather_limit shuffle_union shuffle_intersect shuffle_except
-    exchange
+    exchange row_function_scan row_recursive_union row_working_table gather_recursive_union
 ";
 
 #[test]

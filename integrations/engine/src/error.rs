@@ -25,6 +25,12 @@ pub enum Error {
     /// An operator reads a column that neither an input nor an outer row has.
     #[error("the plan reads the column {0}, which nothing supplies")]
     MissingColumn(String),
+    /// The flag given to [`Execution::with_cancellation`](crate::Execution::with_cancellation) was raised.
+    #[error("the query was cancelled")]
+    Cancelled,
+    /// The operators went past [`Execution::with_row_budget`](crate::Execution::with_row_budget).
+    #[error("the query was stopped after its operators had output {0} rows")]
+    RowBudget(u64),
 }
 
 impl Error {

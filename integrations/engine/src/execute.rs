@@ -4,15 +4,18 @@ mod actual_rows;
 mod aggregate;
 mod candidates;
 mod frames;
+mod function_scan;
 mod in_list;
 mod intervals;
 mod join;
 mod lookup;
 mod partition_top;
+mod recursion;
 mod scan;
 mod seek;
 mod set_operation;
 mod sliding;
+mod stopping;
 mod stream;
 mod unary;
 mod window;
@@ -72,6 +75,8 @@ impl Executor {
             set_operation::register,
             seek::register,
             partition_top::register,
+            function_scan::register,
+            recursion::register,
         ];
         areas.into_iter().fold(
             Self {
@@ -112,6 +117,8 @@ impl Executor {
             state: Rc::default(),
             opening: None,
             outer: None,
+            working: None,
+            stopping: None,
         }
     }
 
@@ -146,6 +153,8 @@ pub struct Execution<'a> {
     /// The operator that is being run, if rows are counted by place.
     opening: Option<Rc<Opening<'a>>>,
     outer: Option<Rc<OuterRow>>,
+    working: Option<Rc<recursion::Working>>,
+    stopping: Option<Rc<stopping::Stopping>>,
 }
 
 impl<'a> Execution<'a> {
@@ -253,7 +262,7 @@ impl<'a> Execution<'a> {
             .or_default()
             .clone();
         let here = self.opening.as_ref().and_then(|opening| opening.counter());
-        stream.watched(self.cx, [Some(count), here])
+        self.stoppable(stream).watched(self.cx, [Some(count), here])
     }
 
     fn bind_all<'e>(

@@ -18,11 +18,13 @@ mod named;
 mod order;
 
 mod query;
+mod recursion;
 mod scope;
 mod select;
 mod set_operation;
 mod steps;
 mod subquery;
+mod table_function;
 mod unsupported;
 mod window;
 
@@ -145,6 +147,8 @@ struct Level<'a> {
     windows: window::Windows<'a>,
     /// Where a query inside has read a volatile `WITH` query from outside this level.
     volatile_cte: Option<Span>,
+    /// The name by which its `FROM` reads a recursive query that it is a part of.
+    self_reference: Option<crate::name::Name>,
 }
 
 /// Where an expression is, which decides what it may contain.

@@ -3,8 +3,8 @@
 use planner_runtime::{AnyNode, Cx, Operator, Providers};
 
 use super::{OwnWork, Summary, Work, repeating};
-use crate::algebra::{Apply, MarkApply, SetOp};
-use crate::estimate::RowCount;
+use crate::algebra::{Apply, MarkApply, RecursiveUnion, SetOp};
+use crate::estimate::{RECURSION_ROUNDS, RowCount};
 use crate::physical::{
     HashAggregate, HashGroupingSets, HashMarkJoin, IndexScan, NestedLoopMarkJoin, RowFilter,
     RowLimit, RowProject, RowSort, RowWindow, SeekScan, SortedAggregate, TableScan, TopN,
@@ -96,6 +96,14 @@ pub(super) fn register(providers: &mut Providers) {
         })
         .on::<OwnWork, Apply>(|cx, apply, _| repeating::work(cx, apply.erased()))
         .on::<OwnWork, MarkApply>(|cx, apply, _| repeating::work(cx, apply.erased()))
+        .on::<OwnWork, RecursiveUnion>(|cx, union, _| {
+            let output = Summary::of(cx, union.plan());
+            // The cost of its inputs has one run of the step.
+            let rerun = (RECURSION_ROUNDS - 1.0) * cx.ask(union.input(1), RowCount);
+            let stores = if union.all { 1.0 } else { 2.0 };
+            Work::new(output.rows, rerun + stores * BUILD_STEPS * output.rows)
+                .with_memory(output.bytes() / if union.all { RECURSION_ROUNDS } else { 1.0 })
+        })
         .on::<OwnWork, SetOp>(|cx, operation, _| {
             let output = Summary::of(cx, operation.plan());
             let input = Summary::new(input_rows(cx, operation.erased()), output.width);

@@ -18,6 +18,9 @@ pub(super) fn register(providers: &mut Providers) {
     row_by_row::<RowProject>(providers);
     row_by_row::<RowLimit>(providers);
     row_by_row::<RowUnion>(providers);
+    row_by_row::<super::RowFunctionScan>(providers);
+    row_by_row::<super::RowRecursiveUnion>(providers);
+    row_by_row::<super::RowWorkingTable>(providers);
     row_by_row::<Exchange>(providers);
     after_startup::<HashMarkJoin>(providers);
     after_startup::<NestedLoopMarkJoin>(providers);

@@ -18,6 +18,7 @@ const MAX_ROWS: usize = 5;
 pub(crate) fn register(providers: &mut Providers) {
     providers.on_any::<Legible>(|cx, _, ask| Labels(cx).debug(&format_args!("{}", ask.0)));
     providers.on_any::<Describe>(|cx, node, _| line(cx, node, Vec::new(), 0));
+    super::generating::register(providers);
     describe::<Scan>(providers, scan);
     describe::<Values>(providers, values);
     describe::<Filter>(providers, |cx, filter| {

@@ -13,8 +13,10 @@
 //! ```
 
 mod calls;
+mod table_call;
 
 pub use calls::{aggregate, call, frame, window};
+pub use table_call::table_call;
 
 use super::cast::is_castable;
 use super::{

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::{AggregateFunction, CustomAggregate, Function, WindowFunction, builtins};
+use super::{
+    AggregateFunction, CustomAggregate, Function, TableFunction, WindowFunction, builtins,
+};
 
 #[derive(Clone, Debug)]
 enum Entry {
     Scalar(Function),
     Aggregate(AggregateFunction),
     Window(WindowFunction),
+    Table(TableFunction),
 }
 
 /// The functions that queries can call, by name in any letter case. The default has the built-in
@@ -75,9 +78,23 @@ impl Functions {
     /// The window or aggregate function of this name.
     pub fn window(&self, name: &str) -> Option<WindowFunction> {
         match self.entry(name)? {
-            Entry::Scalar(_) => None,
+            Entry::Scalar(_) | Entry::Table(_) => None,
             Entry::Aggregate(function) => Some(WindowFunction::Aggregate(function.clone())),
             Entry::Window(function) => Some(function.clone()),
+        }
+    }
+
+    /// Adds a function that gives rows.
+    pub fn add_table(&mut self, function: TableFunction) {
+        self.entries
+            .insert(function.name().to_lowercase(), Entry::Table(function));
+    }
+
+    /// The table function of this name.
+    pub fn table(&self, name: &str) -> Option<&TableFunction> {
+        match self.entry(name)? {
+            Entry::Table(function) => Some(function),
+            _ => None,
         }
     }
 
@@ -122,6 +139,8 @@ impl Functions {
         for function in ranks.into_iter().chain(offsets) {
             entries.insert(function.name().to_owned(), Entry::Window(function));
         }
+        let series = super::series::generate_series();
+        entries.insert(series.name().to_owned(), Entry::Table(series));
         for (alias, name) in ALIASES {
             entries.insert((*alias).to_owned(), entries[*name].clone());
         }

@@ -208,6 +208,12 @@ impl<'a> Binder<'a> {
     fn scalar_call(&mut self, call: &Call<'a>) -> Result<Expr> {
         const SPECIAL: [&str; 4] = ["coalesce", "date", "grouping", "row"];
         let (name, functions) = (&call.name, self.catalog.functions());
+        if let Some(function) = functions.table(&name.text) {
+            return match call.is_plain() {
+                true => self.expanding_call(function, &call.args),
+                false => Err(not_an_aggregate(name)),
+            };
+        }
         let function = functions.scalar(&name.text);
         if function.is_none() && !SPECIAL.contains(&&*name.text) {
             return Err(name.unknown("function", functions.names().chain(SPECIAL)));

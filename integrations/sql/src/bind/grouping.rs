@@ -105,6 +105,7 @@ impl<'a> Binder<'a> {
         let owner = (0..=current)
             .rfind(|index| self.levels[*index].reads > before[*index].0)
             .unwrap_or(current);
+        self.bar_recursive_aggregate(owner)?;
         let (columns, level) = (self.columns, &mut self.levels[owner]);
         if !level.clause.is_after_grouping() {
             return Err(level.clause.forbids("an aggregate"));

@@ -145,7 +145,11 @@ impl<'a> Binder<'a> {
             if let Some(first) = inputs.first_mut().filter(|_| may_fail(node)) {
                 *first = self.keep(*first, selected.clone());
             }
-            guarded.insert(node.plan(), node.with_inputs(inputs));
+            let call = self.guarded_call(node, selected);
+            guarded.insert(
+                node.plan(),
+                call.unwrap_or_else(|| node.with_inputs(inputs)),
+            );
         }
         guarded[&plan]
     }
@@ -162,6 +166,8 @@ fn may_fail(node: AnyNode<'_>) -> bool {
     };
     node.get::<Filter>()
         .is_some_and(|filter| filter.predicate.may_fail())
+        || node.get::<rules::algebra::FunctionScan>().is_some()
+        || node.get::<rules::algebra::RecursiveUnion>().is_some()
         || node
             .get::<Project>()
             .is_some_and(|project| project.items.iter().any(|(_, expr)| expr.may_fail()))
