@@ -6,6 +6,7 @@ mod hazards;
 mod idioms;
 mod keyed;
 mod operators;
+mod recursion;
 mod sharing;
 mod values;
 

@@ -221,6 +221,7 @@ pub(crate) fn closed<const N: usize>(
     rows: usize,
     mut value: impl FnMut(DataType) -> Value,
 ) -> [Plan; N] {
+    let plans = crate::working_rows::with_working_rows(cx, plans, &mut value);
     let free = cx.ask(plans[0], FreeColumns);
     if free.is_empty() {
         return plans;

@@ -19,6 +19,7 @@ mod trial;
 mod verifier;
 mod watcher;
 mod whole_query;
+mod working_rows;
 
 pub use generate::Generator;
 pub use mutation::{Fate, MutationReport};

@@ -12,6 +12,8 @@ use rules::{ColumnId, List};
 use crate::machines::spread;
 
 const UNDETERMINED: &str = "a limit falls between two tied rows";
+/// Far more than any generated plan handles, unless a wrong rule has made its recursion endless.
+const MAX_ROWS: u64 = 2_000_000;
 
 /// The plan, with a member in place of each set of the memo, and with the sorts and exchanges that
 /// the search would have put where an input is asked for what it does not deliver.
@@ -75,7 +77,7 @@ pub(crate) fn rows(
     plan: Plan,
     ids: &[ColumnId],
 ) -> Result<Vec<Row>, Error> {
-    let stream = executor.start(cx).open(plan)?;
+    let stream = executor.start(cx).with_row_budget(MAX_ROWS).open(plan)?;
     let position = |&id| {
         stream
             .layout()

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use planner_runtime::{Operator, Plan};
 use rules::algebra::{
-    Aggregate, Apply, ColumnList, Direction, Except, Filter, GroupingSets, Intersect, Join,
-    JoinKind, Limit, MarkApply, MarkJoin, Opaque, Project, Projection, Scan, ScanColumn, SortKey,
-    SortOrder, Union, Values, Window,
+    Aggregate, Apply, ColumnList, Direction, Except, Filter, FunctionScan, GroupingSets, Intersect,
+    Join, JoinKind, Limit, MarkApply, MarkJoin, Opaque, Project, Projection, RecursiveUnion, Scan,
+    ScanColumn, SortKey, SortOrder, Union, Values, Window, WorkingTable,
 };
 use rules::catalog::Table;
 use rules::properties::UniqueKeys;
@@ -43,6 +43,9 @@ pub(crate) fn standard_operators() -> Vec<Recipe> {
         recipe::<Apply>(4, |g| g.join(true, Apply::new)),
         recipe::<MarkApply>(3, |g| g.mark_join(true, MarkApply::new)),
         recipe::<Opaque>(1, crate::opaque::generate),
+        recipe::<FunctionScan>(1, |g| g.function_scan()),
+        recipe::<RecursiveUnion>(1, |g| g.recursive_union()),
+        recipe::<WorkingTable>(0, |g| g.working_table()),
         // Only a planner that can implement shares makes them.
         recipe::<Share>(0, |g| g.share()),
     ]
@@ -153,7 +156,7 @@ impl Generator<'_> {
     }
 
     /// The columns that are wanted of this operator, or else some new ones.
-    fn own_columns(&mut self, name: &str) -> Vec<ColumnId> {
+    pub(super) fn own_columns(&mut self, name: &str) -> Vec<ColumnId> {
         self.slot.wanted.clone().unwrap_or_else(|| {
             let count = self.one_of([(9, 1), (9, 2), (3, 3), (2, 0)]);
             (0..count)
