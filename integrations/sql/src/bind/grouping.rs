@@ -28,6 +28,8 @@ pub(super) struct Grouping<'a> {
     outputs: FxHashMap<Expr, ColumnId>,
     /// Keys with subqueries or volatile calls, which only their text identifies.
     written_keys: Vec<(&'a ast::Expr, ColumnId)>,
+    /// Selected items that are keys by their name or position, which only their address identifies.
+    selected_keys: Vec<(&'a ast::Expr, ColumnId)>,
     /// The sets and the column that tells them apart, if there are several.
     sets: Option<(Vec<ColumnSet>, ColumnId)>,
     calls: Vec<(ColumnId, AggregateCall)>,
@@ -81,11 +83,14 @@ impl<'a> Binder<'a> {
             .levels
             .last()
             .filter(|level| level.clause.is_after_grouping())?;
-        let (_, output) = level
-            .grouping
-            .written_keys
-            .iter()
-            .find(|(key, _)| self.is_same_text(key, expr))?;
+        let (mut selected, mut written) = (
+            level.grouping.selected_keys.iter(),
+            level.grouping.written_keys.iter(),
+        );
+        let is_twin = |id| !level.grouping.outputs.values().any(|own| *own == id);
+        let (_, output) = selected
+            .find(|(item, id)| std::ptr::eq(*item, expr) && is_twin(*id))
+            .or_else(|| written.find(|(key, _)| self.is_same_text(key, expr)))?;
         Some(self.columns.expr(*output))
     }
 

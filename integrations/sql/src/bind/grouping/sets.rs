@@ -29,6 +29,8 @@ struct Keys<'a, 'i> {
     extension: Extension,
     exprs: Vec<(Expr, ColumnId)>,
     written: Vec<(&'a ast::Expr, ColumnId)>,
+    /// The selected items that are keys by their name or position.
+    selected: Vec<(&'a ast::Expr, ColumnId)>,
 }
 
 impl<'a> Binder<'a> {
@@ -50,6 +52,7 @@ impl<'a> Binder<'a> {
             extension: Extension::new(self.outputs(input)),
             exprs: Vec::new(),
             written: Vec::new(),
+            selected: Vec::new(),
         };
         let (sets, steps) = self.in_clause(Clause::GroupBy, |binder| {
             elements
@@ -88,6 +91,10 @@ impl<'a> Binder<'a> {
             .written
             .into_iter()
             .map(|(text, input)| (text, outputs[&input]))
+            .collect();
+        let selected = keys.selected.into_iter();
+        grouping.selected_keys = selected
+            .map(|(item, input)| (item, outputs[&input]))
             .collect();
         grouping.sets = has_sets.then(|| {
             let sets = sets
@@ -160,6 +167,9 @@ impl<'a> Binder<'a> {
         {
             return Ok(*id);
         }
+        if let Some((_, id)) = keys.selected.iter().find(|own| std::ptr::eq(own.0, text)) {
+            return Ok(*id);
+        }
         let steps = self.level().steps.len();
         let expr = match item {
             Some(item) => self.item(item)?,
@@ -170,6 +180,15 @@ impl<'a> Binder<'a> {
             item.map_or("key", |item| item.name.trim_matches('?')),
             &expr,
         );
+        if let Some(item) = item.filter(|_| !std::ptr::eq(text, key)) {
+            // Two items are two keys even if they are equal, so a set can have just one of them.
+            if keys.selected.iter().any(|(_, known)| *known == id) {
+                let twin = keys.extension.twin(self.columns, &item.name, expr);
+                keys.selected.push((text, twin));
+                return Ok(twin);
+            }
+            keys.selected.push((text, id));
+        }
         if expr.is_volatile() || self.level().steps.len() > steps {
             keys.written.push((text, id));
         }
