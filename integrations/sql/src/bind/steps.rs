@@ -129,6 +129,13 @@ impl Extension {
         })
     }
 
+    /// A second column with the values of `expr`.
+    pub fn twin(&mut self, columns: &rules::Columns, name: &str, expr: Expr) -> ColumnId {
+        let id = columns.fresh(name, expr.data_type());
+        self.computed.push((id, expr));
+        id
+    }
+
     pub fn computed(&self) -> &[(ColumnId, Expr)] {
         &self.computed
     }

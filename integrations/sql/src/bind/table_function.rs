@@ -141,6 +141,9 @@ impl<'a> Binder<'a> {
 
     /// Each row of `left` with each row that `right` has for it.
     fn paired(&self, left: Plan, right: Plan) -> Plan {
+        if left == self.unit() {
+            return right;
+        }
         let (kind, on) = (JoinKind::Inner, Conjuncts::empty());
         self.cx.add(Apply::new(kind, on), [left, right])
     }
