@@ -15,6 +15,9 @@ mod pages {
     #[doc = include_str!("../../docs/operators.md")]
     struct Operators;
 
+    #[doc = include_str!("../../docs/recursion.md")]
+    struct Recursion;
+
     #[doc = include_str!("../../docs/rules.md")]
     struct Rules;
 

@@ -120,6 +120,12 @@ impl Source {
                 ))
             });
         let (cause, span) = placed.unwrap_or((&message, self.end));
+        let found = cause.rsplit_once("in the query body, found: ");
+        if let Some(word) = found.map(|(_, word)| word.to_uppercase())
+            && ["SEARCH", "CYCLE"].contains(&&*word)
+        {
+            return Error::unsupported(format!("{word} after a WITH query")).at(span);
+        }
         let cause = cause
             .replacen("Expected: ", "expected ", 1)
             .replacen("found: EOF", "found the end of the text", 1)

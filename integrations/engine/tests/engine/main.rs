@@ -10,9 +10,11 @@ mod materialized;
 mod opening;
 mod operators;
 mod queries;
+mod recursion;
 mod sources;
 mod sqlite;
 mod sqlite_files;
+mod table_functions;
 mod values;
 
 use planner_runtime::PlannerBuilder;
