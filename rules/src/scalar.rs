@@ -26,7 +26,9 @@ mod parameter;
 mod parse;
 mod preimage;
 mod registry;
+mod series;
 pub(crate) mod sorted;
+mod table_function;
 mod value;
 mod window;
 
@@ -45,5 +47,6 @@ pub(crate) use like::prefix as like_prefix;
 pub(crate) use preimage::preimage;
 pub use registry::Functions;
 pub use rust_decimal::Decimal;
+pub use table_function::{TableCall, TableFunction, TableSignature};
 pub use value::Value;
 pub use window::{Frame, FrameBound, FrameExclusion, FrameUnits, WindowCall, WindowFunction};

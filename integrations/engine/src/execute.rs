@@ -4,15 +4,18 @@ mod actual_rows;
 mod aggregate;
 mod candidates;
 mod frames;
+mod function_scan;
 mod in_list;
 mod intervals;
 mod join;
 mod lookup;
 mod partition_top;
+mod recursion;
 mod scan;
 mod seek;
 mod set_operation;
 mod sliding;
+mod stopping;
 mod stream;
 mod unary;
 mod window;
@@ -74,6 +77,8 @@ impl Executor {
             seek::register,
             partition_top::register,
             write::register,
+            function_scan::register,
+            recursion::register,
         ];
         areas.into_iter().fold(
             Self {
@@ -121,6 +126,8 @@ impl Executor {
             opening: None,
             outer: None,
             values: None,
+            working: None,
+            stopping: None,
         }
     }
 
@@ -156,6 +163,8 @@ pub struct Execution<'a> {
     opening: Option<Rc<Opening<'a>>>,
     outer: Option<Rc<OuterRow>>,
     values: Option<Rc<[Value]>>,
+    working: Option<Rc<recursion::Working>>,
+    stopping: Option<Rc<stopping::Stopping>>,
 }
 
 impl<'a> Execution<'a> {
@@ -274,7 +283,7 @@ impl<'a> Execution<'a> {
             .or_default()
             .clone();
         let here = self.opening.as_ref().and_then(|opening| opening.counter());
-        stream.watched(self.cx, [Some(count), here])
+        self.stoppable(stream).watched(self.cx, [Some(count), here])
     }
 
     fn bind_all<'e>(

@@ -19,11 +19,13 @@ mod order;
 mod parameters;
 mod patterns;
 mod query;
+mod recursion;
 mod scope;
 mod select;
 mod set_operation;
 mod steps;
 mod subquery;
+mod table_function;
 mod unsupported;
 mod whole_row;
 mod window;
@@ -196,6 +198,8 @@ struct Level<'a> {
     windows: window::Windows<'a>,
     /// Where a query inside has read a volatile `WITH` query from outside this level.
     volatile_cte: Option<Span>,
+    /// The name by which its `FROM` reads a recursive query that it is a part of.
+    self_reference: Option<crate::name::Name>,
 }
 
 /// Where an expression is, which decides what it may contain.

@@ -10,10 +10,12 @@ mod materialized;
 mod opening;
 mod operators;
 mod queries;
+mod recursion;
 mod sources;
 mod sqlite;
 mod sqlite_files;
 mod statements;
+mod table_functions;
 mod values;
 mod writes;
 
