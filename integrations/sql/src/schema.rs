@@ -11,6 +11,7 @@ mod table;
 mod tokens;
 
 use rules::catalog::{Schema, View};
+use rules::scalar::Functions;
 
 use crate::error::{Error, Result, refuse};
 use crate::sqlite::quote;
@@ -49,8 +50,18 @@ const VIEW_ENDINGS: [&str; 5] = [
 /// # Ok::<(), ruleplan_sql::Error>(())
 /// ```
 pub fn read_schema(sql: &str) -> Result<Schema, Error> {
+    read(sql, None)
+}
+
+/// Like [`read_schema`], for a script and queries that use your own types and functions.
+pub fn read_schema_with(sql: &str, functions: &Functions) -> Result<Schema, Error> {
+    Ok(read(sql, Some(functions))?.with_functions(functions.clone()))
+}
+
+fn read(sql: &str, functions: Option<&Functions>) -> Result<Schema> {
     let text = sql.trim_start_matches('\u{feff}');
     let (mut lexer, mut tokens, mut script) = (Lexer::new(text), Vec::new(), Script::default());
+    script.functions = functions;
     while lexer.statement(&mut tokens)? {
         refuse_lost_semicolon(&tokens)?;
         let added = script.add(Cursor::new(text, &tokens));

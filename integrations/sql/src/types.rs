@@ -1,7 +1,8 @@
 //! The names of types.
 
-use rules::scalar::{DataType, Decimal};
-use sqlparser::ast::{self, CharacterLength, ExactNumberInfo, TimezoneInfo};
+use rules::scalar::types::TimestampTz;
+use rules::scalar::{DataType, Decimal, Functions};
+use sqlparser::ast::{self, ArrayElemTypeDef, CharacterLength, ExactNumberInfo, TimezoneInfo};
 use sqlparser::parser::Parser;
 
 use crate::error::{Error, Result, excerpt};
@@ -10,13 +11,37 @@ use crate::syntax::Source;
 
 /// The type that SQL spells so, such as `DECIMAL(7, 2)`.
 pub fn parse_type(text: &str) -> Result<DataType, Error> {
+    parse_type_in(text, Functions::builtin())
+}
+
+pub(crate) fn parse_type_in(text: &str, functions: &Functions) -> Result<DataType> {
     Source::read(text, |source| {
-        data_type(&source.parse(Parser::parse_data_type)?)
+        data_type(&source.parse(Parser::parse_data_type)?, functions)
     })
 }
 
-pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
+/// The innermost type of `type[]` or `type ARRAY`. PostgreSQL ignores sizes and dimensions.
+pub(crate) fn element_of(written: &ast::DataType) -> Option<&ast::DataType> {
+    use ArrayElemTypeDef::{Qualified, SquareBracket};
+    let inside = |outer| match outer {
+        &ast::DataType::Array(SquareBracket(ref inner, _) | Qualified(ref inner, _)) => {
+            Some(&**inner)
+        }
+        _ => None,
+    };
+    std::iter::successors(inside(written), |inner| inside(inner)).last()
+}
+
+pub(crate) fn data_type(written: &ast::DataType, functions: &Functions) -> Result<DataType> {
     use ast::DataType as T;
+    if let Some(element) = element_of(written) {
+        return data_type(element, functions).map(DataType::array);
+    }
+    let custom = |name: &str| {
+        functions
+            .data_type(name)
+            .filter(|found| found.is_extension())
+    };
     let known = match written {
         T::Bool | T::Boolean => Some(DataType::Boolean),
         T::TinyInt(_) | T::SmallInt(_) | T::Int2(_) => Some(DataType::SmallInt),
@@ -41,6 +66,7 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
         T::Timestamp(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) | T::Datetime(_) => {
             Some(DataType::Timestamp)
         }
+        T::Timestamp(..) => Some(DataType::of::<TimestampTz>()),
         T::Interval {
             fields: None,
             precision: None,
@@ -52,9 +78,9 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
             // sqlparser knows these only without quotes and without `pg_catalog`.
             "text" | "bpchar" => Some(DataType::TEXT),
             "date" => Some(DataType::Date),
-            _ => None,
+            name => custom(name),
         },
-        _ => None,
+        other => custom(&other.to_string()),
     };
     known.ok_or_else(|| {
         let names = [
@@ -70,6 +96,8 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
             "TIMESTAMP",
             "INTERVAL",
         ];
+        let custom = functions.types().map(|custom| custom.to_string());
+        let names = names.map(String::from).into_iter().chain(custom);
         Error::unsupported(format!("the type {}", excerpt(written)))
             .suggesting(&written.to_string(), names)
     })

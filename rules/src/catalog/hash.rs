@@ -1,15 +1,14 @@
 //! The hash that samples are drawn by. Stored samples depend on it, so it must never change.
 
+use std::hash::Hasher;
+
 use chrono::Datelike;
 
 use crate::scalar::Value;
 
 /// A hash that equal values share, on every machine and in every release.
 pub fn stable_hash(value: &Value) -> u64 {
-    let of_text = |text: &str| {
-        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        text.bytes().fold(0xcbf2_9ce4_8422_2325, step)
-    };
+    let of_text = |text: &str| Fnv::of(|state| state.write(text.as_bytes()));
     mixed(match value {
         Value::Null => 0x6e75_6c6c_6e75_6c6c,
         Value::Boolean(value) => u64::from(*value),
@@ -26,7 +25,35 @@ pub fn stable_hash(value: &Value) -> u64 {
         Value::Date(date) => date.num_days_from_ce() as u64,
         Value::Timestamp(at) => at.and_utc().timestamp_micros() as u64,
         Value::Interval(span) => span.total_micros() as u64,
+        Value::Array(elements) => elements
+            .iter()
+            .fold(0, |hash, element| mixed(hash) ^ stable_hash(element)),
+        Value::Custom(custom) if custom.is_identity() => of_text(&custom.to_string()),
+        // Its text would part equal values, so this is only as stable as the type's own hash.
+        Value::Custom(custom) => Fnv::of(|state| custom.feed(state)),
     })
+}
+
+/// FNV-1a.
+struct Fnv(u64);
+
+impl Fnv {
+    fn of(feed: impl FnOnce(&mut Self)) -> u64 {
+        let mut state = Self(0xcbf2_9ce4_8422_2325);
+        feed(&mut state);
+        state.finish()
+    }
+}
+
+impl Hasher for Fnv {
+    fn write(&mut self, bytes: &[u8]) {
+        let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01b3);
+        self.0 = bytes.iter().fold(self.0, step);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 /// The output function of SplitMix64.

@@ -4,7 +4,7 @@ use chrono::NaiveTime;
 use rust_decimal::prelude::{FromPrimitive, ToPrimitive};
 use rust_decimal::{Decimal, RoundingStrategy};
 
-use super::{DataType, DecimalSize, EvalError, Value};
+use super::{Conversion, DataType, DecimalSize, EvalError, Value};
 
 /// Whether SQL has a cast between the types.
 pub(super) fn is_castable(from: DataType, to: DataType) -> bool {
@@ -12,6 +12,10 @@ pub(super) fn is_castable(from: DataType, to: DataType) -> bool {
         (DataType::Opaque(_), _) | (_, DataType::Opaque(_)) => from == to || from == DataType::Null,
         (DataType::Text(_), _) | (_, DataType::Text(_)) => true,
         (DataType::Boolean, other) | (other, DataType::Boolean) if other.is_integer() => true,
+        (DataType::Array(from), DataType::Array(to)) => is_castable(from.element(), to.element()),
+        (DataType::Custom(_), _) | (_, DataType::Custom(_)) => {
+            to.includes(from) || Conversion::find(from, to).is_some()
+        }
         _ => from.common(to).is_some(),
     }
 }
@@ -28,6 +32,7 @@ impl Value {
                     None => self.clone(),
                 }
             }
+            (Self::Text(text), DataType::Array(_)) => Self::parse(text, target)?.cast(target)?,
             (Self::Text(text), _) => Self::parse(text, target)?,
             (_, DataType::Text(_)) => Self::from(self.to_string()).cast(target)?,
             (Self::Boolean(value), _) if target.is_integer() => Self::Int(i64::from(*value)),
@@ -53,7 +58,14 @@ impl Value {
             (Self::Decimal(_), DataType::Double) => Self::parse(&self.to_string(), target)?,
             (Self::Date(date), DataType::Timestamp) => date.and_time(NaiveTime::MIN).into(),
             (Self::Timestamp(at), DataType::Date) => at.date().into(),
+            (Self::Array(elements), DataType::Array(array)) => {
+                let elements = elements.iter().map(|value| value.cast(array.element()));
+                Self::Array(elements.collect::<Result<_, _>>()?)
+            }
             _ if self.data_type() == target => self.clone(),
+            _ if let Some(conversion) = Conversion::find(self.data_type(), target) => {
+                conversion.apply(self, target)?
+            }
             _ => {
                 return Err(EvalError::other(format!(
                     "cannot cast {} to {target}",

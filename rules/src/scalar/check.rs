@@ -232,7 +232,7 @@ pub fn like(expr: Expr, pattern: Expr, ignore_case: bool, escape: Option<char>) 
     ))
 }
 
-fn is_untyped(expr: &Expr) -> bool {
+pub(super) fn is_untyped(expr: &Expr) -> bool {
     expr.data_type() == DataType::Null
         || (expr.data_type() == DataType::TEXT && matches!(expr.as_literal(), Some(Value::Text(_))))
 }
@@ -265,7 +265,7 @@ fn conditions(inputs: Vec<Expr>) -> Checked<Vec<Expr>> {
     inputs.into_iter().map(condition).collect()
 }
 
-fn undefined(name: &str, args: &[Expr]) -> TypeError {
+pub(super) fn undefined(name: &str, args: &[Expr]) -> TypeError {
     let arguments = args.iter().map(Expr::data_type).collect();
     TypeError::Arguments {
         name: name.to_owned(),

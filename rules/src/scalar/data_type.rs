@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use super::{ArrayType, Conversion, CustomType};
+
 /// The digits of a `DECIMAL(precision, scale)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DecimalSize {
@@ -40,6 +42,10 @@ pub enum DataType {
     Interval,
     /// A type that only a host engine understands, under a number of its choosing.
     Opaque(u32),
+    /// An array of one dimension. [`DataType::array`] makes one.
+    Array(ArrayType),
+    /// A type that a [`CustomValue`](super::CustomValue) defines. [`DataType::of`] makes one.
+    Custom(CustomType),
 }
 
 impl DataType {
@@ -58,6 +64,7 @@ impl DataType {
         match self {
             Self::Decimal(_) => Self::DECIMAL,
             Self::Text(_) => Self::TEXT,
+            Self::Array(array) => array.element().base().array(),
             other => other,
         }
     }
@@ -87,6 +94,12 @@ impl DataType {
         matches!(self, Self::Text(_))
     }
 
+    /// Whether this is an array or a custom type, whose operators are all
+    /// [overloads](super::Functions::add_overload).
+    pub fn is_extension(self) -> bool {
+        matches!(self, Self::Array(_) | Self::Custom(_))
+    }
+
     /// The type to which both convert implicitly, if there is one.
     pub fn common(self, other: Self) -> Option<Self> {
         match (self, other) {
@@ -94,6 +107,11 @@ impl DataType {
             (Self::Null, typed) | (typed, Self::Null) => Some(typed),
             (Self::Text(_), Self::Text(_)) => Some(Self::TEXT),
             (Self::Date, Self::Timestamp) | (Self::Timestamp, Self::Date) => Some(Self::Timestamp),
+            (Self::Array(a), Self::Array(b)) => a.element().common(b.element()).map(Self::array),
+            (Self::Custom(_), _) | (_, Self::Custom(_)) => {
+                let target = |from, to| Conversion::is_implicit(from, to).then_some(to);
+                target(self, other.base()).or_else(|| target(other, self.base()))
+            }
             _ if self.numeric_rank()? >= other.numeric_rank()? => Some(self.base()),
             _ => Some(other.base()),
         }
@@ -105,6 +123,7 @@ impl DataType {
             || self == other.base()
             || other == Self::Null
             || (self.is_integer() && other.is_integer() && self.common(other) == Some(self))
+            || matches!((self, other), (Self::Array(a), Self::Array(b)) if a.element().includes(b.element()))
     }
 
     fn numeric_rank(self) -> Option<u8> {
@@ -138,6 +157,8 @@ impl fmt::Display for DataType {
             Self::Timestamp => "TIMESTAMP",
             Self::Interval => "INTERVAL",
             Self::Opaque(number) => return write!(f, "OPAQUE({number})"),
+            Self::Array(array) => return write!(f, "{}[]", array.element()),
+            Self::Custom(custom) => custom.name(),
         })
     }
 }

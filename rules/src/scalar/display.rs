@@ -132,13 +132,38 @@ impl Writer<'_, '_> {
             }
             ExprKind::Case => self.case(inputs),
             ExprKind::Coalesce => self.call("coalesce", inputs),
-            ExprKind::Call(function) if function.name() == "||" => {
-                self.f.write_str("(")?;
-                self.infix(expr, "||")?;
-                self.f.write_str(")")
-            }
-            ExprKind::Call(function) => self.call(function.name(), inputs),
+            ExprKind::Call(function) => self.function(function.name(), inputs),
         }
+    }
+
+    /// A function that is named by symbols is written as SQL's syntax has it.
+    fn function(&mut self, name: &str, args: &[Expr]) -> fmt::Result {
+        let is_operator = name.starts_with(|c: char| c.is_ascii_punctuation() && c != '_');
+        let end = match (name, args) {
+            ("ARRAY[]", _) => {
+                self.f.write_str("ARRAY[")?;
+                self.separated(args, ", ", Binding::Loosest)?;
+                "]"
+            }
+            ("[]" | "[:]", [container, subscripts @ ..]) => {
+                self.operand("", container, Binding::Product)?;
+                self.f.write_str("[")?;
+                self.separated(subscripts, ":", Binding::Loosest)?;
+                "]"
+            }
+            (_, [left, right]) if name.ends_with(" ANY") => {
+                self.operand("(", left, Binding::Comparison)?;
+                self.operand(&format!(" {name} ("), right, Binding::Loosest)?;
+                "))"
+            }
+            (_, [_, _]) if is_operator => {
+                self.f.write_str("(")?;
+                self.separated(args, &format!(" {name} "), Binding::Atom)?;
+                ")"
+            }
+            _ => return self.call(name, args),
+        };
+        self.f.write_str(end)
     }
 
     fn case(&mut self, inputs: &[Expr]) -> fmt::Result {
@@ -206,11 +231,12 @@ printable!(Expr => expr, Conjuncts => conjuncts, AggregateCall => aggregate, Win
 impl Value {
     /// Prints the value as a SQL literal.
     pub fn as_sql(&self) -> impl Display {
+        let escaped = || self.to_string().replace('\'', "''");
         fmt::from_fn(move |f| match self {
             Self::Boolean(value) => f.write_str(if *value { "TRUE" } else { "FALSE" }),
-            Self::Text(text) => write!(f, "'{}'", text.replace('\'', "''")),
-            Self::Date(_) | Self::Timestamp(_) | Self::Interval(_) => {
-                write!(f, "{} '{self}'", self.data_type())
+            Self::Text(_) | Self::Array(_) => write!(f, "'{}'", escaped()),
+            Self::Date(_) | Self::Timestamp(_) | Self::Interval(_) | Self::Custom(_) => {
+                write!(f, "{} '{}'", self.data_type(), escaped())
             }
             _ => Display::fmt(self, f),
         })

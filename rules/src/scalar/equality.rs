@@ -58,12 +58,19 @@ impl Equality {
     }
 
     /// Whether equal values of the type are identical. By default they are, except for doubles,
-    /// intervals, decimals without a scale, and opaque types.
+    /// intervals, decimals without a scale, opaque types, custom types that
+    /// [do not say so](super::CustomValue::IS_IDENTITY), and arrays of those.
     pub fn is_identity(&self, data_type: DataType) -> bool {
-        !matches!(
-            data_type,
-            DataType::Double | DataType::Decimal(None) | DataType::Interval | DataType::Opaque(_)
-        ) || self.identities.contains(&data_type)
+        let by_default = match data_type {
+            DataType::Double
+            | DataType::Decimal(None)
+            | DataType::Interval
+            | DataType::Opaque(_) => false,
+            DataType::Array(array) => self.is_identity(array.element()),
+            DataType::Custom(custom) => custom.is_identity(),
+            _ => true,
+        };
+        by_default || self.identities.contains(&data_type)
     }
 
     /// Whether each expression gives equal results on two rows that are equal in the columns

@@ -23,7 +23,19 @@ pub enum Volatility {
 pub struct Signature {
     pub(super) parameters: Vec<DataType>,
     pub(super) result: DataType,
+    pub(super) computed: Option<Computed>,
 }
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Computed(pub fn(&[DataType]) -> Option<Signature>);
+
+impl PartialEq for Computed {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::fn_addr_eq(self.0, other.0)
+    }
+}
+
+impl Eq for Computed {}
 
 impl Signature {
     /// A signature from the types of the parameters and of the result.
@@ -31,6 +43,16 @@ impl Signature {
         Self {
             parameters: parameters.into(),
             result,
+            computed: None,
+        }
+    }
+
+    /// A signature that is made for the types of the arguments, as that of `array_agg` is. A string
+    /// literal has no type yet, and is given as [`DataType::Null`].
+    pub fn computed(signature: fn(&[DataType]) -> Option<Self>) -> Self {
+        Self {
+            computed: Some(Computed(signature)),
+            ..Self::new([], DataType::Null)
         }
     }
 }

@@ -7,7 +7,7 @@ use std::num::IntErrorKind;
 
 use rust_decimal::Decimal;
 
-use super::{DataType, DecimalSize, EvalError, Value, cast};
+use super::{DataType, DecimalSize, EvalError, Value, array, cast};
 use interval::interval;
 pub(super) use interval::interval_from_fractions;
 use time::Written;
@@ -19,7 +19,7 @@ impl Value {
     /// `31 Jan 2024`. Other spellings are refused, as the day and the month could be mixed up.
     /// `BC` or `AD` may end a date or a timestamp. As in PostgreSQL, a zone after a time is dropped.
     pub fn parse(text: &str, data_type: DataType) -> Result<Self, EvalError> {
-        let invalid = || syntax_error(text, data_type);
+        let invalid = || EvalError::syntax(text, data_type);
         let trimmed = text.trim();
         let value = match data_type {
             DataType::Text(_) => Some(text.into()),
@@ -43,6 +43,8 @@ impl Value {
                 .and_then(|at| at.local())
                 .map(Self::Timestamp),
             DataType::Interval => interval(trimmed).map(Self::Interval),
+            DataType::Array(of) => return array::parse(text, of.element()),
+            DataType::Custom(custom) => return custom.parse(text),
             DataType::Null | DataType::Opaque(_) => None,
         };
         value.ok_or_else(invalid)
@@ -52,7 +54,7 @@ impl Value {
     pub fn parse_in_utc(text: &str) -> Result<Self, EvalError> {
         let at = Written::parse(text.trim()).and_then(|at| at.utc());
         at.map(Self::Timestamp)
-            .ok_or_else(|| syntax_error(text, DataType::Timestamp))
+            .ok_or_else(|| EvalError::syntax(text, DataType::Timestamp))
     }
 }
 
@@ -75,7 +77,7 @@ fn decimal(text: &str, size: Option<DecimalSize>) -> Result<Value, EvalError> {
     let Ok(value) = parsed else {
         return Err(match text.parse().is_ok_and(f64::is_finite) {
             true => EvalError::Overflow(data_type),
-            false => syntax_error(text, data_type),
+            false => EvalError::syntax(text, data_type),
         });
     };
     let fraction = digits.split_once('.').map_or("", |(_, fraction)| fraction);
@@ -91,9 +93,12 @@ fn decimal(text: &str, size: Option<DecimalSize>) -> Result<Value, EvalError> {
     cast::decimal(value, size)
 }
 
-fn syntax_error(text: &str, data_type: DataType) -> EvalError {
-    EvalError::Syntax {
-        text: text.into(),
-        data_type,
+impl EvalError {
+    /// The failure to read `text` as a value of the type.
+    pub fn syntax(text: &str, data_type: DataType) -> Self {
+        Self::Syntax {
+            text: text.into(),
+            data_type,
+        }
     }
 }

@@ -1,9 +1,14 @@
 //! Finds functions by name.
 
+mod overloads;
+mod type_names;
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::{AggregateFunction, CustomAggregate, Function, WindowFunction, builtins};
+use super::{
+    AggregateFunction, CustomAggregate, DataType, Function, WindowFunction, builtins, types,
+};
 
 #[derive(Clone, Debug)]
 enum Entry {
@@ -12,8 +17,9 @@ enum Entry {
     Window(WindowFunction),
 }
 
-/// The functions that queries can call, by name in any letter case. The default has the built-in
-/// ones, and one that is added replaces any other of its name.
+/// The functions, operators and custom types that queries can use, by name in any letter case. The
+/// default has the built-in ones. A function replaces any other of its name, unless it is added as
+/// an [overload](Self::add_overload).
 ///
 /// ```
 /// use rules::scalar::{DataType, Function, Functions, Signature, Volatility};
@@ -26,6 +32,9 @@ enum Entry {
 #[derive(Clone, Debug)]
 pub struct Functions {
     entries: BTreeMap<String, Entry>,
+    /// The scalar functions that share their name with an entry.
+    overloads: BTreeMap<String, Vec<Function>>,
+    types: BTreeMap<String, DataType>,
 }
 
 impl Default for Functions {
@@ -43,6 +52,7 @@ impl Functions {
 
     /// Adds a scalar function.
     pub fn add_scalar(&mut self, function: Function) {
+        self.overloads.remove(&function.name().to_lowercase());
         self.entries
             .insert(function.name().to_lowercase(), Entry::Scalar(function));
     }
@@ -54,7 +64,7 @@ impl Functions {
             .insert(function.name().to_lowercase(), Entry::Aggregate(function));
     }
 
-    /// The scalar function of this name.
+    /// The first scalar function of this name. [`call`](Self::call) also sees its overloads.
     pub fn scalar(&self, name: &str) -> Option<&Function> {
         if let Entry::Scalar(function) = self.entry(name)? {
             Some(function)
@@ -125,7 +135,13 @@ impl Functions {
         for (alias, name) in ALIASES {
             entries.insert((*alias).to_owned(), entries[*name].clone());
         }
-        Self { entries }
+        let mut functions = Self {
+            entries,
+            overloads: BTreeMap::new(),
+            types: BTreeMap::new(),
+        };
+        types::register(&mut functions);
+        functions
     }
 }
 

@@ -9,7 +9,7 @@ use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
-use super::{DataType, Interval, calendar};
+use super::{AnyValue, DataType, Interval, array, calendar};
 
 /// A SQL value. Integers of every width are `Int`; an expression's type says when they overflow.
 ///
@@ -37,7 +37,13 @@ pub enum Value {
     Timestamp(NaiveDateTime),
     /// A span of time.
     Interval(Interval),
+    /// The elements of an array.
+    Array(Arc<[Value]>),
+    /// A value of a [custom](super::CustomValue) type.
+    Custom(AnyValue),
 }
+
+const _: () = assert!(size_of::<Value>() <= 24);
 
 impl Value {
     /// Whether this is NULL.
@@ -78,7 +84,8 @@ impl Value {
     pub fn to_f64(&self) -> Option<f64> {
         let day = |date: NaiveDate| f64::from(date.num_days_from_ce());
         match self {
-            Self::Null | Self::Text(_) => None,
+            Self::Null | Self::Text(_) | Self::Array(_) => None,
+            Self::Custom(value) => value.to_f64(),
             Self::Boolean(value) => Some(f64::from(*value)),
             Self::Int(value) => Some(*value as f64),
             Self::Decimal(value) => value.to_f64(),
@@ -104,6 +111,8 @@ impl Value {
             Self::Date(_) => DataType::Date,
             Self::Timestamp(_) => DataType::Timestamp,
             Self::Interval(_) => DataType::Interval,
+            Self::Array(elements) => array::type_of(elements),
+            Self::Custom(value) => DataType::Custom(value.custom_type()),
         }
     }
 
@@ -114,6 +123,12 @@ impl Value {
             (Self::Double(a), Self::Double(b)) => a.to_bits() == b.to_bits(),
             (Self::Interval(a), Self::Interval(b)) => {
                 a == b && (a.months, a.days) == (b.months, b.days)
+            }
+            (Self::Array(a), Self::Array(b)) => {
+                a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.is_identical(b))
+            }
+            (Self::Custom(a), Self::Custom(b)) => {
+                self == other && (a.is_identity() || a.to_string() == b.to_string())
             }
             _ => self == other,
         }
@@ -129,7 +144,19 @@ impl Value {
             Self::Date(_) => 5,
             Self::Timestamp(_) => 6,
             Self::Interval(_) => 7,
-            Self::Null => 8,
+            Self::Array(_) => 8,
+            Self::Custom(_) => 9,
+            Self::Null => 10,
+        }
+    }
+
+    /// Apart from `cmp`, which could not be inlined if it were recursive.
+    #[inline(never)]
+    fn cmp_others(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Array(a), Self::Array(b)) => a.cmp(b),
+            (Self::Custom(a), Self::Custom(b)) => a.compare(b),
+            _ => self.rank().cmp(&other.rank()),
         }
     }
 }
@@ -155,7 +182,7 @@ impl Ord for Value {
             (Self::Date(a), Self::Date(b)) => a.cmp(b),
             (Self::Timestamp(a), Self::Timestamp(b)) => a.cmp(b),
             (Self::Interval(a), Self::Interval(b)) => a.cmp(b),
-            _ => self.rank().cmp(&other.rank()),
+            _ => self.cmp_others(other),
         }
     }
 }
@@ -188,6 +215,8 @@ impl Hash for Value {
             Self::Date(value) => value.hash(state),
             Self::Timestamp(value) => value.hash(state),
             Self::Interval(value) => value.hash(state),
+            Self::Array(elements) => elements.hash(state),
+            Self::Custom(value) => value.feed(state),
         }
     }
 }
@@ -206,6 +235,8 @@ impl fmt::Display for Value {
             Self::Date(date) => calendar::write(f, *date, None),
             Self::Timestamp(at) => calendar::write(f, at.date(), Some(at.time())),
             Self::Interval(value) => write!(f, "{value}"),
+            Self::Array(elements) => array::write(f, elements),
+            Self::Custom(value) => write!(f, "{value}"),
         }
     }
 }

@@ -64,6 +64,7 @@ fn write_csv(names: &[&str], rows: Stream<'_>, out: &mut impl Write) -> Result<(
         let cell = |value: &Value| match value {
             Value::Null => String::new(),
             Value::Text(text) => inert(text),
+            Value::Custom(custom) => inert(&custom.to_string()),
             other => other.to_string(),
         };
         writer
@@ -110,6 +111,10 @@ fn json_value(value: &Value) -> String {
         Value::Null => "null".to_owned(),
         Value::Boolean(_) | Value::Int(_) | Value::Decimal(_) => value.to_string(),
         Value::Double(number) if number.is_finite() => json!(number).to_string(),
+        Value::Array(elements) => {
+            let elements: Vec<_> = elements.iter().map(json_value).collect();
+            format!("[{}]", elements.join(","))
+        }
         _ => json!(value.to_string()).to_string(),
     }
 }

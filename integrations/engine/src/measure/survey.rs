@@ -125,6 +125,7 @@ fn text_length(value: &Value) -> usize {
         }
         Value::Date(_) => 10,
         Value::Timestamp(_) => 19,
+        Value::Array(_) | Value::Custom(_) => value.to_string().len(),
         _ => 1,
     }
 }

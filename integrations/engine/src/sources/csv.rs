@@ -134,6 +134,7 @@ fn spelling(column: &TableColumn) -> &'static str {
     match column.data_type {
         DataType::Date => "; write dates as 2024-01-31",
         DataType::Timestamp => "; write times as 2024-01-31 13:45:00",
+        DataType::Array(_) => "; write arrays as {1,2}",
         DataType::Boolean => "; write true or false",
         number if number.is_integer() => {
             "; write whole numbers as 1234, and leave a cell empty for NULL"

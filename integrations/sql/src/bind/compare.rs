@@ -4,21 +4,21 @@ use rules::scalar::{CompareOp, Expr, IsTest, check};
 use sqlparser::ast::{self, BinaryOperator, InTarget};
 
 use super::Binder;
+use super::array::any_element;
 use super::call::arguments_of;
-use super::expr::{cast, negate_if};
+use super::expr::negate_if;
 use super::order::without_parentheses;
-use crate::error::{Error, Result, excerpt};
-use crate::syntax::place_of;
+use crate::error::{Error, Result};
 
-pub(super) fn comparison(operator: &BinaryOperator) -> Result<CompareOp> {
-    Ok(match operator {
+pub(super) fn comparison(operator: &BinaryOperator) -> Option<CompareOp> {
+    Some(match operator {
         BinaryOperator::Eq => CompareOp::Eq,
         BinaryOperator::NotEq => CompareOp::NotEq,
         BinaryOperator::Lt => CompareOp::Lt,
         BinaryOperator::LtEq => CompareOp::LtEq,
         BinaryOperator::Gt => CompareOp::Gt,
         BinaryOperator::GtEq => CompareOp::GtEq,
-        other => return Err(Error::unsupported(format!("the operator {other}"))),
+        _ => return None,
     })
 }
 
@@ -211,23 +211,19 @@ impl<'a> Binder<'a> {
             }
             other => (other, None),
         };
-        let op = comparison(operator)?;
+        let unsupported = || Error::unsupported(format!("the operator {operator} with ANY or ALL"));
+        let op = comparison(operator).ok_or_else(unsupported)?;
         let op = if all { op.negated() } else { op };
         let any = match array {
             ast::Expr::Subquery(query) => self.any_row(left, op, query)?,
             ast::Expr::Array(array) if let Some(item_type) = item_type => {
+                let item_type = self.cast_target(item_type)?;
                 let items = self.exprs(&array.elem)?.into_iter();
-                let items = items.map(|item| cast(item, item_type));
-                self.any_value(left, op, items.collect::<Result<_>>()?)?
+                let items = items.map(|item| check::cast(item, item_type));
+                self.any_value(left, op, items.collect::<Result<_, _>>()?)?
             }
             ast::Expr::Array(array) => self.any_item(left, op, &array.elem)?,
-            other => {
-                let message = format!(
-                    "ANY and ALL take a subquery or ARRAY[...], not {}",
-                    excerpt(other)
-                );
-                return Err(Error::new(message).at(place_of(other)));
-            }
+            other => any_element(self.expr(left)?, op, self.expr(other)?)?,
         };
         negate_if(all, any)
     }

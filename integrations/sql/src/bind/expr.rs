@@ -3,14 +3,16 @@
 use rules::scalar::{ArithmeticOp, DataType, Expr, IsTest, TypeError, check};
 use sqlparser::ast::{self, BinaryOperator, CastKind, UnaryOperator};
 
+use super::array::collected_query;
 use super::call::{arguments_of, builtin};
 use super::compare::{comparison, single};
 use super::literal;
+use super::order::without_parentheses;
 use super::{Binder, Clause};
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
 use crate::syntax::place_of;
-use crate::types::{check_collation, data_type};
+use crate::types::{check_collation, data_type, element_of};
 
 /// The operands of `a op b op ...` from left to right, whatever the parentheses.
 pub(super) fn chain<'e>(expr: &'e ast::Expr, operator: &BinaryOperator) -> Vec<&'e ast::Expr> {
@@ -29,6 +31,22 @@ pub(super) fn chain<'e>(expr: &'e ast::Expr, operator: &BinaryOperator) -> Vec<&
 
 pub(super) fn negate_if(negated: bool, expr: Expr) -> Result<Expr> {
     Ok(if negated { check::not(expr)? } else { expr })
+}
+
+/// The built-in function that an operator stands for.
+fn function_of(operator: &BinaryOperator) -> Option<&'static str> {
+    use BinaryOperator as B;
+    Some(match operator {
+        B::StringConcat => "||",
+        B::BitwiseAnd => "bitwise_and",
+        B::BitwiseOr => "bitwise_or",
+        B::PGBitwiseXor => "bitwise_xor",
+        B::PGBitwiseShiftLeft => "shift_left",
+        B::PGBitwiseShiftRight => "shift_right",
+        B::PGExp => "power",
+        B::PGStartsWith => "starts_with",
+        _ => return None,
+    })
 }
 
 impl<'a> Binder<'a> {
@@ -91,7 +109,10 @@ impl<'a> Binder<'a> {
                 data_type,
                 value,
                 uses_odbc_syntax: _,
-            }) => cast(literal::value(&value.value)?, data_type),
+            }) => Ok(check::cast(
+                literal::value(&value.value)?,
+                self.cast_target(data_type)?,
+            )?),
             E::Interval(interval) => literal::interval(interval),
             E::UnaryOp { op, expr } => self.unary(op, expr),
             E::BinaryOp { left, op, right } => match op {
@@ -157,7 +178,7 @@ impl<'a> Binder<'a> {
                 expr,
                 data_type,
                 format: None,
-            } => cast(self.expr(expr)?, data_type),
+            } => self.cast(expr, data_type),
             E::Collate { expr, collation } => {
                 check_collation(collation)?;
                 Ok(check::coerce(self.expr(expr)?, DataType::TEXT)?)
@@ -171,11 +192,18 @@ impl<'a> Binder<'a> {
             } => self.case(operand.as_deref(), conditions, else_result.as_deref()),
             E::Exists { subquery, negated } => negate_if(*negated, self.exists(subquery)?),
             E::Subquery(query) => single(self.row_subquery(query)?),
+            E::Function(function) if let Some(query) = collected_query(function) => {
+                self.collect_query(query)
+            }
             E::Function(function) => self.function(function),
             E::Tuple(_) => Err(Error::unsupported("a row outside a comparison")),
-            E::Array(_) => Err(Error::unsupported("an array outside ANY and ALL")),
+            E::Array(array) => self.array(array, None),
+            E::CompoundFieldAccess { root, access_chain } => self.subscripted(root, access_chain),
             E::SimilarTo { .. } => Err(Error::unsupported("SIMILAR TO")),
-            E::AtTimeZone { .. } => Err(Error::unsupported("AT TIME ZONE")),
+            E::AtTimeZone {
+                timestamp,
+                time_zone,
+            } => self.call_builtin("timezone", [&**time_zone, &**timestamp]),
             _ => self
                 .special_call(expr)?
                 .ok_or_else(|| Error::unsupported(format!("the expression {}", excerpt(expr)))),
@@ -231,7 +259,11 @@ impl<'a> Binder<'a> {
             exponents.push(&**right);
             base = left;
         }
-        let base = check::negate(self.expr(base)?)?;
+        let base = self.expr(base)?;
+        let base = match base.data_type().is_extension() {
+            true => self.overload("-", vec![base])?,
+            false => check::negate(base)?,
+        };
         exponents.into_iter().try_rfold(base, |base, exponent| {
             builtin("power", vec![base, self.expr(exponent)?])
         })
@@ -250,20 +282,16 @@ impl<'a> Binder<'a> {
             B::Multiply => ArithmeticOp::Multiply,
             B::Divide => ArithmeticOp::Divide,
             B::Modulo => ArithmeticOp::Remainder,
-            B::StringConcat => return self.call_builtin("||", [left, right]),
-            B::BitwiseAnd => return self.call_builtin("bitwise_and", [left, right]),
-            B::BitwiseOr => return self.call_builtin("bitwise_or", [left, right]),
-            B::PGBitwiseXor => return self.call_builtin("bitwise_xor", [left, right]),
-            B::PGBitwiseShiftLeft => return self.call_builtin("shift_left", [left, right]),
-            B::PGBitwiseShiftRight => return self.call_builtin("shift_right", [left, right]),
-            B::PGExp => return self.call_builtin("power", [left, right]),
-            B::PGStartsWith => return self.call_builtin("starts_with", [left, right]),
+            _ if let Some(name) = function_of(operator) => {
+                return self.operator([left, right], operator, |args| builtin(name, args.into()));
+            }
             B::PGLikeMatch | B::PGNotLikeMatch | B::PGILikeMatch | B::PGNotILikeMatch => {
                 let ignore_case = matches!(operator, B::PGILikeMatch | B::PGNotILikeMatch);
                 let negated = matches!(operator, B::PGNotLikeMatch | B::PGNotILikeMatch);
                 return negate_if(negated, self.like(left, right, ignore_case, None)?);
             }
-            _ => return self.compare(left, comparison(operator)?, right),
+            _ if let Some(op) = comparison(operator) => return self.compare(left, op, right),
+            _ => return self.catalog_operator([left, right], operator),
         };
         // PostgreSQL reads `~a + b` as `~(a + b)`, and sqlparser as `(~a) + b`.
         let last = if let ast::Expr::BinaryOp { right, .. } = left {
@@ -279,7 +307,9 @@ impl<'a> Binder<'a> {
             }
         );
         refuse([(is_unclear, "~ before arithmetic without parentheses")])?;
-        Ok(check::arithmetic(op, self.expr(left)?, self.expr(right)?)?)
+        self.operator([left, right], operator, |[left, right]| {
+            Ok(check::arithmetic(op, left, right)?)
+        })
     }
 
     fn like(
@@ -377,16 +407,28 @@ impl<'a> Binder<'a> {
             Ok(expr)
         }
     }
-}
 
-pub(super) fn cast(expr: Expr, target: &ast::DataType) -> Result<Expr> {
-    let rounds = matches!(
-        target,
-        ast::DataType::Timestamp(Some(0..6), _) | ast::DataType::Datetime(Some(0..6))
-    );
-    refuse([(
-        rounds,
-        "a cast to a timestamp of fewer than 6 fractional digits",
-    )])?;
-    Ok(check::cast(expr, data_type(target)?)?)
+    /// The type that a cast names.
+    pub(super) fn cast_target(&self, target: &ast::DataType) -> Result<DataType> {
+        let rounds = matches!(
+            element_of(target).unwrap_or(target),
+            ast::DataType::Timestamp(Some(0..6), _) | ast::DataType::Datetime(Some(0..6))
+        );
+        refuse([(
+            rounds,
+            "a cast to a timestamp of fewer than 6 fractional digits",
+        )])?;
+        data_type(target, self.catalog.functions())
+    }
+
+    fn cast(&mut self, arg: &'a ast::Expr, target: &ast::DataType) -> Result<Expr> {
+        let target = self.cast_target(target)?;
+        let arg = match without_parentheses(arg) {
+            ast::Expr::Array(array) if self.written_key(arg).is_none() => {
+                self.array(array, target.element())?
+            }
+            _ => self.expr(arg)?,
+        };
+        Ok(check::cast(arg, target)?)
+    }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rules::__private::NameIndex;
 use rules::catalog::{Relation, Schema, Table, View};
+use rules::scalar::Functions;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cursor::Path;
@@ -26,6 +27,8 @@ pub(super) struct Script<'t> {
     /// Whether the script has syntax that only SQLite has.
     pub is_sqlite: bool,
     pub is_dump: bool,
+    /// Where custom types are found, if not among the built-in ones.
+    pub functions: Option<&'t Functions>,
 }
 
 struct Entry {

@@ -1,5 +1,7 @@
 //! The statements that define a table: `CREATE TABLE`, `CREATE INDEX` and `ALTER TABLE`.
 
+use rules::scalar::Functions;
+
 use super::cursor::{Cursor, Path};
 use super::draft::{ColumnType, Draft, DraftColumn, UNTYPED};
 use super::element::{Column, Constraint, element, index_column, written_type};
@@ -7,7 +9,7 @@ use super::script::{Definition, Script};
 use super::tokens::Token;
 use crate::error::{Error, Result};
 use crate::name::Name;
-use crate::types::{compares_bytes, parse_type};
+use crate::types::{compares_bytes, parse_type_in};
 
 /// The starts of what `ALTER TABLE` can do without a change to columns or keys.
 const HARMLESS_ACTIONS: &str =
@@ -107,10 +109,13 @@ impl<'t> Script<'t> {
         }
         let path = written.path().ok().filter(|_| written.rest.is_empty());
         let domain = path.and_then(|path| self.domains.get(&self.full_name(&path)));
-        let found = domain.cloned().unwrap_or_else(|| match parse_type(text) {
-            Ok(data_type) => ColumnType::Known(data_type),
-            Err(error) => ColumnType::unknown(text, error.help()),
-        });
+        let functions = self.functions.unwrap_or_else(|| Functions::builtin());
+        let found = domain
+            .cloned()
+            .unwrap_or_else(|| match parse_type_in(text, functions) {
+                Ok(data_type) => ColumnType::Known(data_type),
+                Err(error) => ColumnType::unknown(text, error.help()),
+            });
         self.types.entry(text).or_insert(found).clone()
     }
 

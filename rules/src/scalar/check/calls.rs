@@ -32,7 +32,16 @@ fn resolve(
     args: Vec<Expr>,
 ) -> Checked<(Vec<Expr>, DataType)> {
     let mut first_error = None;
-    for Signature { parameters, result } in signatures {
+    for signature in signatures {
+        let computed = signature
+            .computed
+            .map(|computed| computed.0(&known_types(&args)));
+        let Some(Signature {
+            parameters, result, ..
+        }) = computed.as_ref().map_or(Some(signature), Option::as_ref)
+        else {
+            continue;
+        };
         let pairs = || args.iter().zip(parameters);
         if parameters.len() == args.len() && pairs().all(|(arg, to)| converts(arg, to.base())) {
             match pairs().map(|(arg, to)| fit(arg.clone(), *to)).collect() {
@@ -42,6 +51,14 @@ fn resolve(
         }
     }
     Err(first_error.unwrap_or_else(|| undefined(name, &args)))
+}
+
+fn known_types(args: &[Expr]) -> Vec<DataType> {
+    let known = |arg: &Expr| match is_untyped(arg) {
+        true => DataType::Null,
+        false => arg.data_type(),
+    };
+    args.iter().map(known).collect()
 }
 
 /// `function(args)`, over all rows and without `DISTINCT`.

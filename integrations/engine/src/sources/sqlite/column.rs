@@ -71,6 +71,8 @@ impl Column {
         let column = |row: &rusqlite::Row<'_>| {
             let written: String = row.get(1)?;
             let declared = ruleplan_sql::parse_type(&written).ok();
+            // SQLite would compare such cells as what they are stored as, so that is what they are.
+            let declared = declared.filter(|declared| !declared.is_extension());
             Ok(Self {
                 name: row.get(0)?,
                 declared: declared.map(unbounded).or_else(|| affinity(&written)),
