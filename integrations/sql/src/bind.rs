@@ -6,6 +6,7 @@
 //!
 //! sqlparser's structs are taken apart without `..`, so that a new field cannot pass unnoticed.
 
+mod array;
 mod call;
 mod compare;
 mod custom;
@@ -15,6 +16,7 @@ mod grouping;
 mod join;
 mod literal;
 mod named;
+mod operator;
 mod order;
 
 mod query;

@@ -23,7 +23,7 @@ mod types;
 
 pub use bind::bind;
 pub use error::Error;
-pub use schema::read_schema;
+pub use schema::{read_schema, read_schema_with};
 pub use types::parse_type;
 
 /// What `ruleplan-engine` builds on. It is not covered by the promise of compatibility.

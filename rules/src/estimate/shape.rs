@@ -54,7 +54,8 @@ fn width_of(data_type: DataType) -> f64 {
         DataType::Boolean => 1.0,
         DataType::SmallInt => 2.0,
         DataType::Integer | DataType::Date => 4.0,
-        DataType::Decimal(_) | DataType::Interval => 16.0,
+        DataType::Decimal(_) | DataType::Interval | DataType::Custom(_) => 16.0,
+        DataType::Array(_) => TEXT_WIDTH,
         DataType::Text(length) => {
             length.map_or(TEXT_WIDTH, |length| f64::from(length).min(TEXT_WIDTH))
         }

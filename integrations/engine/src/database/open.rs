@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rules::catalog::View;
+use rules::scalar::Functions;
 use serde::Deserialize;
 
 use super::{Database, Mounted};
@@ -59,6 +60,7 @@ const EXPECTED: &str =
 #[must_use]
 pub struct OpenOptions {
     null_marker: Option<String>,
+    functions: Option<Functions>,
 }
 
 impl OpenOptions {
@@ -74,16 +76,27 @@ impl OpenOptions {
         self
     }
 
+    /// Sets the types that a `schema.sql` can name, and the functions that queries can call.
+    pub fn functions(mut self, functions: Functions) -> Self {
+        self.functions = Some(functions);
+        self
+    }
+
     /// As [`Database::open`].
     pub fn open(&self, location: impl AsRef<Path>) -> Result<Database> {
         let (location, null) = (location.as_ref(), self.null_marker.as_deref());
+        let functions = self
+            .functions
+            .as_ref()
+            .unwrap_or_else(|| Functions::builtin());
+        let mut database = Database::default();
         if has_extension(location, "json") && !location.is_dir() {
-            return open_model(location, null);
+            database = open_model(location, null, functions)?;
+        } else {
+            database.schemas = vec![open_source(None, Path::new(""), location, null, functions)?];
         }
-        Ok(Database {
-            schemas: vec![open_source(None, Path::new(""), location, null)?],
-            ..Database::default()
-        })
+        database.functions = self.functions.clone();
+        Ok(database)
     }
 }
 
@@ -95,7 +108,7 @@ impl Database {
     }
 }
 
-fn open_model(path: &Path, default_null: Option<&str>) -> Result<Database> {
+fn open_model(path: &Path, default_null: Option<&str>, functions: &Functions) -> Result<Database> {
     let model: Model = serde_json::from_str(&read_text(path)?).map_err(|cause| {
         Error::in_file(
             path,
@@ -118,7 +131,7 @@ fn open_model(path: &Path, default_null: Option<&str>) -> Result<Database> {
             path.parent().unwrap_or(path),
             null.as_deref().or(default_null),
         );
-        let schema = open_source(Some(name), base, Path::new(source), null);
+        let schema = open_source(Some(name), base, Path::new(source), null, functions);
         database.schemas.push(
             schema.map_err(|cause| Error::in_file(path, format_args!("schema {name}: {cause}")))?,
         );
@@ -143,6 +156,7 @@ fn open_source(
     base: &Path,
     location: &Path,
     null: Option<&str>,
+    functions: &Functions,
 ) -> Result<Mounted> {
     if let Some(scale) = location
         .to_str()
@@ -175,9 +189,10 @@ fn open_source(
                 format_args!(".{extension} files cannot be read; {EXPECTED}"),
             ));
         }
-        let source = null
-            .into_iter()
-            .fold(FolderSource::open(&path)?, FolderSource::with_null_marker);
+        let source = null.into_iter().fold(
+            FolderSource::open_with(&path, functions)?,
+            FolderSource::with_null_marker,
+        );
         return Ok(Mounted::new(name, Arc::new(source), Some(statistics)));
     }
     let source = SqliteSource::open(&path).map_err(|cause| match has_sqlite_header(&path) {

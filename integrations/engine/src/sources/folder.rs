@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rules::__private::NameIndex;
 use rules::catalog::{Catalog, Relation, Schema, Table};
+use rules::scalar::Functions;
 use rustc_hash::FxHashMap;
 
 use super::csv::{self, CsvFile};
@@ -35,6 +36,10 @@ impl FolderSource {
     /// Reads the folder's listing and its `schema.sql`, but no data. In place of a folder, `path`
     /// may be one `.sql` file, whose rows are beside it, or one file of rows.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, Functions::builtin())
+    }
+
+    pub(crate) fn open_with(path: &Path, functions: &Functions) -> Result<Self> {
         let parent = path.parent().filter(|parent| *parent != Path::new(""));
         let parent = parent.unwrap_or(Path::new("."));
         if path.is_file() && !has_extension(path, "sql") {
@@ -55,7 +60,7 @@ impl FolderSource {
         let (files, others): (Vec<_>, Vec<_>) = files.into_iter().partition(holds_rows);
         let declared = schema
             .exists()
-            .then(|| Declared::read(&schema))
+            .then(|| Declared::read(&schema, functions))
             .transpose()?;
         if declared.is_none() && files.is_empty() {
             return Err(no_tables(folder, &others));
@@ -135,9 +140,9 @@ fn no_tables(folder: &Path, others: &[PathBuf]) -> Error {
 }
 
 impl Declared {
-    fn read(path: &Path) -> Result<Self> {
+    fn read(path: &Path, functions: &Functions) -> Result<Self> {
         let sql = read_text(path)?;
-        let schema = ruleplan_sql::read_schema(&sql).map_err(|error| {
+        let schema = ruleplan_sql::read_schema_with(&sql, functions).map_err(|error| {
             Error::source_fault(error.render(&path.display().to_string(), &sql))
         })?;
         let names = schema

@@ -141,10 +141,7 @@ pub(super) fn arguments_of<'a>(expr: &'a ast::Expr, name: &str) -> Option<Vec<&'
 
 /// Calls a function that SQL's own syntax stands for, which a catalog cannot replace.
 pub(super) fn builtin(name: &str, args: Vec<Expr>) -> Result<Expr> {
-    let function = Functions::builtin()
-        .scalar(name)
-        .expect("the function is built in");
-    Ok(check::call(function, args)?)
+    Ok(Functions::builtin().call(name, args)?)
 }
 
 impl<'a> Binder<'a> {
@@ -216,10 +213,9 @@ impl<'a> Binder<'a> {
             return Err(not_an_aggregate(name));
         }
         match (function, &*name.text) {
-            (Some(function), _) => {
-                let expr = check::call(function, self.exprs(call.args.iter().copied())?)?;
-                self.totals.volatile_calls += usize::from(expr.is_volatile());
-                Ok(expr)
+            (Some(_), _) => {
+                let args = self.exprs(call.args.iter().copied())?;
+                self.overload(&name.text, args)
             }
             (None, "coalesce") => self.coalesce(&call.args),
             (None, "date") => Ok(check::cast(

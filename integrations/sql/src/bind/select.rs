@@ -282,6 +282,16 @@ fn implied_name(mut expr: &ast::Expr) -> Option<Arc<str>> {
                 }
                 continue;
             }
+            E::CompoundFieldAccess { root, access_chain } => {
+                let mut names = access_chain.iter().filter_map(|access| match access {
+                    ast::AccessExpr::Dot(name) => Some(name),
+                    ast::AccessExpr::Subscript(_) => None,
+                });
+                expr = names.next_back().unwrap_or(root);
+                continue;
+            }
+            E::Array(_) => "array",
+            E::AtTimeZone { .. } => "timezone",
             E::Case { .. } => "case",
             E::Exists { negated: false, .. } => "exists",
             E::Extract { .. } => "extract",

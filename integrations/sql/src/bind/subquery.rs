@@ -74,7 +74,7 @@ impl<'a> Binder<'a> {
             .collect()
     }
 
-    fn subquery(&mut self, query: &'a ast::Query) -> Result<(Bound, Option<Span>)> {
+    pub(super) fn subquery(&mut self, query: &'a ast::Query) -> Result<(Bound, Option<Span>)> {
         let earlier = self.level().volatile_cte.take();
         let outer_depth = std::mem::take(&mut self.expr_depth);
         let bound = self.query(query)?;
@@ -107,7 +107,7 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn add_subquery(
+    pub(super) fn add_subquery(
         &mut self,
         mut plan: Plan,
         mark: Option<(ColumnId, Expr)>,

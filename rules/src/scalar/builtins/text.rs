@@ -154,7 +154,8 @@ fn any_types(args: &[Expr]) -> Option<Signature> {
 
 fn two_with_a_string(args: &[Expr]) -> Option<Signature> {
     let has_string = args.iter().any(|arg| TEXT.includes(arg.data_type()));
-    any_types(args).filter(|_| args.len() == 2 && has_string)
+    let has_array = args.iter().any(|arg| arg.data_type().element().is_some());
+    any_types(args).filter(|_| args.len() == 2 && has_string && !has_array)
 }
 
 /// Unlike a cast, `concat` abbreviates a boolean.
