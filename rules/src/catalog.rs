@@ -1,6 +1,5 @@
 //! Tables, views and statistics, and the trait through which they are found by name.
 
-pub(crate) mod direction;
 mod frequencies;
 pub(crate) mod hash;
 pub(crate) mod name;

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::direction::Direction;
 use super::{CatalogError, TableStatistics, find_named};
 use crate::scalar::DataType;
+use crate::scalar::direction::Direction;
 
 /// A column of a table.
 #[derive(Clone, Debug, PartialEq, Eq)]

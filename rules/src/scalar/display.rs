@@ -158,7 +158,7 @@ impl Writer<'_, '_> {
             }
             (_, [_, _]) if is_operator => {
                 self.f.write_str("(")?;
-                self.separated(args, &format!(" {name} "), Binding::Atom)?;
+                self.separated(args, &format!(" {name} "), Binding::Product)?;
                 ")"
             }
             _ => return self.call(name, args),

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::{
-    AggregateFunction, CustomAggregate, DataType, Function, WindowFunction, builtins, types,
+    AggregateFunction, CustomAggregate, DataType, Function, WindowFunction, builtins,
+    ordered_aggregate, types,
 };
 
 #[derive(Clone, Debug)]
@@ -75,10 +76,10 @@ impl Functions {
 
     /// The aggregate function of this name.
     pub fn aggregate(&self, name: &str) -> Option<AggregateFunction> {
-        if let Entry::Aggregate(function) = self.entry(name)? {
-            Some(function.clone())
-        } else {
-            None
+        match self.entry(name) {
+            Some(Entry::Aggregate(function)) => Some(function.clone()),
+            Some(_) => None,
+            None => ordered_aggregate::named(name, |inner| self.aggregate(inner)),
         }
     }
 

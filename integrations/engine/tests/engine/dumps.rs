@@ -7,8 +7,8 @@ use tempfile::TempDir;
 use crate::sources::table;
 use crate::{assert_fails, folder, run, run_bound};
 
-const CUSTOMERS: &str = "id,name,Zip Code,seen,k,end,begin,f,nick\n\
-    1,Ada,12345,2024-01-31 08:00:00,1,1,,,x\n2,Bob,,,0,,,,y\n";
+const CUSTOMERS: &str = "id,name,Zip Code,seen,k,end,begin,f,nick,tags,grid,at\n\
+    1,Ada,12345,2024-01-31 08:00:00,1,1,,,x,{a},{},2024-01-31\n2,Bob,,,0,,,,y,,,\n";
 
 fn postgres() -> (TempDir, Database) {
     let folder = folder(&[

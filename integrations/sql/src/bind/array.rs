@@ -2,7 +2,7 @@
 
 use rules::ColumnSet;
 use rules::algebra::{Aggregate, Direction};
-use rules::scalar::{CompareOp, DataType, Expr, Functions, Value, check};
+use rules::scalar::{DataType, Expr, Functions, Value, check};
 use sqlparser::ast::{self, AccessExpr, FunctionArguments, Subscript};
 
 use super::Binder;
@@ -23,22 +23,6 @@ pub(super) fn collected_query(function: &ast::Function) -> Option<&ast::Query> {
     name.matches("array").then_some(query)
 }
 
-/// `value op ANY (array)`. A constant array becomes a list, which indexes and estimates can use.
-pub(super) fn any_element(value: Expr, op: CompareOp, array: Expr) -> Result<Expr> {
-    let test = builtin(&format!("{} ANY", op.symbol()), vec![value, array])?;
-    if let (CompareOp::Eq, [value, array]) = (op, test.inputs())
-        && let Some(element) = array.data_type().element()
-        && let Some(items) = array.as_literal().and_then(Value::as_array)
-    {
-        let item = |item: &Value| Expr::typed_literal(item.clone(), element);
-        return Ok(check::in_list(
-            value.clone(),
-            items.iter().map(item).collect(),
-        )?);
-    }
-    Ok(test)
-}
-
 impl<'a> Binder<'a> {
     /// `ARRAY[items]`. A cast around it gives the type of each item.
     pub(super) fn array(
@@ -46,6 +30,7 @@ impl<'a> Binder<'a> {
         array: &'a ast::Array,
         element: Option<DataType>,
     ) -> Result<Expr> {
+        refuse([(matches!(array.elem[..], [ast::Expr::Array(_), ..]), NESTED)])?;
         let mut items = self.exprs(&array.elem)?;
         let is_nested = |item: &Expr| item.data_type().element().is_some();
         refuse([

@@ -4,7 +4,6 @@ use rules::scalar::{CompareOp, Expr, IsTest, check};
 use sqlparser::ast::{self, BinaryOperator, InTarget};
 
 use super::Binder;
-use super::array::any_element;
 use super::call::arguments_of;
 use super::expr::negate_if;
 use super::order::without_parentheses;
@@ -223,7 +222,7 @@ impl<'a> Binder<'a> {
                 self.any_value(left, op, items.collect::<Result<_, _>>()?)?
             }
             ast::Expr::Array(array) => self.any_item(left, op, &array.elem)?,
-            other => any_element(self.expr(left)?, op, self.expr(other)?)?,
+            other => self.call_builtin(&format!("{} ANY", op.symbol()), [left, other])?,
         };
         negate_if(all, any)
     }

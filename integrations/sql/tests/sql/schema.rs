@@ -141,5 +141,5 @@ fn types_are_parsed() {
         parse_type("character varying(3)"),
         Ok(DataType::Text(Some(3)))
     );
-    assert!(parse_type("timestamp with time zone").is_err());
+    assert!(parse_type("time with time zone").is_err());
 }

@@ -2,6 +2,7 @@
 
 use super::{Checked, coerce, converts, fit, is_untyped, undefined, unify, within_depth};
 use crate::scalar::function::Typing;
+use crate::scalar::types::TimestampTz;
 use crate::scalar::{
     AggregateCall, AggregateFunction, DataType, Expr, ExprKind, Frame, FrameBound, FrameUnits,
     Function, Interval, Signature, TypeError, Value, WindowCall, WindowFunction,
@@ -151,6 +152,9 @@ fn offset(offset: Value, units: FrameUnits, order: &[DataType]) -> Checked<Value
         (_, [key]) if key.is_integer() => (DataType::BigInt, Value::Int(0)),
         (_, [key]) if key.is_numeric() => (key.base(), Value::Int(0).cast(key.base())?),
         (_, [Date | Timestamp | DataType::Interval]) => {
+            (DataType::Interval, Interval::default().into())
+        }
+        (_, [key]) if *key == DataType::of::<TimestampTz>() => {
             (DataType::Interval, Interval::default().into())
         }
         _ => {

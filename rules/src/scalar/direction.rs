@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::scalar::Value;
+use super::Value;
 
 /// How the values of one column are ordered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
