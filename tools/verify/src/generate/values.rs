@@ -86,6 +86,9 @@ impl Generator<'_> {
     /// An expression whose top operation has this class, if it is a standard one.
     pub(crate) fn expression_of(&mut self, class: &Class, scope: &[ColumnId]) -> Option<Expr> {
         let depth = self.weighted(&[3, 4, 2]);
+        if class == Call::class() && self.one_in(4) {
+            return self.any_element(scope, depth);
+        }
         match kinds().into_iter().find(|(known, ..)| *known == class) {
             Some((.., build)) => {
                 let data_type = self.likely_type(scope);
@@ -93,6 +96,16 @@ impl Generator<'_> {
             }
             None => self.condition_of(class, scope, depth),
         }
+    }
+
+    /// `value = ANY (array)` and the like, for a literal array.
+    fn any_element(&mut self, scope: &[ColumnId], depth: usize) -> Option<Expr> {
+        let value = self.any_value(scope, depth);
+        let data_type = value.data_type();
+        let elements = Value::array((0..self.below(4)).map(|_| self.constant(data_type)));
+        let array = Expr::typed_literal(elements, data_type.array());
+        let name = self.one_of([(3, "= ANY"), (1, "<> ANY"), (1, "< ANY")]);
+        Functions::builtin().call(name, vec![value, array]).ok()
     }
 
     /// One of `scope`. Keys tend to come first, and computed columns last.
