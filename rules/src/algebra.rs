@@ -20,9 +20,9 @@ pub use order::{SortKey, SortOrder};
 pub use query::Query;
 
 use crate::catalog::Table;
-pub use crate::catalog::direction::Direction;
 pub use crate::planner::algebra_providers as providers;
 use crate::scalar::Conjuncts;
+pub use crate::scalar::direction::Direction;
 use crate::{ColumnId, ColumnSet};
 
 rule_macros::include_rules!("algebra.rules");

@@ -21,6 +21,9 @@ mod pages {
     #[doc = include_str!("../../docs/statistics.md")]
     struct Statistics;
 
+    #[doc = include_str!("../../docs/types.md")]
+    struct Types;
+
     #[doc = include_str!("../../docs/vocabulary.md")]
     struct Vocabulary;
 }

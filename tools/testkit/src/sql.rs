@@ -39,7 +39,7 @@ impl Sql {
         Self::default()
     }
 
-    /// Sets the functions that queries can call.
+    /// Sets the functions and the types that cases can use.
     pub fn functions(self, functions: Functions) -> Self {
         Self {
             functions: Some(functions),
@@ -55,11 +55,8 @@ impl Sql {
 
 impl Algebra for Sql {
     fn read(&self, cx: &mut Cx, case: &Case<'_>) -> Result<(Plan, Traits), RuleError> {
-        let schema = self
-            .functions
-            .iter()
-            .cloned()
-            .fold(schema(case)?, Schema::with_functions);
+        let functions = self.functions.as_ref();
+        let schema = schema(case, functions.unwrap_or_else(|| Functions::builtin()))?;
         let query = ruleplan_sql::bind(cx, &schema, case.input())?;
         Ok((query.plan, (self.required)(cx, &query)))
     }
@@ -77,7 +74,7 @@ impl Algebra for Sql {
     }
 }
 
-fn schema(case: &Case<'_>) -> Result<Schema, RuleError> {
+fn schema(case: &Case<'_>, functions: &Functions) -> Result<Schema, RuleError> {
     let file = std::fs::canonicalize(case.path())?;
     let shared_file = file
         .ancestors()
@@ -88,11 +85,11 @@ fn schema(case: &Case<'_>) -> Result<Schema, RuleError> {
     if let Some(path) = &shared_file {
         // The file's own statements may refer to shared tables, so the two are read as one text.
         let shared = parse_file(path, |text| {
-            ruleplan_sql::read_schema(text).map(|_| text.to_owned())
+            ruleplan_sql::read_schema_with(text, functions).map(|_| text.to_owned())
         })?;
         sql = format!("{shared}\n;{sql}");
     }
-    let mut schema = ruleplan_sql::read_schema(&sql).map_err(|error| {
+    let mut schema = ruleplan_sql::read_schema_with(&sql, functions).map_err(|error| {
         let shared_lines = sql.matches('\n').count() - case.setup().matches('\n').count();
         let line = error
             .place()

@@ -84,7 +84,9 @@ impl<'r> Partition<'r> {
     fn by_distance(&self, at: usize, offset: &Value, forward: bool, after: bool) -> Option<usize> {
         let &(position, direction) = self.order.0.first()?;
         let key_of = |row: &Row| match &row[position] {
-            date @ Value::Date(_) => date.cast(DataType::Timestamp).unwrap_or_default(),
+            time @ (Value::Date(_) | Value::Custom(_)) => {
+                time.cast(DataType::Timestamp).unwrap_or_default()
+            }
             other => other.clone(),
         };
         let key = Some(key_of(&self.rows[at])).filter(|key| !key.is_null())?;

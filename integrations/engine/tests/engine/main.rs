@@ -13,6 +13,7 @@ mod queries;
 mod sources;
 mod sqlite;
 mod sqlite_files;
+mod types;
 mod values;
 
 use planner_runtime::PlannerBuilder;
