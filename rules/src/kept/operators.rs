@@ -43,6 +43,9 @@ operators! {
     [PartitionTopN] { order, partition, fetch, with_ties }
     [Union, RowUnion, Intersect, HashIntersect, Except, HashExcept] { all, columns }
     [Exchange] { spread }
+    [FunctionScan, RowFunctionScan] { call, columns }
+    [RecursiveUnion, RowRecursiveUnion] { all, columns, round }
+    [WorkingTable, RowWorkingTable] { round, columns, expected_rows }
     [Opaque] { label, handle, reads, columns, volatile }
     [Insert, RowInsert, Update, RowUpdate, Delete, RowDelete] { table, old, new }
     [Merge, RowMerge] { table, old, new, action, identity }

@@ -6,11 +6,10 @@ use super::fields::{
     Result, entry, items, read_each, storable_as_parts, storable_by_name, unexpected, write_each,
 };
 use super::{KeepError, Reader, Storable, Stored, Writer};
-use crate::scalar::sorted::Sorting;
 use crate::scalar::{
     AggregateCall, AggregateFunction, ArithmeticOp, CompareOp, Conjuncts, DataType, Expr, ExprKind,
-    Frame, FrameBound, FrameExclusion, FrameUnits, Function, IsTest, Value, Volatility, WindowCall,
-    WindowFunction,
+    Frame, FrameBound, FrameExclusion, FrameUnits, Function, IsTest, TableCall, Value, Volatility,
+    WindowCall, WindowFunction, check,
 };
 
 fn missing(what: &str, name: &str) -> KeepError {
@@ -28,7 +27,6 @@ storable_by_name! {
 
 storable_as_parts! {
     Frame { units, start, end, exclusion } => Self { units, start, end, exclusion };
-    Sorting { inner, directions } => Self { inner, directions };
     AggregateCall { function, args, distinct, filter, data_type } => Self {
         function, args, distinct, filter, data_type,
     };
@@ -45,41 +43,19 @@ impl Storable for DataType {
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
         let name = String::read(stored, reader)?;
-        type_named(&name, reader).ok_or_else(|| missing("type", &name))
+        let data_type = reader.catalog.functions().data_type(&name);
+        data_type.ok_or_else(|| missing("type", &name))
     }
 }
 
-fn type_named(name: &str, _reader: &Reader<'_>) -> Option<DataType> {
-    use DataType as T;
-    let sized = name.strip_suffix(')').and_then(|rest| rest.split_once('('));
-    match sized {
-        Some(("VARCHAR", length)) => Some(T::Text(Some(length.parse().ok()?))),
-        Some(("OPAQUE", number)) => Some(T::Opaque(number.parse().ok()?)),
-        Some(("DECIMAL", size)) => {
-            let (precision, scale) = size.split_once(", ")?;
-            Some(T::decimal(precision.parse().ok()?, scale.parse().ok()?))
-        }
-        _ => {
-            let numbers = [T::SmallInt, T::Integer, T::BigInt, T::DECIMAL, T::Double];
-            let others = [
-                T::Null,
-                T::Boolean,
-                T::TEXT,
-                T::Date,
-                T::Timestamp,
-                T::Interval,
-            ];
-            let mut plain = numbers.into_iter().chain(others);
-            plain.find(|own| own.to_string() == name)
-        }
-    }
-}
-
-/// Its type and its text, which keeps every digit.
+/// Its type and its text, which keeps every digit. An array does not know its type.
 impl Storable for Value {
     fn write(&self, writer: &mut Writer) -> Result<Stored> {
         match self {
             Self::Null => Ok(Stored::Null),
+            _ if let Some(elements) = self.as_array() => {
+                Ok(json!({ "array": write_each(elements, writer)? }))
+            }
             _ => (self.data_type(), self.to_string()).write(writer),
         }
     }
@@ -87,6 +63,8 @@ impl Storable for Value {
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
         if stored.is_null() {
             return Ok(Self::Null);
+        } else if let Some(elements) = stored.get("array") {
+            return Vec::read(elements, reader).map(Self::array);
         }
         let (data_type, text): (_, String) = Storable::read(stored, reader)?;
         Self::parse(&text, data_type).map_err(|cause| KeepError::Damaged(cause.to_string()))
@@ -94,55 +72,60 @@ impl Storable for Value {
 }
 
 /// Its name, and for an opaque one its handle and volatility.
-impl Storable for Function {
-    fn write(&self, writer: &mut Writer) -> Result<Stored> {
-        let opaque = self.handle().map(|handle| (handle, self.volatility()));
-        (self.name().to_owned(), opaque).write(writer)
-    }
-
-    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
-        let (name, opaque): (String, Option<_>) = Storable::read(stored, reader)?;
-        if let Some((handle, volatility)) = opaque {
-            return Ok(Self::opaque(&name, handle, volatility));
-        }
-        let function = reader.catalog.functions().scalar(&name);
-        let function = function.ok_or_else(|| missing("function", &name))?;
-        Ok(function.clone().at_new_call_site())
-    }
+fn write_function(function: &Function, writer: &mut Writer) -> Result<Stored> {
+    let opaque = function
+        .handle()
+        .map(|handle| (handle, function.volatility()));
+    (function.name().to_owned(), opaque).write(writer)
 }
 
-/// Its name, or else the call whose rows it orders.
+fn read_function(stored: &Stored, args: &[Expr], reader: &Reader<'_>) -> Result<Function> {
+    let (name, opaque): (String, Option<_>) = Storable::read(stored, reader)?;
+    if let Some((handle, volatility)) = opaque {
+        return Ok(Function::opaque(&name, handle, volatility));
+    }
+    let types: Vec<_> = args.iter().map(Expr::data_type).collect();
+    let function = reader.catalog.functions().scalar_for(&name, &types);
+    let function = function.ok_or_else(|| missing("function", &name))?;
+    Ok(function.clone().at_new_call_site())
+}
+
 impl Storable for AggregateFunction {
-    fn write(&self, writer: &mut Writer) -> Result<Stored> {
-        match self {
-            Self::Custom(own) if let Some(sorting) = &own.sorting => sorting.write(writer),
-            _ => Ok(self.name().into()),
-        }
+    fn write(&self, _: &mut Writer) -> Result<Stored> {
+        Ok(self.name().into())
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
-        let Some(name) = stored.as_str() else {
-            return Ok(Sorting::read(stored, reader)?.into_function());
-        };
-        let function = reader.catalog.functions().aggregate(name);
-        function.ok_or_else(|| missing("aggregate", name))
+        let name = String::read(stored, reader)?;
+        let function = reader.catalog.functions().aggregate(&name);
+        function.ok_or_else(|| missing("aggregate", &name))
     }
 }
 
 impl Storable for WindowFunction {
-    fn write(&self, writer: &mut Writer) -> Result<Stored> {
-        match self {
-            Self::Aggregate(function) => function.write(writer),
-            _ => Ok(self.name().into()),
-        }
+    fn write(&self, _: &mut Writer) -> Result<Stored> {
+        Ok(self.name().into())
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
-        let named = stored.as_str();
-        match named.and_then(|name| reader.catalog.functions().window(name)) {
+        let name = String::read(stored, reader)?;
+        match reader.catalog.functions().window(&name) {
             Some(function) => Ok(function),
             None => AggregateFunction::read(stored, reader).map(Self::Aggregate),
         }
+    }
+}
+
+impl Storable for TableCall {
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        (self.function().name().to_owned(), self.args().to_vec()).write(writer)
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        let (name, args): (String, _) = Storable::read(stored, reader)?;
+        let function = reader.catalog.functions().table(&name);
+        let call = function.and_then(|function| check::table_call(function, args).ok());
+        call.ok_or_else(|| missing("table function", &name))
     }
 }
 
@@ -197,7 +180,7 @@ impl Storable for Expr {
             (_, ExprKind::Is(test)) => ("Is", test.write(writer)?),
             (_, ExprKind::Arithmetic(op)) => ("Arithmetic", op.write(writer)?),
             (_, ExprKind::Like { ignore_case }) => ("Like", (*ignore_case).into()),
-            (_, ExprKind::Call(function)) => ("Call", function.write(writer)?),
+            (_, ExprKind::Call(function)) => ("Call", write_function(function, writer)?),
             (_, kind) => {
                 let plain = PLAIN_KINDS.iter().find(|(_, own)| own == kind);
                 let unknown = || KeepError::Unstorable(format!("the expression {self:?}"));
@@ -247,7 +230,7 @@ pub(super) fn read_expression(stored: &Stored, reader: &Reader<'_>) -> Result<Ex
         "Like" => ExprKind::Like {
             ignore_case: Storable::read(detail, reader)?,
         },
-        "Call" => ExprKind::Call(Storable::read(detail, reader)?),
+        "Call" => ExprKind::Call(read_function(detail, &inputs, reader)?),
         name => {
             let plain = PLAIN_KINDS.iter().find(|(own, _)| *own == name);
             plain.ok_or_else(damaged)?.1.clone()

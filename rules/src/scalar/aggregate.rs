@@ -4,7 +4,6 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::sorted::Sorting;
 use super::{DataType, EvalError, Expr, Signature, Value, Volatility};
 use crate::List;
 
@@ -128,8 +127,6 @@ pub struct CustomAggregate {
     volatility: Volatility,
     handle: Option<u64>,
     ignores_order: bool,
-    /// What it is made of, if it [orders](AggregateCall::in_order) the rows of another.
-    pub(crate) sorting: Option<Arc<Sorting>>,
     pub(super) signatures: Arc<[Signature]>,
     pub(super) start: Option<Start>,
 }
@@ -146,7 +143,6 @@ impl CustomAggregate {
             volatility: Volatility::Immutable,
             handle: None,
             ignores_order: false,
-            sorting: None,
             signatures: signatures.into().into(),
             start: Some(Arc::new(move || Box::new(start()))),
         }
@@ -160,7 +156,6 @@ impl CustomAggregate {
             volatility,
             handle: Some(handle),
             ignores_order: false,
-            sorting: None,
             signatures,
             start: None,
         }

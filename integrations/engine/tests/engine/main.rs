@@ -16,6 +16,7 @@ mod sqlite;
 mod sqlite_files;
 mod statements;
 mod table_functions;
+mod types;
 mod values;
 mod writes;
 
