@@ -249,6 +249,11 @@ fn a_stored_plan_is_the_same_plan() {
             'nan'::float8, 5000000000, cast(null as date), random() < 2 and random() < 2, $1 + 1",
         "select id from ticket where id < $1 except select state from ticket where id in (select state from ticket)",
         "select (select max(fee) from ticket where id = t.parent) from ticket t where id = $1",
+        "with recursive r(n) as (select $1::int union select n + 1 from r where n < 4)
+            select array_agg(n * u order by n desc, u), '{\"a\": [1.0]}'::jsonb -> 'a', array[]::uuid[], '{a}'::text[] || 'b'::text
+            from r, unnest(array[1, null]) u",
+        "select sum(g) over (order by g rows 2 preceding exclude current row)
+            from generate_series(1, $1) g",
         &deep,
     ] {
         let plan = cache(&database).prepare(&database, sql).unwrap();

@@ -111,3 +111,25 @@ fn estimates_come_from_the_function() {
         assert_eq!(cx.ask(query.plan, RowCount), rows, "{call}");
     }
 }
+
+#[test]
+fn an_array_gives_its_elements() {
+    let database = ruleplan_engine::Database::new();
+    for (sql, rows) in [
+        (
+            "select * from unnest(array['a', null]) with ordinality",
+            "a,1; NULL,2",
+        ),
+        (
+            "select n, unnest(a) from (values (1, array[5, 6]), (2, null), (3, '{}')) t(n, a)",
+            "1,5; 1,6",
+        ),
+        (
+            "select percentile_disc(array[0, null, 1]) within group (order by n),
+                percentile_cont(array[0.25]) within group (order by n) from unnest(array[3, 1]) n",
+            "{1,NULL,3},{1.5}",
+        ),
+    ] {
+        assert_eq!(crate::run(&database, sql).unwrap().1, rows, "{sql}");
+    }
+}

@@ -8,7 +8,6 @@ use sqlparser::ast::{self, AccessExpr, FunctionArguments, Subscript};
 use super::Binder;
 use super::call::builtin;
 use super::compare::single;
-use super::custom::in_order;
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
 
@@ -67,7 +66,7 @@ impl<'a> Binder<'a> {
         let call = check::aggregate(collect.expect("it is built in"), vec![element])?;
         let id = self.columns.fresh("array", call.data_type);
         let inputs = vec![column(id), empty(call.data_type)];
-        let calls = vec![(id, in_order(call, keys))];
+        let calls = vec![(id, call.in_order(keys))];
         let plan = self
             .cx
             .add(Aggregate::new(ColumnSet::new(), calls.into()), [bound.plan]);

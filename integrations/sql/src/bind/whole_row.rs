@@ -71,7 +71,7 @@ impl<'a> Binder<'a> {
     ) -> Result<Expr> {
         let (presence, values) = self.read_row(table, true)?;
         let text = check::case(vec![(presence, builtin("row_text", values)?)], None)?;
-        let cast = super::expr::cast(text, target)?;
+        let cast = check::cast(text, self.cast_target(target)?)?;
         match cast.data_type().is_text() {
             true => Ok(cast),
             false => Err(Error::new("a whole row can only be cast to a string")),

@@ -3,7 +3,7 @@
 
 use super::{Computed, text_if_unknown, wrong_arguments};
 use crate::scalar::ArithmeticOp::{Add, Multiply, Subtract};
-use crate::scalar::DataType::{Boolean, Double, Interval};
+use crate::scalar::DataType::{self, Boolean, Double, Interval};
 use crate::scalar::{Accumulator, CustomAggregate, EvalError, Signature, Value};
 
 /// The result for some sorted values, none of them NULL, and the fraction if there is one.
@@ -18,13 +18,20 @@ pub(super) fn all() -> [CustomAggregate; 3] {
         }
     };
     let continuous = [Double, Interval].map(|of| Signature::new([of, Boolean, Double], of));
+    let several = |of: DataType| Signature::new([of, Boolean, Double.array()], of.array());
+    let continuous = [continuous, [Double, Interval].map(several)].concat();
     let any = Signature::computed(|types| {
         let of = text_if_unknown(*types.first()?);
         Some(Signature::new([of, Boolean], of))
     });
     let any_and_fraction = Signature::computed(|types| {
         let of = text_if_unknown(*types.first()?);
-        Some(Signature::new([of, Boolean, Double], of))
+        Some(match types.get(2)?.element() {
+            Some(_) if of.element().is_none() => {
+                Signature::new([of, Boolean, Double.array()], of.array())
+            }
+            _ => Signature::new([of, Boolean, Double], of),
+        })
     });
     [
         CustomAggregate::new("percentile_cont", continuous, start(interpolated)),
@@ -63,7 +70,14 @@ impl Accumulator for Collected {
         if self.settings.first() == Some(&Value::Boolean(true)) {
             sorted.reverse();
         }
-        (self.pick)(&sorted, fraction)
+        let Some(fractions) = fraction.and_then(Value::as_array) else {
+            return (self.pick)(&sorted, fraction);
+        };
+        let each = fractions.iter().map(|fraction| match fraction {
+            Value::Null => Ok(Value::Null),
+            _ => (self.pick)(&sorted, Some(fraction)),
+        });
+        Ok(Value::array(each.collect::<Result<Vec<_>, _>>()?))
     }
 }
 

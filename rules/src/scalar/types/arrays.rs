@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 use super::{Computed, count, elements, exactly, int, text, wrong_arguments};
 use crate::scalar::DataType::{self, BigInt, Boolean, Integer, Null};
 use crate::scalar::{
-    Accumulator, CompareOp, CustomAggregate, EvalError, Function, Functions, Signature, Value,
+    Accumulator, CompareOp, CustomAggregate, EvalError, Function, Functions, Signature,
+    TableFunction, TableSignature, Value,
 };
 
 const TEXT: DataType = DataType::TEXT;
@@ -64,6 +65,25 @@ pub(super) fn register(functions: &mut Functions) {
         [form!(Element => Array)],
         collect,
     ));
+    functions.add_table(unnest());
+}
+
+fn unnest() -> TableFunction {
+    /// What an array is taken to hold if it is not known while planning.
+    const USUAL_LENGTH: usize = 10;
+    let signature = |types: &[DataType]| match *types {
+        [array] => Some(TableSignature::new([array], [("unnest", array.element()?)])),
+        _ => None,
+    };
+    let rows = |args: &[Value]| {
+        let [array] = exactly(args)?;
+        let elements = elements(array).to_vec();
+        Ok(elements.into_iter().map(|element| Ok(vec![element])))
+    };
+    TableFunction::new("unnest", signature, rows).with_estimate(|args| {
+        let known = args.first()?.as_ref();
+        Some(known.map_or(USUAL_LENGTH, |array| elements(array).len()) as f64)
+    })
 }
 
 fn constructors() -> impl Iterator<Item = Function> {
