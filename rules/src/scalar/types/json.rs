@@ -94,8 +94,12 @@ impl Document for Json {
         Some(Self((*parts(&self.0).get(at)?).into()))
     }
 
+    /// PostgreSQL keeps the space before a scalar.
     fn whole(&self) -> Self {
-        Self(self.0.trim().into())
+        match self.kind() {
+            Kind::Array | Kind::Object => Self(self.0.trim().into()),
+            _ => Self(self.0.trim_end().into()),
+        }
     }
 
     fn as_text(&self) -> Result<String, EvalError> {
