@@ -9,6 +9,7 @@ use crate::algebra::{
     Aggregate, Apply, Filter, FunctionScan, Join, JoinKind, MarkApply, MarkJoin, Project,
     RecursiveUnion, Union, WorkingTable,
 };
+use crate::scalar::Expr;
 use crate::{ColumnId, ColumnSet, List};
 
 pub(super) fn register(providers: &mut Providers) {
@@ -68,9 +69,9 @@ impl Carried {
             Some(working.columns.clone())
         } else if plain::<Filter>(cx, plan).is_some() {
             Some(of(0))
-        } else if let Some(project) = cx.get::<Project>(plan) {
+        } else if let Some(project) = plain::<Project>(cx, plan) {
             let (below, items) = (of(0), project.items.iter());
-            let source = |expr: &crate::scalar::Expr| below.definition(expr.as_column()?).copied();
+            let source = |expr: &Expr| below.definition(expr.as_column()?).copied();
             Some(
                 items
                     .filter_map(|(id, expr)| Some((*id, source(expr)?)))

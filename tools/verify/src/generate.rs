@@ -238,6 +238,7 @@ impl<'a> Generator<'a> {
     fn operator(&mut self, operand: Option<&Operand>) -> Option<Plan> {
         let named = operand.map_or(&[][..], |operand| operand.classes);
         let weight = |recipe: &Recipe| match (named, recipe.class) {
+            ([], _) if recipe.weight == 0 => 0,
             ([], class)
                 if self.slot.size == 0 && (class.is_variadic() || !class.inputs().is_empty()) =>
             {

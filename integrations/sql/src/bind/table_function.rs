@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use planner_runtime::{AnyNode, Plan};
 use rules::algebra::{Apply, FunctionScan, Join, JoinKind, ScanColumn};
-use rules::scalar::{Conjuncts, DataType, Expr, TableCall, TableFunction, Volatility, check};
+use rules::scalar::{
+    Conjuncts, DataType, Expr, ExprKind, TableCall, TableFunction, Volatility, check,
+};
 use rules::{ColumnId, ColumnSet};
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr};
 
@@ -211,7 +213,7 @@ impl<'a> Binder<'a> {
         let scan = node.get::<FunctionScan>()?;
         let call = scan.call.map_exprs(|arg| {
             let inputs = [selected.to_expr(), arg.clone(), Expr::null(arg.data_type())];
-            Expr::new(rules::scalar::ExprKind::Case, inputs, arg.data_type())
+            Expr::new(ExprKind::Case, inputs, arg.data_type())
         });
         Some(scan.rebuild([], |own| own.call = call))
     }
