@@ -75,7 +75,10 @@ fn types_come_from_the_surroundings() {
             "DECIMAL, INTEGER",
         ),
         ("insert into ticket (id) select $1", "INTEGER"),
-        ("select id = any(?), '{}'::jsonb ? 'a' from ticket", "INTEGER[]"),
+        (
+            "select id = any(?), '{}'::jsonb ? 'a' from ticket",
+            "INTEGER[]",
+        ),
         (
             "update ticket set state = ? where id in (?, ?)",
             "SMALLINT, INTEGER, INTEGER",

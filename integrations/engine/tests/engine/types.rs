@@ -4,7 +4,9 @@ use ruleplan_engine::Database;
 use rules::algebra::Direction;
 use rules::estimate::RowCount;
 use rules::scalar::types::{Bytea, Json, Jsonb, TimestampTz, Uuid};
-use rules::scalar::{AggregateFunction, DataType, Equality, Expr, ExprKind, Functions, Value};
+use rules::scalar::{
+    AggregateCall, AggregateFunction, DataType, Equality, Expr, ExprKind, Functions, Value,
+};
 use tempfile::TempDir;
 
 use crate::sources::table;
@@ -199,11 +201,13 @@ fn functions_are_found_again_from_their_names() {
     let Some(AggregateFunction::Custom(collect)) = functions.aggregate("array_agg") else {
         panic!("array_agg is missing")
     };
-    let ordered = AggregateFunction::Custom(collect.in_order(true, &[Direction::DESCENDING]));
+    let ordered = AggregateCall::new(AggregateFunction::Custom(collect), [], DataType::Null)
+        .with_distinct(true);
+    let ordered = ordered
+        .in_order(vec![(Expr::literal(1), Direction::DESCENDING)])
+        .function;
     let again = functions.aggregate(ordered.name()).unwrap();
-    let mut rows = rules::scalar::AggregateCall::new(again, [], ints)
-        .accumulator()
-        .unwrap();
+    let mut rows = AggregateCall::new(again, [], ints).accumulator().unwrap();
     for value in [Some(1), Some(2), None, Some(1)].map(Value::from) {
         rows.add(&[value.clone(), value]).unwrap();
     }

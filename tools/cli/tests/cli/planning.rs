@@ -57,6 +57,13 @@ fn query_prints_each_format() {
 }
 
 #[test]
+fn parameters_take_their_values_in_order() {
+    let sql = "select $1 + 1 as n, $2::date as d";
+    let args = ["--format", "csv", "--param", "-5", "--param", "\\N", sql];
+    assert_eq!(output("query", &args), "n,d\n-4,\n");
+}
+
+#[test]
 fn a_table_aligns_wide_letters_and_cells_of_several_lines() {
     let sql = "select '数é' as s, 1 as \"\" union all select 'a\nb\tc', null";
     let lines = [
