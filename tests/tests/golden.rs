@@ -59,6 +59,7 @@ const UNCONDITIONAL: &str = "
     gather_join broadcast_mark_join gather_apply gather_mark_apply shuffle_aggregate
     gather_grouping_sets shuffle_window gather_limit shuffle_union shuffle_intersect shuffle_except
     exchange row_function_scan row_recursive_union row_working_table gather_recursive_union
+    row_insert row_update row_delete row_merge
 ";
 
 #[test]

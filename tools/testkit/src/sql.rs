@@ -57,7 +57,7 @@ impl Algebra for Sql {
     fn read(&self, cx: &mut Cx, case: &Case<'_>) -> Result<(Plan, Traits), RuleError> {
         let functions = self.functions.as_ref();
         let schema = schema(case, functions.unwrap_or_else(|| Functions::builtin()))?;
-        let query = ruleplan_sql::bind(cx, &schema, case.input())?;
+        let query = ruleplan_sql::bind_statement(cx, &schema, case.input(), &[])?;
         Ok((query.plan, (self.required)(cx, &query)))
     }
 

@@ -8,7 +8,7 @@ mod insert;
 mod merge;
 
 use planner_runtime::Plan;
-use rules::algebra::{ColumnList, JoinKind, SortOrder, Window};
+use rules::algebra::{ColumnList, JoinKind, ReadColumns, SortOrder, Window};
 use rules::catalog::Table;
 use rules::scalar::{DataType, Expr, WindowCall, WindowFunction};
 use rules::writes::{Delete, Insert, Merge, Update};
@@ -63,12 +63,15 @@ impl<'a> Binder<'a> {
             Ok(input)
         })?;
         let (cx, input) = (self.cx, [bound.plan]);
-        bound.plan = match operator.expect("`with` has bound its body") {
+        let write = match operator.expect("`with` has bound its body") {
             Operator::Insert(insert) => cx.add(insert, input),
             Operator::Update(update) => cx.add(update, input),
             Operator::Delete(delete) => cx.add(delete, input),
             Operator::Merge(merge) => cx.add(merge, input),
         };
+        let mut needed = cx.ask(write, ReadColumns);
+        needed.extend(bound.columns.iter().map(|(id, _)| *id));
+        bound.plan = cx.original(write).with_inputs([self.project(bound.plan, &needed, &[])]);
         Ok(bound)
     }
 
