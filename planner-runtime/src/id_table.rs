@@ -2,6 +2,9 @@
 
 use hashbrown::HashTable;
 
+/// It spares a small query the first three rehashes.
+const FIRST_CAPACITY: usize = 28;
+
 /// Keeps half of each hash, which spares most comparisons and every rehash.
 #[derive(Default)]
 pub(crate) struct IdTable(HashTable<(u32, u32)>);
@@ -26,6 +29,9 @@ impl IdTable {
     #[inline]
     pub fn insert(&mut self, hash: u64, id: u32) {
         let half = hash as u32;
+        if self.0.capacity() == 0 {
+            self.0 = HashTable::with_capacity(FIRST_CAPACITY);
+        }
         self.0
             .insert_unique(widen(half), (half, id), |entry| widen(entry.0));
     }

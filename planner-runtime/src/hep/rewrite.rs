@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::arena::PayloadId;
 use crate::index::RuleIndex;
 use crate::matcher::{Bound, Flow, Graph, for_each_match};
-use crate::rule::Operand;
+use crate::rule::{Operand, Place};
 use crate::run::Run;
 use crate::scalar::ScalarCache;
 use crate::{AnyNode, CumulativeCost, Cx, Error, Plan, Rule, ScalarRewriter, Traits};
@@ -34,6 +34,20 @@ impl Graph for Tree {
     fn above(&self, _: &Cx, _: Bound, _: &Operand, _: impl FnMut(Bound, usize) -> Flow) -> Flow {
         Flow::Continue(())
     }
+}
+
+/// Most rules fail on the class of the first operand below their root, which is quick to see.
+#[inline]
+fn lacks_first_child(operands: &[Operand], node: AnyNode<'_>) -> bool {
+    let Some(child) = operands.get(1).filter(|child| !child.classes.is_empty()) else {
+        return false;
+    };
+    let input = match child.place {
+        Place::At(position) => node.inputs().get(position),
+        _ => None,
+    };
+    let input = input.and_then(|&input| node.cx.node(input));
+    input.is_some_and(|input| !child.classes.iter().any(|named| input.class().is_a(named)))
 }
 
 /// What a node becomes, and by which rule; none stands for `scalar` rules.
@@ -67,6 +81,9 @@ impl Rewriter {
         }
         let mut outcome = Ok(None);
         for &rule in index.rooted_at(node.class()) {
+            if lacks_first_child(rule.rule.operands(), node) {
+                continue;
+            }
             let start = (0, Bound::new(0, node.plan()));
             let flow = for_each_match(cx, &Tree, rule.rule.operands(), start, |bound| {
                 outcome = run.apply(cx, rule, bound, Traits::NONE).map(|mut results| {

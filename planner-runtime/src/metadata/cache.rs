@@ -13,11 +13,21 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::providers::Table;
 use crate::{AnyNode, Class, Cx, Metadata, Plan, Scope};
 
-#[derive(Default)]
 pub(crate) struct Caches {
     slots: FrozenMap<TypeId, Box<dyn Any>, FxBuildHasher>,
     /// How often a question has met itself.
     cycles: Cell<u64>,
+}
+
+impl Default for Caches {
+    fn default() -> Self {
+        // Even the smallest query asks about as many kinds.
+        let slots = FxHashMap::with_capacity_and_hasher(28, FxBuildHasher);
+        Self {
+            slots: slots.into(),
+            cycles: Cell::default(),
+        }
+    }
 }
 
 #[derive(Default)]

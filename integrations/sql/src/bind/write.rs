@@ -71,7 +71,9 @@ impl<'a> Binder<'a> {
         };
         let mut needed = cx.ask(write, ReadColumns);
         needed.extend(bound.columns.iter().map(|(id, _)| *id));
-        bound.plan = cx.original(write).with_inputs([self.project(bound.plan, &needed, &[])]);
+        bound.plan = cx
+            .original(write)
+            .with_inputs([self.project(bound.plan, &needed, &[])]);
         Ok(bound)
     }
 
