@@ -7,6 +7,7 @@ use super::{
 };
 
 const NAME: &str = "generate_series";
+const ZONED: DataType = DataType::of::<super::types::TimestampTz>();
 
 pub(super) fn generate_series() -> TableFunction {
     TableFunction::new(NAME, signature, rows).with_estimate(estimate)
@@ -19,6 +20,7 @@ fn signature(types: &[DataType]) -> Option<TableSignature> {
         [BigInt; 3],
         [DataType::DECIMAL; 3],
         [Timestamp, Timestamp, Interval],
+        [ZONED, ZONED, Interval],
     ];
     let fits = |form: &[DataType; 3]| {
         let mut pairs = types.iter().zip(form);
@@ -36,9 +38,17 @@ struct Series {
     step: Value,
     /// How a value compares with `end` once it has passed it.
     beyond: Ordering,
+    /// Whether it counts in timestamps, and gives them a zone.
+    is_zoned: bool,
 }
 
 fn rows(args: &[Value]) -> Result<Series, EvalError> {
+    if let [start @ Value::Custom(_), end, step] = args {
+        let local = |at: &Value| at.cast(DataType::Timestamp);
+        let mut series = rows(&[local(start)?, local(end)?, step.clone()])?;
+        series.is_zoned = true;
+        return Ok(series);
+    }
     let (zero, one): (Value, Value) = match args {
         [Value::Int(_), _, ..] => (0.into(), 1.into()),
         [Value::Decimal(_), _, ..] => (Decimal::ZERO.into(), Decimal::ONE.into()),
@@ -53,6 +63,7 @@ fn rows(args: &[Value]) -> Result<Series, EvalError> {
             end: args[1].clone(),
             step,
             beyond,
+            is_zoned: false,
         }),
     }
 }
@@ -73,7 +84,12 @@ impl Iterator for Series {
             return Some(Err(EvalError::Overflow(widest)));
         }
         self.next = next;
-        Some(Ok(vec![value]))
+        let value = if self.is_zoned {
+            value.cast(ZONED)
+        } else {
+            Ok(value)
+        };
+        Some(value.map(|value| vec![value]))
     }
 }
 

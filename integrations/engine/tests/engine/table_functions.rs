@@ -117,6 +117,15 @@ fn an_array_gives_its_elements() {
     let database = ruleplan_engine::Database::new();
     for (sql, rows) in [
         (
+            "select * from unnest(array[1, 2], null::text[], array[true]) t(a, b, c)",
+            "1,NULL,true; 2,NULL,NULL",
+        ),
+        (
+            "select z, to_char(z, 'DD HH24'), age(z, '2020-01-01') from generate_series(
+                '2020-01-01 03:00+02'::timestamptz, '2020-01-02 01:00', interval '1 day') z",
+            "2020-01-01 01:00:00+00,01 01,01:00:00; 2020-01-02 01:00:00+00,02 01,1 day 01:00:00",
+        ),
+        (
             "select * from unnest(array['a', null]) with ordinality",
             "a,1; NULL,2",
         ),

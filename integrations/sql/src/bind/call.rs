@@ -260,7 +260,7 @@ impl<'a> Binder<'a> {
                 if args.len() == 1 {
                     args.insert(0, builtin("current_date", Vec::new())?);
                 }
-                builtin("age", args)
+                self.overload("age", args)
             }
             (Some(_), _) => {
                 let args = self.exprs(call.args.iter().copied())?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use planner_runtime::{AnyNode, Plan};
 use rules::algebra::{Apply, FunctionScan, Join, JoinKind, ScanColumn};
 use rules::scalar::{
-    Conjuncts, DataType, Expr, ExprKind, TableCall, TableFunction, Volatility, check,
+    Conjuncts, DataType, Expr, ExprKind, TableCall, TableFunction, Value, Volatility, check,
 };
 use rules::{ColumnId, ColumnSet};
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr};
@@ -61,6 +61,16 @@ pub(super) struct Expansion {
     number: ColumnId,
 }
 
+/// A NULL argument would leave no rows of the other arrays either.
+fn empty_for_null(array: &Expr) -> Expr {
+    let data_type = array.data_type();
+    if data_type.element().is_none() {
+        return array.clone();
+    }
+    let empty = Expr::typed_literal(Value::array([]), data_type);
+    Expr::new(ExprKind::Coalesce, [array.clone(), empty], data_type)
+}
+
 impl<'a> Binder<'a> {
     /// Its arguments see the items before it, with or without `LATERAL`.
     pub(super) fn function_item(&mut self, item: FunctionItem<'a>) -> Result<Rows> {
@@ -82,7 +92,10 @@ impl<'a> Binder<'a> {
 
         let range = item.alias.map_or(name.clone(), |own| Name::new(&own.name));
         let (plan, ids) = if let Some(function) = functions.table(&name.text) {
-            let call = check::table_call(function, args)?;
+            let mut call = check::table_call(function, args)?;
+            if name.matches("unnest") && call.args().len() > 1 {
+                call = call.map_exprs(empty_for_null);
+            }
             self.totals.volatile_calls += usize::from(call.is_volatile());
             let (scan, ids) = self.function_scan(call, &range.text, item.with_ordinality);
             let read = before.map_or(scan, |before| self.paired(before, scan));

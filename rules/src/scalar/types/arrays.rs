@@ -68,17 +68,22 @@ pub(super) fn register(functions: &mut Functions) {
     functions.add_table(unnest());
 }
 
+/// Several arrays run side by side, and those that end early give NULL.
 fn unnest() -> TableFunction {
     /// What an array is taken to hold if it is not known while planning.
     const USUAL_LENGTH: usize = 10;
-    let signature = |types: &[DataType]| match *types {
-        [array] => Some(TableSignature::new([array], [("unnest", array.element()?)])),
-        _ => None,
+    let signature = |types: &[DataType]| {
+        let columns = types.iter().map(|array| Some(("unnest", array.element()?)));
+        let columns: Vec<_> = columns.collect::<Option<_>>()?;
+        (!columns.is_empty()).then(|| TableSignature::new(types, columns))
     };
-    let rows = |args: &[Value]| {
-        let [array] = exactly(args)?;
-        let elements = elements(array).to_vec();
-        Ok(elements.into_iter().map(|element| Ok(vec![element])))
+    let rows = |arrays: &[Value]| {
+        let arrays = arrays.to_vec();
+        let longest = arrays.iter().map(|array| elements(array).len()).max();
+        Ok((0..longest.unwrap_or(0)).map(move |at| {
+            let cell = |array| elements(array).get(at).cloned().unwrap_or_default();
+            Ok(arrays.iter().map(cell).collect())
+        }))
     };
     TableFunction::new("unnest", signature, rows).with_estimate(|args| {
         let known = args.first()?.as_ref();

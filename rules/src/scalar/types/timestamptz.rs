@@ -78,10 +78,12 @@ pub(super) fn register(functions: &mut Functions) {
             op.apply(&local(left), &local(right), Timestamp).map(zoned)
         }));
     }
-    for (name, result) in [
-        ("extract", DataType::DECIMAL),
-        ("date_part", Double),
-        ("date_trunc", ZONED),
+    for (name, left, right, result) in [
+        ("extract", TEXT, ZONED, DataType::DECIMAL),
+        ("date_part", TEXT, ZONED, Double),
+        ("date_trunc", TEXT, ZONED, ZONED),
+        ("to_char", ZONED, TEXT, TEXT),
+        ("age", ZONED, ZONED, Interval),
     ] {
         let plain = functions.scalar(name).expect("it is built in").clone();
         let plain_result = if result == ZONED { Timestamp } else { result };
@@ -89,7 +91,7 @@ pub(super) fn register(functions: &mut Functions) {
             let args = exactly::<2>(args)?.each_ref().map(local);
             plain.invoke(&args, plain_result).map(zoned)
         };
-        functions.add_overload(Function::new(name, [form(TEXT, ZONED, result)], body));
+        functions.add_overload(Function::new(name, [form(left, right, result)], body));
     }
     // A date converts to either. PostgreSQL then prefers the one with a zone.
     for (from, to) in [(ZONED, Timestamp), (Timestamp, ZONED)] {
