@@ -7,6 +7,7 @@ mod frames;
 mod function_scan;
 mod in_list;
 mod intervals;
+mod invariant;
 mod join;
 mod lookup;
 mod partition_top;
@@ -26,7 +27,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use planner_runtime::{AnyNode, Class, Cx, Node, Operator, Plan};
-use rules::algebra::{FreeColumns, OutputColumns, Query};
+use rules::algebra::{FreeColumns, Query};
 use rules::scalar::{Conjuncts, Expr, Value, Volatility};
 use rules::{ColumnId, columns};
 use rustc_hash::FxHashMap;
@@ -337,33 +338,6 @@ impl<'a> Execution<'a> {
             })),
             ..self.clone()
         }
-    }
-
-    /// Nothing runs until a row is needed, so that a plan that is never read cannot fail.
-    fn open_invariant(&self, plan: Plan) -> Stream<'a> {
-        let layout: Layout = self.cx.ask(plan, OutputColumns).iter().collect();
-        let (top, ids) = (
-            Self {
-                outer: None,
-                ..self.clone()
-            },
-            layout.clone(),
-        );
-        let rows = std::iter::once_with(move || {
-            let rows = top.kept_rows(plan, &ids)?;
-            Ok((0..rows.len()).map(move |at| Ok(rows[at].clone())))
-        });
-        Stream::new(layout, stream::flatten(rows))
-    }
-
-    fn kept_rows(&self, plan: Plan, layout: &Layout) -> Result<Rc<[Row]>> {
-        if let Some(rows) = self.state.invariant.borrow().get(&plan) {
-            return Ok(rows.clone());
-        }
-        let rows = self.select(self.open(plan)?, layout.ids().iter().copied())?;
-        let rows: Rc<[Row]> = rows.collect::<Result<_>>()?;
-        self.state.invariant.borrow_mut().insert(plan, rows.clone());
-        Ok(rows)
     }
 
     /// Gives each parameter, and each stable call on constants such as `now()`, one value for the run.

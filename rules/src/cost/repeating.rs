@@ -5,7 +5,7 @@ use planner_runtime::{AnyNode, Cx, Plan};
 use super::Work;
 use super::operators::{PAIR_STEPS, probe_steps};
 use crate::algebra::shapes::{plain, selection};
-use crate::algebra::{Aggregate, Filter, Limit, Project};
+use crate::algebra::{Aggregate, Filter, Limit, Project, RecursiveUnion};
 use crate::catalog::Index;
 use crate::estimate::{OriginalShare, RowCount, Selectivity};
 use crate::ordered::{INDEX_ORDER, extreme_ranges, ranges_in_order};
@@ -31,9 +31,23 @@ pub(super) fn work(cx: &Cx, apply: AnyNode<'_>) -> Work {
 /// Whether a [`Search`] for each row of `left` takes fewer steps than reading its table once. A
 /// subquery that neither aggregates nor limits needs no such choice: it becomes a lookup join.
 pub(crate) fn is_better_repeated(cx: &Cx, left: &Plan, subquery: &Plan) -> bool {
-    Search::of(cx, *left, *subquery).is_some_and(|search| {
-        cx.ask(*left, RowCount).max(1.0) * search.steps < GROUPING_STEPS * search.table_rows
-    })
+    limits_a_recursion(cx, *subquery)
+        || Search::of(cx, *left, *subquery).is_some_and(|search| {
+            cx.ask(*left, RowCount).max(1.0) * search.steps < GROUPING_STEPS * search.table_rows
+        })
+}
+
+/// As a join, it would need all the rows of a recursion that may have no end.
+fn limits_a_recursion(cx: &Cx, plan: Plan) -> bool {
+    let below = |&plan: &Plan| {
+        let passes = plain::<Project>(cx, plan).is_some() || plain::<Filter>(cx, plan).is_some();
+        passes.then(|| cx.original(plan).inputs()[0])
+    };
+    let first = |plan| std::iter::successors(Some(plan), below).last();
+    let limit = first(plan).and_then(|top| plain::<Limit>(cx, top));
+    let limit = limit.filter(|limit| limit.order.is_empty() && limit.fetch.is_some());
+    let source = limit.and_then(|limit| first(limit.input(0)));
+    source.is_some_and(|source| plain::<RecursiveUnion>(cx, source).is_some())
 }
 
 /// A subquery that aggregates or limits the rows of one table which an index finds for an outer row.

@@ -161,6 +161,17 @@ impl<T: Storable> Storable for Vec<T> {
     }
 }
 
+impl<T: Storable, const N: usize> Storable for [T; N] {
+    fn write(&self, writer: &mut Writer) -> Result<Stored> {
+        write_each(self, writer)
+    }
+
+    fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
+        let items = Vec::read(stored, reader)?.try_into();
+        items.map_err(|_| unexpected("another number of items", stored))
+    }
+}
+
 impl<T: Storable + Hash> Storable for List<T> {
     fn write(&self, writer: &mut Writer) -> Result<Stored> {
         write_each(self.iter(), writer)

@@ -26,7 +26,9 @@ storable_by_name! {
 }
 
 storable_as_parts! {
-    Frame { units, start, end, exclusion } => Self { units, start, end, exclusion };
+    Frame { units, start, end, exclusion, computed } => Self {
+        units, start, end, exclusion, computed,
+    };
     AggregateCall { function, args, distinct, filter, data_type } => Self {
         function, args, distinct, filter, data_type,
     };

@@ -253,7 +253,16 @@ impl Display for Frame {
             FrameUnits::Range => "RANGE",
             FrameUnits::Groups => "GROUPS",
         };
-        write!(f, "{units} BETWEEN {} AND {}", self.start, self.end)?;
+        let bounds = [
+            (&self.start, &self.computed[0]),
+            (&self.end, &self.computed[1]),
+        ];
+        let [start, end] = bounds.map(|bound| match bound {
+            (FrameBound::Preceding(_), Some(offset)) => format!("{offset:?} PRECEDING"),
+            (FrameBound::Following(_), Some(offset)) => format!("{offset:?} FOLLOWING"),
+            (bound, _) => bound.to_string(),
+        });
+        write!(f, "{units} BETWEEN {start} AND {end}")?;
         match self.exclusion {
             super::FrameExclusion::NoOthers => Ok(()),
             exclusion => write!(f, " EXCLUDE {exclusion}"),

@@ -153,6 +153,9 @@ pub struct Frame {
     pub end: FrameBound,
     /// What is left out. An engine that cannot leave rows out must refuse all but `NoOthers`.
     pub exclusion: FrameExclusion,
+    /// For the start and the end, an offset that only the run knows, such as a parameter. It stands for
+    /// the bound's own, which then shows only its type.
+    pub computed: [Option<Expr>; 2],
 }
 
 impl Frame {
@@ -163,12 +166,30 @@ impl Frame {
             start,
             end,
             exclusion: FrameExclusion::NoOthers,
+            computed: [None, None],
         }
     }
 
     /// Sets what is left out.
     pub fn excluding(self, exclusion: FrameExclusion) -> Self {
         Self { exclusion, ..self }
+    }
+
+    /// The frame with the `value` of each [computed](Self::computed) offset in its bound. It is still to be
+    /// [checked](super::check::frame).
+    pub fn resolved<E>(&self, mut value: impl FnMut(&Expr) -> Result<Value, E>) -> Result<Self, E> {
+        let mut frame = self.clone();
+        for (bound, computed) in [&mut frame.start, &mut frame.end]
+            .into_iter()
+            .zip(&mut frame.computed)
+        {
+            if let (FrameBound::Preceding(by) | FrameBound::Following(by), Some(expr)) =
+                (bound, computed.take())
+            {
+                *by = value(&expr)?;
+            }
+        }
+        Ok(frame)
     }
 }
 
@@ -245,16 +266,22 @@ impl WindowCall {
         })
     }
 
-    /// The arguments, then the filter.
+    /// The arguments, the filter, and the frame's computed offsets.
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        self.args.iter().chain(&self.filter)
+        let offsets = self.frame.computed.iter().flatten();
+        self.args.iter().chain(&self.filter).chain(offsets)
     }
 
-    /// Replaces the arguments and the filter.
+    /// Replaces each of its [expressions](Self::exprs).
     pub fn map_exprs(&self, mut map: impl FnMut(&Expr) -> Expr) -> Self {
         let args = self.args.iter().map(&mut map).collect();
+        let mut frame = self.frame.clone();
+        for offset in frame.computed.iter_mut().flatten() {
+            *offset = map(offset);
+        }
         Self {
             args,
+            frame,
             filter: self.filter.as_ref().map(map),
             ..self.clone()
         }

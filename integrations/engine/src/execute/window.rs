@@ -2,13 +2,13 @@
 
 use planner_runtime::Node;
 use rules::algebra::{SortKey, Window};
-use rules::scalar::{EvalError, Expr, Value, WindowCall, WindowFunction};
+use rules::scalar::{EvalError, Expr, Value, WindowCall, WindowFunction, check};
 
 use super::aggregate::BoundCall;
 use super::frames::Partition;
 use super::sliding::SlidingParts;
 use super::unary::RowOrder;
-use super::{Execution, Executor, Row, Stream, eval_all};
+use super::{Execution, Executor, Layout, Row, Stream, eval_all};
 use crate::error::{Error, Result};
 
 pub(super) fn register(executor: Executor) -> Executor {
@@ -23,7 +23,10 @@ enum Bound {
 /// A physical window gets its rows sorted. Rows come out in the order in which they came in.
 fn window<'a>(execution: &Execution<'a>, window: Node<'a, Window>) -> Result<Stream<'a>> {
     let input = execution.open(window.input(0))?;
-    let (layout, calls) = (input.layout().clone(), &window.fields().calls);
+    let layout = input.layout().clone();
+    let resolved =
+        |(id, call): &(_, WindowCall)| Ok((*id, with_known_frame(execution, call, &window.order)?));
+    let calls: Vec<_> = window.calls.iter().map(resolved).collect::<Result<_>>()?;
     let partition_keys: Vec<_> = window.partition.iter().map(SortKey::ascending).collect();
     let partitioning = RowOrder::new(execution, &partition_keys, &layout)?;
     let order = RowOrder::new(execution, &window.order, &layout)?;
@@ -65,6 +68,27 @@ fn window<'a>(execution: &Execution<'a>, window: Node<'a, Window>) -> Result<Str
             Ok(restored)
         },
     ))
+}
+
+fn with_known_frame(
+    execution: &Execution<'_>,
+    call: &WindowCall,
+    order: &[SortKey],
+) -> Result<WindowCall> {
+    if call.frame.computed.iter().all(Option::is_none) {
+        return Ok(call.clone());
+    }
+    let frame = call.frame.resolved(|offset| {
+        let offset = execution.bind(offset, &Layout::from_iter([]))?;
+        Ok::<_, Error>(offset.eval_constant()?)
+    })?;
+    let known = rules::columns(execution.cx);
+    let types: Vec<_> = order
+        .iter()
+        .map(|key| known.data_type(key.column))
+        .collect();
+    let frame = check::frame(frame, &types).map_err(|cause| EvalError::other(cause.to_string()))?;
+    Ok(call.clone().with_frame(frame))
 }
 
 fn compute(call: &WindowCall, bound: &Bound, partition: &Partition<'_>) -> Result<Vec<Value>> {

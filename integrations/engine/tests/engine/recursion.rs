@@ -80,3 +80,10 @@ fn a_step_cannot_read_volatile_rows_that_must_stay_the_same() {
         t(n) as (select 1 union select n from t, v) select * from t";
     assert_fails(run(&Database::new(), sql), "volatile WITH query");
 }
+
+#[test]
+fn a_limit_in_a_correlated_subquery_ends_it() {
+    let sql = "with recursive t(n) as (select 1 union all select n + 1 from t)
+        select (select n from t where n > x limit 1) from (values (3), (1), (7)) v(x) order by x";
+    assert_eq!(run(&Database::new(), sql).unwrap().1, "2; 4; 8");
+}

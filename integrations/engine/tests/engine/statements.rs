@@ -181,6 +181,21 @@ fn a_value_must_fit_its_parameter() {
 }
 
 #[test]
+fn a_frame_may_end_at_a_parameter() {
+    let database = tickets();
+    let sql = "select sum(id) over (order by id rows $1 preceding),
+        count(*) over (order by date '2024-01-01' + id range between current row and $2 following)
+        from ticket where id < 4 order by id";
+    let plan = cache(&database).prepare(&database, sql).unwrap();
+    let plan = stored_and_read(&plan, &database).unwrap();
+    assert_eq!(plan.parameters(), [DataType::BigInt, DataType::Interval]);
+    let rows = run(&database, &plan, &[1.into(), "2 days".into()]);
+    assert_eq!(rows.unwrap(), "0,3; 1,3; 3,2; 5,1");
+    let error = run(&database, &plan, &[Value::Null, "2 days".into()]).unwrap_err();
+    assert!(error.to_string().contains("neither NULL nor negative"));
+}
+
+#[test]
 fn a_limit_may_read_a_subquery_or_an_outer_row() {
     let sql = "select id, (select sum(id) from (select id from ticket order by id limit t.id) s)
         from ticket t where id > 2 order by id limit (select min(id) + 2 from ticket)";

@@ -2,7 +2,7 @@
 
 use planner_runtime::Plan;
 use rules::algebra::{Aggregate, Direction, SortKey, SortOrder, Window};
-use rules::scalar::{CompareOp, DataType, Expr, Value, WindowCall, WindowFunction};
+use rules::scalar::{CompareOp, DataType, Expr, WindowCall, WindowFunction};
 use rules::{ColumnId, ColumnSet, List};
 use sqlparser::ast::{self, Distinct, LimitClause, OrderByKind, OrderBySort};
 
@@ -10,7 +10,7 @@ use super::from::Rows;
 use super::limit::Counts;
 use super::select::{Item, ItemSource};
 use super::steps::Extension;
-use super::{Binder, Bound, Clause};
+use super::{Binder, Bound};
 use crate::error::{Error, Result, refuse};
 use crate::name::Name;
 use crate::syntax::place_of;
@@ -108,18 +108,6 @@ impl<'a> Binder<'a> {
         }
         tail.counts = self.counts(limit, fetch, !tail.order.is_empty())?;
         Ok(tail)
-    }
-
-    /// The value of a frame's offset.
-    pub(super) fn constant(&mut self, written: &'a ast::Expr) -> Result<Value> {
-        let expr = self.in_level(Clause::Constant, |binder| binder.expr(written))?;
-        let value = match expr.is_constant() {
-            true => expr.eval_constant().map_err(Error::from),
-            false => Err(Error::unsupported(
-                "a frame's offset that is not a constant",
-            )),
-        };
-        value.map_err(|error| error.at(place_of(written)))
     }
 
     pub(super) fn outputs_and_order(

@@ -4,8 +4,8 @@ use planner_runtime::Plan;
 use rules::ColumnId;
 use rules::algebra::{Direction, Window};
 use rules::scalar::{
-    AggregateFunction, Expr, Frame, FrameBound, FrameExclusion, FrameUnits, WindowCall,
-    WindowFunction, check,
+    AggregateFunction, DataType, Expr, Frame, FrameBound, FrameExclusion, FrameUnits, Value,
+    WindowCall, WindowFunction, check,
 };
 use sqlparser::ast::{self, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowType};
 
@@ -14,7 +14,7 @@ use super::grouping::Groups;
 use super::order::sort_order;
 use super::steps::{Extension, Step};
 use super::{Binder, Clause};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::name::Name;
 use crate::syntax::EXCLUSIONS;
 
@@ -222,7 +222,7 @@ impl<'a> Binder<'a> {
         })?;
         if let Some(frame) = definition.frame {
             let types: Vec<_> = keys.order.iter().map(|(key, _)| key.data_type()).collect();
-            call.frame = check::frame(self.frame(frame)?.excluding(definition.exclusion), &types)?;
+            call.frame = self.frame(frame, &types)?.excluding(definition.exclusion);
         }
 
         let columns = self.columns;
@@ -248,7 +248,7 @@ impl<'a> Binder<'a> {
         })))
     }
 
-    fn frame(&mut self, frame: &'a ast::WindowFrame) -> Result<Frame> {
+    fn frame(&mut self, frame: &'a ast::WindowFrame, order: &[DataType]) -> Result<Frame> {
         let ast::WindowFrame {
             units,
             start_bound,
@@ -259,24 +259,53 @@ impl<'a> Binder<'a> {
             WindowFrameUnits::Range => FrameUnits::Range,
             WindowFrameUnits::Groups => FrameUnits::Groups,
         };
-        let mut bound = |bound: Option<&'a WindowFrameBound>| -> Result<_> {
+        let mut computed = [None, None];
+        let mut bound = |bound: Option<&'a WindowFrameBound>, at: usize| -> Result<_> {
             Ok(match bound {
                 None | Some(WindowFrameBound::CurrentRow) => FrameBound::CurrentRow,
                 Some(WindowFrameBound::Preceding(None)) => FrameBound::UnboundedPreceding,
                 Some(WindowFrameBound::Following(None)) => FrameBound::UnboundedFollowing,
                 Some(WindowFrameBound::Preceding(Some(by))) => {
-                    FrameBound::Preceding(self.constant(by)?)
+                    FrameBound::Preceding(self.frame_offset(by, &mut computed[at])?)
                 }
                 Some(WindowFrameBound::Following(Some(by))) => {
-                    FrameBound::Following(self.constant(by)?)
+                    FrameBound::Following(self.frame_offset(by, &mut computed[at])?)
                 }
             })
         };
-        Ok(Frame::new(
-            units,
-            bound(Some(start_bound))?,
-            bound(end_bound.as_ref())?,
-        ))
+        let (start, end) = (bound(Some(start_bound), 0)?, bound(end_bound.as_ref(), 1)?);
+        let mut frame = check::frame(Frame::new(units, start, end), order)?;
+        for (bound, computed) in [&frame.start, &frame.end].into_iter().zip(&mut computed) {
+            if let FrameBound::Preceding(zero) | FrameBound::Following(zero) = bound {
+                let data_type = zero.as_int().map_or(zero.data_type(), |_| DataType::BigInt);
+                let typed = computed
+                    .take()
+                    .map(|offset| check::coerce(offset, data_type));
+                *computed = typed.transpose()?;
+            }
+        }
+        frame.computed = computed;
+        Ok(frame)
+    }
+
+    /// The value of a constant offset. Any other is `computed`, and gets a zero that fits every type.
+    fn frame_offset(
+        &mut self,
+        written: &'a ast::Expr,
+        computed: &mut Option<Expr>,
+    ) -> Result<Value> {
+        let offset = self.in_level(Clause::Constant, |binder| binder.expr(written))?;
+        let value = if offset.is_constant() {
+            offset.eval_constant().map_err(Error::from)
+        } else if offset.columns().is_empty() && !offset.is_volatile() {
+            *computed = Some(offset);
+            Ok("0".into())
+        } else {
+            Err(Error::unsupported(
+                "a frame's offset that is volatile, or reads a column or a subquery",
+            ))
+        };
+        value.map_err(|error| error.at(crate::syntax::place_of(written)))
     }
 
     pub(super) fn run_windows(&self, input: Plan, windows: Windows<'a>) -> Result<Plan> {

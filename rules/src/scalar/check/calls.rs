@@ -139,7 +139,11 @@ pub fn frame(frame: Frame, order: &[DataType]) -> Checked<Frame> {
         other => Ok(other),
     };
     let (start, end) = (convert(frame.start)?, convert(frame.end)?);
-    Ok(Frame::new(units, start, end).excluding(frame.exclusion))
+    Ok(Frame {
+        start,
+        end,
+        ..frame
+    })
 }
 
 fn offset(offset: Value, units: FrameUnits, order: &[DataType]) -> Checked<Value> {
