@@ -88,8 +88,7 @@ fn read_function(stored: &Stored, args: &[Expr], reader: &Reader<'_>) -> Result<
     }
     let types: Vec<_> = args.iter().map(Expr::data_type).collect();
     let function = reader.catalog.functions().scalar_for(&name, &types);
-    let function = function.ok_or_else(|| missing("function", &name))?;
-    Ok(function.clone().at_new_call_site())
+    function.ok_or_else(|| missing("function", &name))
 }
 
 impl Storable for AggregateFunction {

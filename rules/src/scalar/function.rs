@@ -207,7 +207,7 @@ impl Function {
     }
 
     /// For a volatile function, a copy that equals no other.
-    pub(crate) fn at_new_call_site(mut self) -> Self {
+    pub(super) fn at_new_call_site(mut self) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         if self.volatility() == Volatility::Volatile {
             self.call_site = NEXT.fetch_add(1, Ordering::Relaxed);

@@ -51,3 +51,30 @@ fn elements(array: &Value) -> &[Value] {
 fn count(length: usize) -> Value {
     Value::Int(length as i64)
 }
+
+/// Keeps the values of a group, and makes its result of them. No values give NULL.
+struct Collected {
+    values: Vec<Value>,
+    result: fn(&[Value]) -> Computed,
+}
+
+impl Collected {
+    fn new(result: fn(&[Value]) -> Computed) -> Self {
+        let values = Vec::new();
+        Self { values, result }
+    }
+}
+
+impl super::Accumulator for Collected {
+    fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+        self.values.extend_from_slice(args);
+        Ok(())
+    }
+
+    fn finish(&self) -> Computed {
+        match &self.values[..] {
+            [] => Ok(Value::Null),
+            values => (self.result)(values),
+        }
+    }
+}

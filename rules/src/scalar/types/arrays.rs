@@ -3,11 +3,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Computed, count, elements, exactly, int, text, wrong_arguments};
+use super::{Collected, Computed, count, elements, exactly, int, text, wrong_arguments};
 use crate::scalar::DataType::{self, BigInt, Boolean, Integer, Null};
 use crate::scalar::{
-    Accumulator, CompareOp, CustomAggregate, EvalError, Function, Functions, Signature,
-    TableFunction, TableSignature, Value,
+    CompareOp, CustomAggregate, Function, Functions, Signature, TableFunction, TableSignature,
+    Value,
 };
 
 const TEXT: DataType = DataType::TEXT;
@@ -59,7 +59,7 @@ pub(super) fn register(functions: &mut Functions) {
     for function in all.chain(strings()) {
         functions.add_overload(function);
     }
-    let collect = || Collected(Vec::new());
+    let collect = || Collected::new(|values| Ok(Value::array(values.iter().cloned())));
     functions.add_aggregate(CustomAggregate::new(
         "array_agg",
         [form!(Element => Array)],
@@ -273,18 +273,4 @@ fn split(args: &[Value]) -> Computed {
     let null = null.first().and_then(Value::as_text);
     let element = |part| Some(part).filter(|part| Some(*part) != null).into();
     Ok(Value::array(parts.into_iter().map(element)))
-}
-
-struct Collected(Vec<Value>);
-
-impl Accumulator for Collected {
-    fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
-        self.0.extend_from_slice(args);
-        Ok(())
-    }
-
-    fn finish(&self) -> Computed {
-        let array = (!self.0.is_empty()).then(|| Value::array(self.0.iter().cloned()));
-        Ok(array.into())
-    }
 }

@@ -1,11 +1,10 @@
 //! The operators and functions that `JSONB` has, and `JSON` lacks.
 
 use super::{JSONB, Jsonb, Node};
+use crate::scalar::types::Collected;
 use crate::scalar::types::json::access::{position, step};
 use crate::scalar::types::{Computed, elements, exactly, int, text};
-use crate::scalar::{
-    Accumulator, CustomAggregate, DataType, EvalError, Function, Functions, Signature, Value,
-};
+use crate::scalar::{CustomAggregate, DataType, EvalError, Function, Functions, Signature, Value};
 
 const TEXT: DataType = DataType::TEXT;
 
@@ -19,7 +18,7 @@ pub(super) fn register(functions: &mut Functions) {
     }
     let form = [Signature::computed(|types| of_any(types.get(..1)?))];
     functions.add_aggregate(CustomAggregate::new("jsonb_agg", form, || {
-        Collected(Vec::new())
+        Collected::new(array_of)
     }));
 }
 
@@ -163,20 +162,4 @@ fn object_of(args: &[Value]) -> Computed {
     };
     let members = args.as_chunks().0.iter().map(member);
     Node::object(members.collect::<Result<_, _>>()?).into_value()
-}
-
-struct Collected(Vec<Value>);
-
-impl Accumulator for Collected {
-    fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
-        self.0.extend_from_slice(args);
-        Ok(())
-    }
-
-    fn finish(&self) -> Computed {
-        match &self.0[..] {
-            [] => Ok(Value::Null),
-            values => array_of(values),
-        }
-    }
 }
