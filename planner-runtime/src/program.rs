@@ -318,6 +318,19 @@ impl Program {
         self
     }
 
+    /// This program with `pass` just before every cost-based step.
+    #[must_use]
+    pub fn before_search(self, pass: Pass) -> Self {
+        let steps = self.steps.into_iter().flat_map(|step| match step {
+            Step::Volcano(_) => vec![Step::Pass(pass.clone()), step],
+            Step::Repeat(body) => vec![Step::Repeat(body.before_search(pass.clone()))],
+            Step::Hep(_) | Step::Pass(_) => vec![step],
+        });
+        Self {
+            steps: steps.collect(),
+        }
+    }
+
     /// Every rule of every step.
     pub fn rules(&self) -> RuleSet {
         let mut all = Vec::new();

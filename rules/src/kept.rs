@@ -17,6 +17,7 @@ use crate::algebra::SortOrder;
 use crate::catalog::{Catalog, CatalogError};
 use crate::column::KeptColumns;
 use crate::scalar::DataType;
+use crate::views::{MaterializedView, views_read};
 use crate::{ColumnId, Query, columns};
 
 /// A [`Query`] that outlives its context. It is `Send + Sync`, and clones are cheap.
@@ -32,6 +33,7 @@ struct Parts {
     columns: Vec<(ColumnId, Arc<str>)>,
     order: SortOrder,
     parameters: Arc<[DataType]>,
+    views: Vec<MaterializedView>,
 }
 
 /// Why a plan cannot be kept, opened, stored or read.
@@ -73,12 +75,23 @@ impl KeptPlan {
             columns: query.columns.clone(),
             order: query.order.clone(),
             parameters: query.parameters().into(),
+            views: views_read(cx, query.plan),
         })))
     }
 
-    /// Copies the query into a new context, to run it or look at it.
+    /// Fails if the planner had the plan read a materialized view that is now stale.
+    pub fn check_fresh(&self) -> Result<(), KeepError> {
+        let stale = self.0.views.iter().find_map(|view| {
+            let (table, reason) = (view.table(), view.staleness()?);
+            Some(format!("the materialized view {table} is stale: {reason}"))
+        });
+        stale.map(KeepError::Outdated).map_or(Ok(()), Err)
+    }
+
+    /// Copies the query into a new context, to run it or look at it, if it [is fresh](Self::check_fresh).
     pub fn open(&self, cx: &Cx) -> Result<Query, KeepError> {
         let Self(parts) = self;
+        self.check_fresh()?;
         if !columns(cx).restore(&parts.known) {
             return Err(KeepError::UsedContext);
         }

@@ -50,6 +50,7 @@ mod region;
 pub mod rewrite;
 pub mod scalar;
 pub mod sharing;
+pub mod views;
 pub mod writes;
 
 use std::sync::LazyLock;

@@ -38,7 +38,9 @@ pub(crate) use not_null::WorthRejecting;
 pub use not_null::{NotNullColumns, is_never_null};
 pub use null_rejection::{is_null_on, null_rejected, rejects_nulls};
 pub use origins::{ColumnOrigins, Origin};
-pub(crate) use predicates::{ColumnConditions, column_condition, equated_columns};
+pub(crate) use predicates::{
+    ColumnConditions, column_condition, constant_column, equal_classes, equated_columns,
+};
 pub use predicates::{ConstantColumns, EqualColumns, KnownPredicates};
 pub(crate) use spelling::hides_outer_spelling;
 pub use unbound::check_columns;

@@ -30,6 +30,9 @@ mod pages {
     #[doc = include_str!("../../docs/types.md")]
     struct Types;
 
+    #[doc = include_str!("../../docs/views.md")]
+    struct Views;
+
     #[doc = include_str!("../../docs/vocabulary.md")]
     struct Vocabulary;
 }

@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["rewrite", "sharing", "paging", "writes"],
     &["joins"],
     &["cluster"],
-    &["planner", "kept", "lib"],
+    &["planner", "kept", "views", "lib"],
 ];
 
 /// Released paths that lead to something later: a function that registers several layers'

@@ -11,13 +11,14 @@ use planner_runtime::PlannerBuilder;
 use rules::__private::{NameIndex, find_named};
 use rules::catalog::{Catalog, CatalogError, CatalogVersion, Relation, View};
 use rules::scalar::Functions;
+use rules::views::MaterializedViews;
 
 pub use analyze::Progress;
 use mounted::Mounted;
 pub use open::OpenOptions;
 
-use crate::error::Result;
-use crate::materialized::{self, MaterializedView};
+use crate::error::{Error, Result};
+use crate::materialized::Declaration;
 use crate::{Executor, Source};
 
 /// Sources as the schemas of one catalog, with views over them.
@@ -46,7 +47,7 @@ pub struct Database {
     schemas: Vec<Mounted>,
     views: Vec<View>,
     view_names: NameIndex,
-    materialized: Vec<MaterializedView>,
+    materialized: Vec<Declaration>,
     functions: Option<Functions>,
     version: CatalogVersion,
 }
@@ -74,13 +75,10 @@ impl Database {
     }
 
     /// Declares that `table` holds the rows of `sql`, column for column. The planner then reads it
-    /// in place of a subplan with those rows, where that is cheaper.
+    /// in place of the query's tables, where that is cheaper and the view is not stale.
     #[must_use]
     pub fn with_materialized_view(mut self, table: &str, sql: &str) -> Self {
-        self.materialized.push(MaterializedView {
-            table: table.to_owned(),
-            sql: sql.to_owned(),
-        });
+        self.materialized.push(Declaration::new(table, sql));
         self.changed()
     }
 
@@ -93,9 +91,18 @@ impl Database {
         }
     }
 
+    /// The materialized views, through which one can be marked fresh or stale.
+    pub fn materialized_views(&self) -> Result<MaterializedViews> {
+        let views = self.materialized.iter().map(|declared| declared.view(self));
+        MaterializedViews::new(views.collect::<Result<Vec<_>>>()?).map_err(Error::source_fault)
+    }
+
     /// The standard planner, with the rules of the sources and the materialized views.
     pub fn planner(&self) -> Result<PlannerBuilder> {
-        let planner = materialized::extend_planner(rules::planner(), self, &self.materialized)?;
+        let planner = match self.materialized.is_empty() {
+            true => rules::planner(),
+            false => self.materialized_views()?.add_to(rules::planner()),
+        };
         Ok(self
             .one_source_a_type()
             .fold(planner, |planner, source| source.extend_planner(planner)))

@@ -1,6 +1,7 @@
 //! The trait behind every source of rows.
 
 use std::any::Any;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use planner_runtime::PlannerBuilder;
@@ -53,6 +54,12 @@ pub trait Source: Any + Send + Sync {
 
     /// The source itself, if it takes writes.
     fn writable(&self) -> Option<&dyn WritableSource> {
+        None
+    }
+
+    /// The file that holds the rows of this table alone. A materialized view is stale if its file is
+    /// older than that of a table which it reads.
+    fn file_of(&self, _table: &Table) -> Option<PathBuf> {
         None
     }
 

@@ -110,7 +110,9 @@ impl PlanCache {
     fn prepared(&self, catalog: &dyn Catalog, sql: &str) -> Result<Arc<Prepared>, PrepareError> {
         let version = catalog.version();
         let known = self.statements.get(sql);
-        if let Some(known) = known.filter(|known| known.version == version) {
+        if let Some(known) =
+            known.filter(|known| known.version == version && is_fresh(&known.generic))
+        {
             return Ok(known);
         }
         let generic = self.plan(catalog, sql, Parameters::default())?;
@@ -185,7 +187,10 @@ impl PlanCache {
                 .unwrap_or_else(PoisonError::into_inner)
         };
         let are_same = |known: &[Value]| known.iter().zip(values).all(|(a, b)| a.is_identical(b));
-        if let Some((_, plan)) = own_plans().iter().find(|(known, _)| are_same(known)) {
+        if let Some((_, plan)) = own_plans()
+            .iter()
+            .find(|(known, plan)| are_same(known) && is_fresh(plan))
+        {
             return Some(plan.clone());
         }
         let types: Vec<DataType> = prepared.generic.parameters().to_vec();
@@ -199,6 +204,10 @@ impl PlanCache {
         own_plans.push_front((values.to_vec(), plan.clone()));
         Some(plan)
     }
+}
+
+fn is_fresh(plan: &KeptPlan) -> bool {
+    plan.check_fresh().is_ok()
 }
 
 /// Each node of the query in post-order, with literals for its parameters and what they compute.

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashSet;
 
@@ -37,6 +38,13 @@ pub struct ForeignKey {
     pub table: Arc<str>,
     /// The positions there of the columns that they refer to, which are a key.
     pub referenced: Vec<usize>,
+}
+
+impl ForeignKey {
+    /// Whether this key of `own` refers to `other`.
+    pub(crate) fn refers_to(&self, own: &Table, other: &Table) -> bool {
+        *self.table == *other.name() && own.schema() == other.schema()
+    }
 }
 
 /// An index, through which the source can read a range of rows in order.
@@ -100,6 +108,7 @@ pub struct TableBuilder {
     partitioning: Partitioning,
     statistics: TableStatistics,
     source: Option<Arc<dyn Any + Send + Sync>>,
+    changes: Arc<AtomicU64>,
 }
 
 impl Table {
@@ -174,6 +183,16 @@ impl Table {
     /// Where its rows come from, if that is a `T`.
     pub fn source<T: Any>(&self) -> Option<&T> {
         self.0.source.as_deref()?.downcast_ref()
+    }
+
+    /// Records that its rows are about to change, which makes the materialized views over it stale.
+    pub fn note_change(&self) {
+        self.0.changes.fetch_add(1, Ordering::SeqCst);
+    }
+
+    /// How many changes have been [noted](Self::note_change).
+    pub fn changes(&self) -> u64 {
+        self.0.changes.load(Ordering::SeqCst)
     }
 }
 
@@ -325,6 +344,7 @@ impl TableBuilder {
         for &position in &self.primary_key {
             self.columns[position].nullable = false;
         }
+        self.changes = Arc::default();
         Ok(Table(Arc::new(self)))
     }
 

@@ -60,6 +60,11 @@ impl PlanFormat {
     /// The plan as data for serde, with the version of the format.
     pub fn write(&self, plan: &KeptPlan) -> Result<Stored> {
         let (cx, writer) = (new_cx(), &mut Writer::default());
+        // Whoever reads it back could not tell whether the view has gone stale.
+        if let Some(view) = plan.0.views.first() {
+            let what = format!("a plan that reads the materialized view {}", view.table());
+            return Err(KeepError::Unstorable(what));
+        }
         let query = plan.open(&cx)?;
         let (mut nodes, mut positions) = (Vec::new(), FxHashMap::default());
         for node in cx.post_order(query.plan) {

@@ -66,27 +66,32 @@ impl Metadata for EqualColumns {
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> Self::Answer {
         let known = cx.ask(plan, KnownPredicates);
-        let mut classes: Vec<ColumnSet> = Vec::new();
-        let mut class_of = FxHashMap::default();
-        for (a, b) in known.iter().filter_map(equated_columns) {
-            let mut both = [a, b].map(|column| {
-                *class_of.entry(column).or_insert_with(|| {
-                    classes.push(ColumnSet::single(column));
-                    classes.len() - 1
-                })
-            });
-            if both[0] != both[1] {
-                // The smaller class moves, so that no column moves often.
-                both.sort_by_key(|&class| Reverse(classes[class].len()));
-                let [kept, gone] = both;
-                let moved = std::mem::take(&mut classes[gone]);
-                class_of.extend(moved.iter().map(|column| (column, kept)));
-                classes[kept].union_with(&moved);
-            }
-        }
-        classes.retain(|class| !class.is_empty());
-        classes.into()
+        equal_classes(known.iter().filter_map(equated_columns)).into()
     }
+}
+
+/// The classes that follow from pairs of equal columns.
+pub(crate) fn equal_classes(pairs: impl Iterator<Item = (ColumnId, ColumnId)>) -> Vec<ColumnSet> {
+    let mut classes: Vec<ColumnSet> = Vec::new();
+    let mut class_of = FxHashMap::default();
+    for (a, b) in pairs {
+        let mut both = [a, b].map(|column| {
+            *class_of.entry(column).or_insert_with(|| {
+                classes.push(ColumnSet::single(column));
+                classes.len() - 1
+            })
+        });
+        if both[0] != both[1] {
+            // The smaller class moves, so that no column moves often.
+            both.sort_by_key(|&class| Reverse(classes[class].len()));
+            let [kept, gone] = both;
+            let moved = std::mem::take(&mut classes[gone]);
+            class_of.extend(moved.iter().map(|column| (column, kept)));
+            classes[kept].union_with(&moved);
+        }
+    }
+    classes.retain(|class| !class.is_empty());
+    classes
 }
 
 /// The columns of `a = b`, if they are two.
@@ -111,7 +116,8 @@ pub(crate) fn column_condition(condition: &Expr) -> Option<ColumnId> {
     }
 }
 
-fn constant_column(cx: &Cx, condition: &Expr) -> Option<(ColumnId, Expr)> {
+/// The column that `condition` makes identical to a literal, and that literal.
+pub(crate) fn constant_column(cx: &Cx, condition: &Expr) -> Option<(ColumnId, Expr)> {
     let (column, value) = match (condition.kind(), condition.inputs()) {
         (ExprKind::Is(IsTest::Null), [column]) => {
             return Some((column.as_column()?, Expr::null(column.data_type())));

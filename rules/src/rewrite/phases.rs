@@ -75,7 +75,7 @@ impl Phases {
     }
 }
 
-fn is_splittable(call: &AggregateCall) -> bool {
+pub(crate) fn is_splittable(call: &AggregateCall) -> bool {
     use AggregateFunction as F;
     call.function.ignores_duplicates()
         || (!call.distinct && matches!(call.function, F::Count | F::Sum | F::Avg | F::BitXor))
@@ -90,7 +90,7 @@ pub(super) fn merger(function: &AggregateFunction) -> AggregateFunction {
 }
 
 /// The two calls that an average is the quotient of.
-pub(super) fn sum_and_count(average: &AggregateCall) -> [AggregateCall; 2] {
+pub(crate) fn sum_and_count(average: &AggregateCall) -> [AggregateCall; 2] {
     let (mut sum, mut count) = (average.clone(), average.clone());
     sum.function = AggregateFunction::Sum;
     (count.function, count.data_type) = (AggregateFunction::Count, DataType::BigInt);
@@ -98,7 +98,7 @@ pub(super) fn sum_and_count(average: &AggregateCall) -> [AggregateCall; 2] {
 }
 
 /// `sum / count`, as `avg` divides. The count is zero only where the sum is NULL.
-pub(super) fn average(sum: Expr, count: Expr) -> Expr {
+pub(crate) fn average(sum: Expr, count: Expr) -> Expr {
     let data_type = sum.data_type();
     let divisor = count.cast(if data_type == DataType::Interval {
         DataType::Double

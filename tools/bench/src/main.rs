@@ -2,6 +2,7 @@
 
 mod cache;
 mod extra_rules;
+mod extra_views;
 mod growth;
 mod hep;
 mod joins;

@@ -6,7 +6,7 @@ use planner_runtime::Planner;
 use ruleplan_engine::Database;
 
 use crate::measure::{Measured, Options, report};
-use crate::{Result, extra_rules};
+use crate::{Result, extra_rules, extra_views};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +21,9 @@ pub struct Args {
     /// Times each query again with this many more rules, for an operator that it does not have.
     #[arg(long, value_name = "COUNT")]
     extra_rules: Option<u16>,
+    /// Times each query again with this many materialized views over its tables, which do not apply.
+    #[arg(long, value_name = "COUNT", conflicts_with = "extra_rules")]
+    extra_views: Option<usize>,
     #[command(flatten)]
     options: Options,
 }
@@ -32,7 +35,15 @@ pub fn run(args: &Args) -> Result<()> {
         let enlarge = |program| extra_rules::add(program, count.into());
         args.options.build(database.planner()?.program(enlarge))
     });
-    let enlarged = enlarged.transpose()?;
+    let with_views = args.extra_views.map(|count| {
+        let views = extra_views::make(&database, count)?;
+        args.options.build(views.add_to(database.planner()?))
+    });
+    let enlarged = enlarged.map(|planner| ("ms_with_extra_rules", planner));
+    let enlarged = enlarged.or(with_views.map(|planner| ("ms_with_extra_views", planner)));
+    let enlarged = enlarged
+        .map(|(key, planner)| planner.map(|planner| (key, planner)))
+        .transpose()?;
     let folder = args.folder.join("queries");
     let entries = folder
         .read_dir()
@@ -51,9 +62,8 @@ pub fn run(args: &Args) -> Result<()> {
     let workload = stem(&args.folder.canonicalize()?);
     files.iter().try_for_each(|file| {
         let measured = measure(args, &database, &planner, file).and_then(|mut measured| {
-            if let Some(enlarged) = &enlarged {
-                measured.extra["ms_with_extra_rules"] =
-                    measure(args, &database, enlarged, file)?.ms.into();
+            if let Some((key, enlarged)) = &enlarged {
+                measured.extra[key] = measure(args, &database, enlarged, file)?.ms.into();
             }
             Ok(measured)
         });

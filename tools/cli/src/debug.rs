@@ -6,18 +6,19 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use comfy_table::{CellAlignment, Table, presets};
-use planner_runtime::{Cx, Event, Listener, RuleStatistics};
+use planner_runtime::{Cx, Event, Listener, Plan, RuleStatistics};
 use ruleplan_trace::{Trace, WhyNot};
 
 use crate::Failure;
 use crate::planning::{Options, Session};
 use crate::replace::replace;
+use crate::view_question::ViewQuestion;
 
 #[derive(clap::Args)]
 #[group(id = "debug")]
 #[command(next_help_heading = "Debugging")]
 pub(crate) struct Args {
-    /// Say why this rule did not fire, or why its result lost
+    /// Say why this rule did not fire or its result lost, or why this materialized view is not used
     #[arg(long, value_name = "RULE")]
     pub why_not: Option<String>,
     /// Show each application of a rule as a diff, and the rules that made each operator
@@ -66,7 +67,10 @@ fn may_be_replaced(path: &Path) -> io::Result<bool> {
 pub(crate) struct Watchers<'a> {
     args: &'a Args,
     why_not: Option<WhyNot>,
+    views: Option<ViewQuestion>,
     trace: Option<Trace>,
+    /// The result of the latest step.
+    plan: Option<Plan>,
     /// The last memo, for Graphviz.
     pub graph: Option<String>,
 }
@@ -77,14 +81,17 @@ impl<'a> Watchers<'a> {
         session: &Session,
         draws_memo: bool,
     ) -> Result<Self, Failure> {
-        let rule = args
-            .why_not
-            .as_ref()
-            .map(|name| session.rules.find(name))
-            .transpose()?;
+        let name = args.why_not.as_deref();
+        let views = name.and_then(|name| ViewQuestion::new(&session.cx, name));
+        let rule = match name.map(|name| session.rules.find(name)) {
+            Some(Err(_)) if views.is_some() => None,
+            rule => rule.transpose()?,
+        };
         Ok(Self {
             args,
             why_not: rule.map(WhyNot::new),
+            views,
+            plan: None,
             trace: (args.steps || args.rule_stats || args.trace.is_some()).then(Trace::new),
             graph: draws_memo.then(String::new),
         })
@@ -92,7 +99,7 @@ impl<'a> Watchers<'a> {
 
     /// A run that nobody watches is faster.
     pub(crate) fn are_needed(&self) -> bool {
-        self.why_not.is_some() || self.trace.is_some() || self.graph.is_some()
+        self.args.why_not.is_some() || self.trace.is_some() || self.graph.is_some()
     }
 
     /// Writes the page, and returns the reports for the terminal.
@@ -112,6 +119,8 @@ impl<'a> Watchers<'a> {
             }
             reports.extend(self.args.rule_stats.then(|| table(trace.statistics())));
         }
+        let asked = self.views.as_ref().zip(self.plan);
+        reports.extend(asked.map(|(question, plan)| question.answer(cx, plan)));
         reports.extend(
             self.why_not
                 .as_ref()
@@ -128,6 +137,9 @@ impl Listener for Watchers<'_> {
         }
         if let Some(why_not) = &mut self.why_not {
             why_not.event(cx, event);
+        }
+        if let Event::StepEnded { plan, .. } = event {
+            self.plan = Some(*plan);
         }
         if let (Some(graph), Event::SearchEnded { memo, .. }) = (&mut self.graph, event) {
             *graph = memo.to_dot(cx);

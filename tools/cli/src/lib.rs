@@ -17,6 +17,7 @@ mod replace;
 mod rule_files;
 mod table;
 mod verify;
+mod view_question;
 
 pub use command_line::CommandLine;
 use failure::Failure;

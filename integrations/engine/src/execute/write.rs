@@ -70,9 +70,10 @@ fn apply<'a, A: FnMut(&Row) -> Result<&'static str>>(
                 .transpose()?,
         ))
     };
-    target.apply(
-        &write.table,
-        rows.iter().map(change).collect::<Result<_>>()?,
-    )?;
+    let changes: Vec<Change> = rows.iter().map(change).collect::<Result<_>>()?;
+    if !changes.is_empty() {
+        write.table.note_change();
+    }
+    target.apply(&write.table, changes)?;
     Ok(Stream::new(layout, rows.into_iter().map(Ok)))
 }

@@ -194,6 +194,10 @@ impl Source for FolderSource {
         )
     }
 
+    fn file_of(&self, table: &Table) -> Option<PathBuf> {
+        Some(self.file(table.name()).ok()?.path.to_owned())
+    }
+
     fn should_analyze(&self, name: &str) -> Result<bool> {
         match self
             .declared

@@ -1,4 +1,8 @@
-//! Materialized views replace the subplans that they equal, and no others.
+//! Materialized views give the parts of a query whose rows they have, and no others.
+
+mod random;
+mod staleness;
+mod stars;
 
 use ruleplan_engine::{Database, MemorySource, Row};
 use rules::catalog::Table;
@@ -27,11 +31,9 @@ fn sales() -> MemorySource {
 }
 
 /// A database in which the table `stored` holds the rows of `view`.
-fn storing(view: &str) -> Database {
-    let (plain, cx) = (
-        Database::new().with_source("main", sales()),
-        rules::new_cx(),
-    );
+fn storing(source: MemorySource, view: &str) -> Database {
+    let plain = Database::new().with_source("main", source.clone());
+    let cx = rules::new_cx();
     let query = ruleplan_sql::bind(&cx, &plain, view).unwrap();
     let rows: Vec<Row> = plain.executor().run(&cx, &query).unwrap();
     let columns = query.columns.iter().enumerate();
@@ -39,16 +41,20 @@ fn storing(view: &str) -> Database {
         table.column(&format!("c{at}"), rules::columns(&cx).data_type(*id))
     });
     Database::new()
-        .with_source("main", sales().with_table(table, rows).unwrap())
+        .with_source("main", source.with_table(table, rows).unwrap())
         .with_materialized_view("stored", view)
 }
 
 #[track_caller]
 fn assert_uses(view: &str, cases: &[(&str, bool)]) {
-    let database = storing(view);
+    assert_uses_in(&storing(sales(), view), cases);
+}
+
+#[track_caller]
+fn assert_uses_in(database: &Database, cases: &[(&str, bool)]) {
     for (sql, expected) in cases {
-        let (plan, rows) = run(&database, sql).expect(sql);
-        assert_eq!(rows, run_bound(&database, sql).unwrap(), "{sql}\n{plan}");
+        let (plan, rows) = run(database, sql).expect(sql);
+        assert_eq!(rows, run_bound(database, sql).unwrap(), "{sql}\n{plan}");
         assert_eq!(
             plan.contains("Scan main.stored"),
             *expected,
@@ -71,7 +77,7 @@ fn an_aggregate_matches_up_to_renaming() {
                 true,
             ),
             (
-                "select shop, sum(amount) from sales group by shop order by 1",
+                "select shop, sum(amount) from sales where item < 1 group by shop order by 1",
                 false,
             ),
             (

@@ -138,6 +138,48 @@ fn condition(operand: &Expr, op: CompareOp, literals: &[&Expr]) -> Expr {
     }
 }
 
+/// The values of `operand` that pass all of `known`, and whether one of those rejects NULL.
+fn range_of<'a>(known: &'a [Expr], operand: &Expr) -> (Range<'a>, bool) {
+    let (mut range, mut rejects_null) = (Range::default(), false);
+    let restrictions = known.iter().filter_map(|test| restriction(test, false));
+    for (_, restriction) in restrictions.filter(|(own, _)| *own == operand) {
+        rejects_null |= matches!(restriction, Restriction::Compared(..));
+        range.restrict(restriction);
+    }
+    (range, rejects_null)
+}
+
+/// Whether comparisons with literals among `known` leave no value for which `condition` is not true.
+pub(crate) fn range_implies(known: &[Expr], condition: &Expr) -> bool {
+    restriction(condition, true).is_some_and(|(operand, opposite)| {
+        let (mut range, rejects_null) = range_of(known, operand);
+        range.restrict(opposite);
+        rejects_null && range.comparisons().is_none()
+    })
+}
+
+/// Whether they leave no value for which it is true.
+pub(crate) fn range_excludes(known: &[Expr], condition: &Expr) -> bool {
+    restriction(condition, false).is_some_and(|(operand, own)| {
+        let (mut range, _) = range_of(known, operand);
+        range.restrict(own);
+        range.comparisons().is_none()
+    })
+}
+
+/// A value that `operand` is not below where all of `known` are true, and one that it is not above.
+pub(crate) fn range_hull(known: &[Expr], operand: &Expr) -> [Option<Value>; 2] {
+    let (range, _) = range_of(known, operand);
+    let ends = match &range.only {
+        Some(only) => {
+            let values = || only.iter().map(|literal| value(literal));
+            [values().min(), values().max()]
+        }
+        None => range.bounds.map(|bound| Some(value(bound?.1))),
+    };
+    ends.map(Option::<&Value>::cloned)
+}
+
 /// The operands of an AND, with fewer comparisons of some expression with literals, if fewer allow the
 /// same values and are NULL for the same rows.
 pub fn intersected_ranges(cx: &Cx, conjuncts: &[Expr]) -> Option<Vec<Expr>> {
