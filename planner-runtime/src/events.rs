@@ -63,6 +63,13 @@ pub enum Event<'a> {
         before: &'a dyn Debug,
         after: &'a dyn Debug,
     },
+    /// An expression came up again, and got what a `scalar` rule made of it before, without a call.
+    #[non_exhaustive]
+    ScalarRepeated {
+        rule: &'static Rule,
+        before: &'a dyn Debug,
+        after: &'a dyn Debug,
+    },
     /// Hep replaced a subplan, by a rule or, if there is none, by the `scalar` rules just reported.
     /// `path` leads from the root to it: each ancestor as it now stands, with the input to follow.
     #[non_exhaustive]

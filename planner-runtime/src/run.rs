@@ -3,6 +3,8 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::ops::Range;
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
@@ -34,6 +36,8 @@ pub(crate) struct Run<'a> {
     /// The number of firings at which the current step counts as looping.
     firing_limit: u64,
     firing_allowance: u64,
+    /// While somebody listens, each rewrite of an expression so far: the rule, before and after.
+    scalar_log: Vec<(&'static Rule, Rc<dyn Debug>, Rc<dyn Debug>)>,
 }
 
 impl<'a> Run<'a> {
@@ -50,6 +54,7 @@ impl<'a> Run<'a> {
             curtailed: false,
             firing_limit: u64::MAX,
             firing_allowance: u64::MAX,
+            scalar_log: Vec::new(),
         }
     }
 
@@ -253,8 +258,36 @@ impl<'a> Run<'a> {
             before,
             after: &after,
         });
+        if self.is_watched() {
+            let entry = (
+                rule,
+                Rc::new(before.clone()) as _,
+                Rc::new((*after).clone()) as _,
+            );
+            self.scalar_log.push(entry);
+        }
         self.count_firing(cx, rule)?;
         Ok(Some(*after))
+    }
+
+    /// How many rewrites of expressions the listener has heard of.
+    #[inline]
+    pub fn scalars_reported(&self) -> usize {
+        self.scalar_log.len()
+    }
+
+    /// Tells the listener that a remembered result stands for these of them.
+    #[cold]
+    pub fn repeat_scalars(&mut self, cx: &Cx, reported: Range<usize>) {
+        for at in reported {
+            let (rule, before, after) = self.scalar_log[at].clone();
+            self.emit(cx, || Event::ScalarRepeated {
+                rule,
+                before: &*before,
+                after: &*after,
+            });
+            self.scalar_log.push((rule, before, after));
+        }
     }
 
     /// Plans over `input` that satisfy `required`, from the rules that enforce its trait `item`.

@@ -3,6 +3,7 @@
 use std::any::{Any, TypeId};
 use std::fmt::Debug;
 use std::hash::Hash;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -67,14 +68,15 @@ impl<T: ScalarField> ScalarField for Option<T> {
     }
 }
 
-/// For each expression type, what each expression seen so far became.
+/// For each expression type, what each expression seen so far became. While somebody listens, also
+/// which of the reported rewrites led there.
 #[derive(Default)]
 pub(crate) struct ScalarCache(FxHashMap<TypeId, Box<dyn Any>>);
 
 impl ScalarCache {
-    fn of<E: Scalar>(&mut self) -> &mut FxHashMap<E, Option<E>> {
-        let known = self.0.entry(TypeId::of::<E>());
-        let known = known.or_insert_with(|| Box::new(FxHashMap::<E, Option<E>>::default()));
+    fn of<E: Scalar, V: Any>(&mut self) -> &mut FxHashMap<E, V> {
+        let known = self.0.entry(TypeId::of::<(E, V)>());
+        let known = known.or_insert_with(|| Box::new(FxHashMap::<E, V>::default()));
         known
             .downcast_mut()
             .expect("results are stored under their own type")
@@ -163,8 +165,12 @@ impl<'a, 'run> ScalarRewriter<'a, 'run> {
             let next = self.apply_rules(expression)?;
             return Some(self.settle(next));
         }
-        if let Some(known) = self.cache::<E>().and_then(|cache| cache.get(expression)) {
-            return known.clone();
+        let mut reported = 0;
+        if let Mode::Step(step) = &mut self.mode {
+            if let Some(known) = step.remembered(self.cx, expression) {
+                return known;
+            }
+            reported = step.run.scalars_reported();
         }
         let cx = self.cx;
         let inputs = cx.descend(|| self.rewrite_all(expression.inputs()));
@@ -174,9 +180,9 @@ impl<'a, 'run> ScalarRewriter<'a, 'run> {
             .map(|next| self.settle(next))
             .or(rebuilt)
             .filter(|result| result != expression);
-        if let Some(cache) = self.cache::<E>() {
-            cache.extend(result.clone().map(|settled| (settled, None)));
-            cache.insert(expression.clone(), result.clone());
+        // What a rule with a context makes of an expression depends on the operator, so it is not kept.
+        if let Mode::Step(step) = &mut self.mode {
+            step.remember(expression, &result, reported);
         }
         result
     }
@@ -190,14 +196,6 @@ impl<'a, 'run> ScalarRewriter<'a, 'run> {
             }
         }
         changed
-    }
-
-    /// What a rule with a context makes of an expression depends on the operator, so it is not kept.
-    fn cache<E: Scalar>(&mut self) -> Option<&mut FxHashMap<E, Option<E>>> {
-        match &mut self.mode {
-            Mode::Step(step) => Some(step.cache.of()),
-            Mode::Rule { .. } => None,
-        }
     }
 
     fn settle<E: Scalar>(&mut self, expression: E) -> E {
@@ -225,6 +223,26 @@ impl<'a, 'run> ScalarRewriter<'a, 'run> {
 }
 
 impl Step<'_, '_> {
+    fn remembered<E: Scalar>(&mut self, cx: &Cx, expression: &E) -> Option<Option<E>> {
+        let known = self.cache.of::<E, Option<E>>().get(expression)?.clone();
+        if known.is_some() && self.run.is_watched() {
+            let reported = self.cache.of::<E, Range<usize>>().get(expression).cloned();
+            self.run.repeat_scalars(cx, reported.unwrap_or_default());
+        }
+        Some(known)
+    }
+
+    /// `reported` counts the rewrites that came before those of `expression`.
+    fn remember<E: Scalar>(&mut self, expression: &E, result: &Option<E>, reported: usize) {
+        let results = self.cache.of::<E, Option<E>>();
+        results.extend(result.clone().map(|settled| (settled, None)));
+        results.insert(expression.clone(), result.clone());
+        let own = reported..self.run.scalars_reported();
+        if !own.is_empty() {
+            self.cache.of().insert(expression.clone(), own);
+        }
+    }
+
     fn apply<E: Scalar>(&mut self, cx: &Cx, expression: &E) -> Option<E> {
         let class = expression.class().filter(|_| self.error.is_none())?;
         for &rule in self.index.scalar_rules(class) {

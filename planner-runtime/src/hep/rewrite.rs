@@ -1,5 +1,7 @@
 //! One rewrite at one node.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use crate::arena::PayloadId;
@@ -57,6 +59,8 @@ pub(super) type Rewrite = (Plan, Option<&'static Rule>);
 pub(super) struct Rewriter {
     scalars: ScalarCache,
     payloads: FxHashMap<PayloadId, PayloadId>,
+    /// While somebody listens, the reported rewrites that changed each payload.
+    reported: FxHashMap<PayloadId, Range<usize>>,
 }
 
 impl Rewriter {
@@ -117,13 +121,23 @@ impl Rewriter {
     ) -> Result<PayloadId, Error> {
         let (cx, before) = (node.cx, node.data.payload);
         if let Some(&known) = self.payloads.get(&before) {
+            if known != before
+                && let Some(reported) = self.reported.get(&before)
+            {
+                run.repeat_scalars(cx, reported.clone());
+            }
             return Ok(known);
         }
+        let earlier = run.scalars_reported();
         let changed = ScalarRewriter::with_step(cx, run, index, &mut self.scalars, |rewriter| {
             cx.arena.payload(before).dyn_rewrite_scalars(rewriter)
         })?;
         let after = changed.map_or(before, |payload| cx.arena.intern_boxed(cx, payload));
         self.payloads.insert(before, after);
+        if earlier < run.scalars_reported() {
+            self.reported
+                .insert(before, earlier..run.scalars_reported());
+        }
         Ok(after)
     }
 }

@@ -126,6 +126,12 @@ impl Preview {
         Some(self.winner(cx, plan)?.cost)
     }
 
+    /// The top node of that plan. Its inputs are those of `plan`, with what it asks of them, or else
+    /// `plan` itself, for an enforcer, or nodes that a rule has put between.
+    pub fn implementation(&self, cx: &Cx, plan: Plan) -> Option<Plan> {
+        Some(self.winner(cx, plan)?.candidate.node)
+    }
+
     fn winner(&self, cx: &Cx, plan: Plan) -> Option<Winner> {
         let depth = self.depth.get();
         match self.winners.borrow().get(&plan) {
