@@ -1,6 +1,7 @@
 //! Join ordering: the pass [`order_joins`], the [`Enumerator`] behind it, which serves any algebra,
 //! and plain rules that explore the same orders in the memo.
 
+mod by_hand;
 mod enumerator;
 mod graph;
 mod orders;
@@ -13,6 +14,7 @@ mod ways;
 
 use std::cell::Cell;
 
+pub use by_hand::{JoinTree, Joined};
 pub use enumerator::{Enumerator, Floor, JoinGraph, JoinStep, RelationSet, Subplan, Way};
 pub use pass::order_joins;
 use planner_runtime::{Cx, Plan};

@@ -6,10 +6,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use comfy_table::{CellAlignment, Table, presets};
-use planner_runtime::{Cx, Event, Listener, Plan, RuleStatistics};
-use ruleplan_trace::{Trace, WhyNot};
+use planner_runtime::{Cx, Event, Listener, Plan};
+use ruleplan_trace::{Trace, Why, WhyNot};
 
 use crate::Failure;
+use crate::misestimate::Misestimate;
 use crate::planning::{Options, Session};
 use crate::replace::replace;
 use crate::view_question::ViewQuestion;
@@ -21,6 +22,12 @@ pub(crate) struct Args {
     /// Say why this rule did not fire or its result lost, or why this materialized view is not used
     #[arg(long, value_name = "RULE")]
     pub why_not: Option<String>,
+    /// Say why this join order, these join methods, indexes and views were chosen
+    #[arg(long)]
+    why: bool,
+    /// Also price this join order, such as "a, b, (c, d)"; implies --why
+    #[arg(long, value_name = "ORDER")]
+    join_order: Option<String>,
     /// Show each application of a rule as a diff, and the rules that made each operator
     #[arg(long)]
     steps: bool,
@@ -33,6 +40,10 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    fn asks_why(&self) -> bool {
+        self.why || self.join_order.is_some()
+    }
+
     /// Refuses a `--trace` that would replace anything but a page, such as a query or a table.
     pub(crate) fn check_output(&self, options: &Options) -> Result<(), Failure> {
         let Some(given) = self.trace.as_ref().filter(|path| path.is_file()) else {
@@ -73,6 +84,8 @@ pub(crate) struct Watchers<'a> {
     plan: Option<Plan>,
     /// The last memo, for Graphviz.
     pub graph: Option<String>,
+    /// Empty unless the query has run.
+    pub estimates: Vec<Misestimate>,
 }
 
 impl<'a> Watchers<'a> {
@@ -92,8 +105,10 @@ impl<'a> Watchers<'a> {
             why_not: rule.map(WhyNot::new),
             views,
             plan: None,
-            trace: (args.steps || args.rule_stats || args.trace.is_some()).then(Trace::new),
+            trace: (args.steps || args.rule_stats || args.asks_why() || args.trace.is_some())
+                .then(Trace::new),
             graph: draws_memo.then(String::new),
+            estimates: Vec::new(),
         })
     }
 
@@ -106,10 +121,19 @@ impl<'a> Watchers<'a> {
     pub(crate) fn finish(&self, session: &Session) -> Result<Vec<String>, Failure> {
         let (cx, mut reports) = (&session.cx, Vec::new());
         if let Some(trace) = &self.trace {
+            let counted = self.estimates.iter().map(Misestimate::counted);
+            let mut why = Why::new(cx, trace)
+                .with_actual_rows(counted, Misestimate::first_bad(&self.estimates));
+            if let Some(order) = &self.args.join_order {
+                why = why
+                    .with_order(order)
+                    .map_err(|cause| Failure::input(format_args!("--join-order: {cause}")))?;
+            }
             if let Some(path) = &self.args.trace {
-                replace(path, &trace.to_html(cx, &session.sql))
+                replace(path, &why.to_html(&session.sql))
                     .map_err(|cause| Failure::input(format_args!("{}: {cause}", path.display())))?;
             }
+            reports.extend(self.args.asks_why().then(|| why.to_string()));
             if self.args.steps {
                 reports.push(trace.steps(cx));
                 reports.push(format!(
@@ -117,7 +141,7 @@ impl<'a> Watchers<'a> {
                     trace.origins(cx)
                 ));
             }
-            reports.extend(self.args.rule_stats.then(|| table(trace.statistics())));
+            reports.extend(self.args.rule_stats.then(|| table(trace)));
         }
         let asked = self.views.as_ref().zip(self.plan);
         reports.extend(asked.map(|(question, plan)| question.answer(cx, plan)));
@@ -147,21 +171,36 @@ impl Listener for Watchers<'_> {
     }
 }
 
-/// The slowest rule comes first.
-fn table(statistics: &RuleStatistics) -> String {
-    let mut rules = statistics.rules().to_vec();
-    rules.sort_by_key(|counts| Reverse(counts.time));
+/// The slowest comes first, and the whole run last.
+fn table(trace: &Trace) -> String {
+    let rules = trace.statistics().rules().iter();
+    let rules = rules.map(|own| {
+        (
+            own.rule.name(),
+            [own.calls, own.firings].map(|count| count.to_string()),
+            own.time,
+        )
+    });
+    let others = trace
+        .other_times()
+        .map(|(name, time)| (name, Default::default(), time));
+    let mut rows: Vec<_> = rules.chain(others).collect();
+    rows.sort_by_key(|row| Reverse(row.2));
+    rows.push((
+        "in all",
+        Default::default(),
+        rows.iter().map(|row| row.2).sum(),
+    ));
     let mut table = Table::new();
     table
         .load_preset(presets::NOTHING)
         .set_header(["rule", "calls", "firings", "ms"]);
-    for counts in rules {
-        let time = format!("{:.3}", counts.time.as_secs_f64() * 1e3);
+    for (name, [calls, firings], time) in rows {
         table.add_row([
-            counts.rule.name(),
-            &counts.calls.to_string(),
-            &counts.firings.to_string(),
-            &time,
+            name,
+            &calls,
+            &firings,
+            &format!("{:.3}", time.as_secs_f64() * 1e3),
         ]);
     }
     for column in table.column_iter_mut().skip(1) {

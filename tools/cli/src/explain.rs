@@ -57,7 +57,8 @@ pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Res
         false => RunOptions::new(),
     });
     // A run that fails needs explaining most.
-    let written = planned.and_then(|planned| write_plan(args, &session, &planned, &watchers, out));
+    let written =
+        planned.and_then(|planned| write_plan(args, &session, &planned, &mut watchers, out));
     for report in watchers.finish(&session)? {
         match args.format {
             Format::Text => write!(out, "\n{report}")?,
@@ -71,17 +72,18 @@ fn write_plan(
     args: &Args,
     session: &Session,
     planned: &Planned,
-    watchers: &Watchers<'_>,
+    watchers: &mut Watchers<'_>,
     out: &mut impl Write,
 ) -> Result<(), Failure> {
     let analyze = || session.execution().analyze(&planned.query);
     let actual = args.analyze.then(analyze).transpose()?;
+    if let Some(actual) = &actual {
+        watchers.estimates = Misestimate::all(&session.cx, planned.query.plan, actual);
+    }
     let report = Report {
         cx: &session.cx,
         planned,
-        worst: actual
-            .as_ref()
-            .and_then(|actual| Misestimate::worst(&session.cx, planned.query.plan, actual)),
+        worst: Misestimate::worst(&watchers.estimates),
         actual,
         shows_sources: args.sources,
     };

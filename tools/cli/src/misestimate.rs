@@ -1,4 +1,4 @@
-//! Finds the operator whose estimated rows were furthest from its actual ones.
+//! Compares the estimated rows of operators with their actual ones.
 
 use std::fmt;
 
@@ -11,6 +11,8 @@ use rules::sharing::Spool;
 
 /// A smaller error is not worth a mark.
 const LEAST_FACTOR: f64 = 2.0;
+/// A smaller one seldom misleads the planner.
+const BAD_FACTOR: f64 = 3.0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Misestimate {
@@ -23,22 +25,33 @@ pub(crate) struct Misestimate {
 
 impl Misestimate {
     /// Of operators with one error, the lowest is the cause.
-    pub(crate) fn worst(cx: &Cx, root: Plan, actual: &ActualRows) -> Option<Self> {
-        let (mut worst, mut pending) = (None::<Self>, vec![(root, actual.clone(), false)]);
+    pub(crate) fn worst(all: &[Self]) -> Option<Self> {
+        let marked = all.iter().rev().filter(|own| own.factor >= LEAST_FACTOR);
+        marked.max_by(|a, b| a.factor.total_cmp(&b.factor)).copied()
+    }
+
+    /// Where the errors of the operators above may have begun.
+    pub(crate) fn first_bad(all: &[Self]) -> Option<Plan> {
+        Some(all.iter().find(|own| own.factor >= BAD_FACTOR)?.plan)
+    }
+
+    pub(crate) fn counted(&self) -> (Plan, u64) {
+        (self.plan, self.actual)
+    }
+
+    /// One for each operator whose count is of what was estimated, after those of its inputs.
+    pub(crate) fn all(cx: &Cx, root: Plan, actual: &ActualRows) -> Vec<Self> {
+        let (mut all, mut pending) = (Vec::new(), vec![(root, actual.clone(), false)]);
         while let Some((plan, counts, is_cut_short)) = pending.pop() {
             if let Some(actual) = counts.rows() {
                 let ratio = (actual as f64).max(1.0) / cx.ask(plan, RowCount).max(1.0);
                 let (factor, is_low) = (ratio.max(1.0 / ratio), ratio > 1.0);
-                if (is_low || !is_cut_short)
-                    && factor >= worst.map_or(LEAST_FACTOR, |worst| worst.factor)
-                {
-                    worst = Some(Self {
-                        plan: plan.bare(),
-                        actual,
-                        factor,
-                        is_low,
-                    });
-                }
+                all.push(Self {
+                    plan: plan.bare(),
+                    actual,
+                    factor: if is_low || !is_cut_short { factor } else { 1.0 },
+                    is_low,
+                });
             }
             let node = cx.original(plan);
             if node.get::<Spool>().is_some() && counts.input(0).rows().is_none() {
@@ -57,7 +70,8 @@ impl Misestimate {
                     .take(if repeats { 1 } else { usize::MAX });
             pending.extend(inputs.map(|(at, &input)| (input, counts.input(at), stops)));
         }
-        worst
+        all.reverse();
+        all
     }
 
     pub(crate) fn is_at(&self, plan: Plan, actual: u64) -> bool {

@@ -10,9 +10,14 @@ mod page;
 mod step;
 mod terminal;
 mod text;
+mod times;
 mod trace;
+#[cfg(feature = "why")]
+mod why;
 mod why_not;
 
 pub use text::plan_text;
 pub use trace::Trace;
+#[cfg(feature = "why")]
+pub use why::{OrderError, Why};
 pub use why_not::{Answer, Reason, WhyNot};

@@ -10,9 +10,17 @@ pub(crate) struct Member {
     pub is_pruned: bool,
     /// How many applications came before it.
     pub added: usize,
+    /// The numbers of the subsets that it reads.
+    #[cfg(feature = "why")]
+    pub inputs: Vec<usize>,
 }
 
 pub(crate) struct Subset {
+    #[cfg(feature = "why")]
+    pub number: usize,
+    /// The numbers of its members.
+    #[cfg(feature = "why")]
+    pub members: Vec<usize>,
     pub traits: Traits,
     /// The number of the cheapest member.
     pub best: Option<usize>,
@@ -48,10 +56,16 @@ impl Snapshot {
             node: member.plan(),
             cost: member.cost(),
             is_pruned: member.is_pruned(),
+            #[cfg(feature = "why")]
+            inputs: member.inputs().map(|input| input.number()).collect(),
             added: added.get(&member.plan()).copied().unwrap_or(0),
         };
         let set = |set: SetView<'_>| {
             let subsets = set.subsets().map(|subset| Subset {
+                #[cfg(feature = "why")]
+                number: subset.number(),
+                #[cfg(feature = "why")]
+                members: subset.members().map(MemberView::number).collect(),
                 traits: subset.traits(),
                 best: subset.best().map(MemberView::number),
                 is_chosen: chosen.contains(&subset.number()),

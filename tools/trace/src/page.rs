@@ -1,9 +1,9 @@
-//! A trace as one web page. `viewer/viewer.js` describes the data that it reads.
+//! A trace as one web page. `viewer/data.js` describes the data that it reads.
 
 use std::collections::hash_map::Entry;
 
-use planner_runtime::{Cost, CumulativeCost, Cx, Plan, Rule, RuleCounts};
-use rustc_hash::FxHashMap;
+use planner_runtime::{Cost, CumulativeCost, Cx, Derivation, Plan, Rule, StepKind};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use crate::Trace;
@@ -11,27 +11,93 @@ use crate::memo::{Member, Set, Snapshot};
 use crate::step::{Application, Change, label};
 use crate::text::{cost, operator, place, step_name};
 
+/// The page's modules, each after those whose constants it reads.
+const SCRIPTS: [&str; 9] = [
+    include_str!("../viewer/data.js"),
+    include_str!("../viewer/elements.js"),
+    include_str!("../viewer/place.js"),
+    include_str!("../viewer/words.js"),
+    include_str!("../viewer/plans.js"),
+    include_str!("../viewer/memo.js"),
+    include_str!("../viewer/rules.js"),
+    include_str!("../viewer/why.js"),
+    include_str!("../viewer/viewer.js"),
+];
+
+/// The modules as one, since a page from a file cannot import.
+fn script() -> String {
+    let lines = SCRIPTS.iter().flat_map(|module| module.lines());
+    let code = lines.filter(|line| !line.starts_with("import "));
+    code.flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"])
+        .collect()
+}
+
 impl Trace {
     /// A self-contained page that works offline: each application with the plan before and after
     /// and its rule's source, the memo, the final plan, and counts and times by rule. `title` says
     /// what was planned, such as the query's text.
     pub fn to_html(&self, cx: &Cx, title: &str) -> String {
+        self.page(cx, title, Value::Null)
+    }
+
+    pub(crate) fn page(&self, cx: &Cx, title: &str, why: Value) -> String {
+        let mut data = self.to_json(cx, title);
+        data["why"] = why;
         // Nothing in the data can end its element once it has no `<`.
-        let data = self.to_json(cx, title).to_string().replace('<', "\\u003c");
+        let data = data.to_string().replace('<', "\\u003c");
         format!(
             "{}<style>\n{}</style>\n<script type=\"application/json\" id=\"data\">{data}</script>\n\
              <script type=\"module\">\n{}</script>\n",
             include_str!("../viewer/viewer.html"),
             include_str!("../viewer/viewer.css"),
-            include_str!("../viewer/viewer.js"),
+            script(),
         )
     }
 
+    /// The position of the application that made a derivation, if it was recorded.
+    fn application_of(applications: &[&Application], derivation: &Derivation) -> Option<usize> {
+        let at = applications.partition_point(|own| own.derivations <= derivation.number());
+        let is_by = |own: &&Application| own.name.split(", ").any(|name| name == derivation.name());
+        match applications.get(at).filter(|own| is_by(own)) {
+            Some(_) => Some(at),
+            // What a pass proposes to a search belongs to the pass.
+            None if derivation.rule().is_none() => applications[..at].iter().rposition(is_by),
+            None => None,
+        }
+    }
+
+    fn rule_json(&self, cx: &Cx, rule: &Rule) -> Value {
+        let counts = self
+            .statistics
+            .rules()
+            .iter()
+            .find(|counts| counts.rule == rule);
+        let (calls, firings) = counts.map_or((0, 0), |counts| (counts.calls, counts.firings));
+        let refusals = self.refusals(rule).zip(self.phases.first());
+        let refusals =
+            refusals.map(|(own, first)| own.describe(cx, rule, first.input, !own.matched()));
+        json!({
+            "name": rule.name(),
+            "kind": rule.kind().to_string(),
+            "place": place(rule, rule.line()),
+            "doc": rule.doc(),
+            "source": rule.source(),
+            "calls": calls,
+            "firings": firings,
+            "ms": counts.map_or(0.0, |counts| counts.time.as_secs_f64() * 1e3),
+            "refusals": refusals.unwrap_or_default(),
+        })
+    }
+
     fn to_json(&self, cx: &Cx, title: &str) -> Value {
-        let counts = self.statistics.rules();
+        let mut seen = FxHashSet::default();
+        let rules = self.phases.iter().flat_map(|phase| &phase.rules).copied();
+        let rules: Vec<_> = rules
+            .filter(|&rule| seen.insert(std::ptr::from_ref(rule)))
+            .collect();
         let mut page = Page {
             cx,
-            counts,
+            rules: &rules,
             labels: FxHashMap::default(),
             ids: FxHashMap::default(),
             nodes: Vec::new(),
@@ -51,10 +117,36 @@ impl Trace {
         }
         let plan = self.plan.map(|plan| page.node(None, plan));
         let nodes = self.plan.iter().flat_map(|&plan| cx.post_order(plan));
+        let applications: Vec<_> = self
+            .phases
+            .iter()
+            .flat_map(|phase| &phase.applications)
+            .collect();
+        let link = |step| {
+            json!([
+                Derivation::name(step),
+                Self::application_of(&applications, step)
+            ])
+        };
+        let others = self.times().parts().map(|part| {
+            let is_own = |phase: &&crate::trace::Phase| phase.kind == StepKind::Pass(part.name);
+            let runs: Vec<_> = self.phases.iter().filter(is_own).collect();
+            json!({
+                "name": part.name,
+                "kind": part.kind,
+                "calls": runs.len(),
+                "firings": runs.iter().filter(|phase| !phase.applications.is_empty()).count(),
+                "ms": part.time.as_secs_f64() * 1e3,
+            })
+        });
         let origins: Vec<_> = nodes
             .map(|node| {
-                let total = node.class().is_physical().then(|| cost(cx.ask(node.plan(), CumulativeCost)));
-                json!({ "node": page.node(None, node.plan()), "chain": self.chain(node.plan()), "cost": total })
+                let total = node
+                    .class()
+                    .is_physical()
+                    .then(|| cost(cx.ask(node.plan(), CumulativeCost)));
+                let chain: Vec<_> = self.chain(node.plan()).into_iter().map(link).collect();
+                json!({ "node": page.node(None, node.plan()), "chain": chain, "cost": total })
             })
             .collect();
         let mut labels: Vec<_> = page.labels.into_iter().collect();
@@ -65,7 +157,9 @@ impl Trace {
             "omitted": self.omitted,
             "labels": labels.into_iter().map(|(label, _)| label).collect::<Vec<_>>(),
             "nodes": page.nodes,
-            "rules": counts.iter().map(rule).collect::<Vec<_>>(),
+            "rules": rules.iter().map(|rule| self.rule_json(cx, rule)).collect::<Vec<_>>(),
+            "others": others.collect::<Vec<_>>(),
+            "ms": self.times().total().as_secs_f64() * 1e3,
             "phases": phases,
             "steps": steps,
             "plan": plan,
@@ -74,24 +168,10 @@ impl Trace {
     }
 }
 
-fn rule(counts: &RuleCounts) -> Value {
-    let rule = counts.rule;
-    json!({
-        "name": rule.name(),
-        "kind": rule.kind().to_string(),
-        "place": place(rule, rule.line()),
-        "doc": rule.doc(),
-        "source": rule.source(),
-        "calls": counts.calls,
-        "firings": counts.firings,
-        "ms": counts.time.as_secs_f64() * 1e3,
-    })
-}
-
 /// Stores each label and node once, so that an application adds only what it changed.
 struct Page<'a> {
     cx: &'a Cx,
-    counts: &'a [RuleCounts],
+    rules: &'a [&'static Rule],
     labels: FxHashMap<String, usize>,
     ids: FxHashMap<Plan, usize>,
     nodes: Vec<(usize, Vec<usize>)>,
@@ -120,7 +200,7 @@ impl Page<'_> {
     }
 
     fn rule(&self, rule: &Rule) -> Option<usize> {
-        self.counts.iter().position(|counts| counts.rule == rule)
+        self.rules.iter().position(|own| *own == rule)
     }
 
     fn step(&mut self, phase: usize, memo: Option<&Snapshot>, application: &Application) -> Value {

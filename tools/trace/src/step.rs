@@ -32,9 +32,12 @@ pub(crate) enum Change {
 }
 
 pub(crate) struct Application {
-    pub name: &'static str,
+    /// The rule, the `scalar` rules or the pass.
+    pub name: String,
     pub rule: Option<&'static Rule>,
     pub change: Change,
+    /// How many derivations there were after it.
+    pub derivations: usize,
 }
 
 impl Application {

@@ -21,13 +21,16 @@ impl Trace {
     pub fn steps(&self, cx: &Cx) -> String {
         let mut blocks = Vec::new();
         let mut numbers = 1..;
-        for (phase, number) in self
-            .phases
-            .iter()
-            .zip(1..)
-            .filter(|(phase, _)| !phase.applications.is_empty())
-        {
-            blocks.push(format!("== Step {number}: {}\n", step_name(phase.kind)));
+        for (phase, number) in self.phases.iter().zip(1..) {
+            let outcome = if phase.applications.is_empty() && self.omitted == 0 {
+                " (no change)"
+            } else {
+                ""
+            };
+            blocks.push(format!(
+                "== Step {number}: {}{outcome}\n",
+                step_name(phase.kind)
+            ));
             let numbered = phase.applications.iter().zip(&mut numbers);
             blocks.extend(numbered.map(|(application, number)| {
                 describe(cx, phase.memo.as_ref(), number, application)
@@ -39,15 +42,20 @@ impl Trace {
                 self.omitted
             ));
         }
-        if blocks.is_empty() {
-            blocks.push("No rule or pass changed the plan.\n".to_owned());
+        if self
+            .phases
+            .iter()
+            .all(|phase| phase.applications.is_empty())
+        {
+            return "No rule or pass changed the plan.\n".to_owned();
         }
         blocks.join("\n")
     }
 
     /// The final plan, with the chain of rules and passes that made each node, earliest first.
     pub fn origins(&self, cx: &Cx) -> String {
-        let line = |node| match self.chain(node).join(" > ") {
+        let names = |node| Vec::from_iter(self.chain(node).iter().map(|step| step.name()));
+        let line = |node| match names(node).join(" > ") {
             none if none.is_empty() => format!("{}  <- the input", cx.describe(node)),
             chain => format!("{}  <- {chain}", cx.describe(node)),
         };

@@ -1,10 +1,18 @@
 //! Recording a run.
 
-use planner_runtime::{Cx, Event, Listener, Plan, Provenance, RuleStatistics, StepKind, Stop};
+use std::time::{Duration, Instant};
+
+use planner_runtime::{
+    Cx, Derivation, Event, Listener, Plan, Provenance, Rule, RuleStatistics, StepKind, Stop,
+};
 use rustc_hash::FxHashMap;
 
 use crate::memo::Snapshot;
 use crate::step::{Application, Change, Rewritten};
+use crate::times::Times;
+#[cfg(feature = "why")]
+use crate::why::Weighing;
+use crate::why_not::refusals::Refusals;
 
 /// Room for 20,000 applications, or fewer where each is deep in its plan.
 const ROOM: usize = 20_000 * APPLICATION_SIZE;
@@ -13,7 +21,8 @@ const APPLICATION_SIZE: usize = 50;
 /// One step of the program, as it ran.
 pub(crate) struct Phase {
     pub kind: StepKind,
-    input: Plan,
+    pub rules: Vec<&'static Rule>,
+    pub input: Plan,
     pub applications: Vec<Application>,
     pub memo: Option<Snapshot>,
 }
@@ -31,6 +40,14 @@ pub struct Trace {
     pub(crate) plan: Option<Plan>,
     pub(crate) stop: Option<Stop>,
     pub(crate) omitted: u64,
+    /// By the rule's address.
+    refusals: FxHashMap<usize, Refusals>,
+    #[cfg(feature = "why")]
+    pub(crate) weighings: Vec<Weighing>,
+    /// For each node of a memo, the `implement` rules that refused it, each with the clause that did.
+    #[cfg(feature = "why")]
+    pub(crate) declined: FxHashMap<Plan, Vec<(&'static Rule, &'static str)>>,
+    times: Times,
     used: usize,
     recorded: usize,
     /// What `scalar` rules have done since the last replacement.
@@ -50,16 +67,26 @@ impl Trace {
         &self.statistics
     }
 
-    /// The rules and passes that made `node`, earliest first.
-    pub(crate) fn chain(&self, node: Plan) -> Vec<&'static str> {
-        let mut names: Vec<_> = self
-            .provenance
-            .chain(node)
-            .map(|step| step.name())
-            .collect();
-        names.dedup();
-        names.reverse();
-        names
+    /// The time outside the calls of rules: in each pass, in each kind of planner, and in recording
+    /// this trace. With the [rules' times](Self::statistics) it adds up to that of the run.
+    pub fn other_times(&self) -> impl Iterator<Item = (&str, Duration)> {
+        self.times.parts().map(|part| (part.name, part.time))
+    }
+
+    pub(crate) fn times(&self) -> &Times {
+        &self.times
+    }
+
+    pub(crate) fn refusals(&self, rule: &Rule) -> Option<&Refusals> {
+        self.refusals.get(&std::ptr::from_ref(rule).addr())
+    }
+
+    /// The derivations of `node`, earliest first. Of several in a row by one rule, it has the first.
+    pub(crate) fn chain(&self, node: Plan) -> Vec<&Derivation> {
+        let mut chain: Vec<_> = self.provenance.chain(node).collect();
+        chain.reverse();
+        chain.dedup_by_key(|derivation| derivation.name());
+        chain
     }
 
     fn has_room(&mut self, size: usize) -> bool {
@@ -68,9 +95,14 @@ impl Trace {
         self.used <= ROOM
     }
 
-    fn record(&mut self, application: Application) {
+    fn record(&mut self, name: String, rule: Option<&'static Rule>, change: Change) {
         if let Some(phase) = self.phases.last_mut() {
-            phase.applications.push(application);
+            phase.applications.push(Application {
+                name,
+                rule,
+                change,
+                derivations: self.provenance.count(),
+            });
             self.recorded += 1;
         }
     }
@@ -93,30 +125,34 @@ impl Trace {
             _ if self.omitted > 0 => return,
             _ => "converters",
         };
-        self.record(Application {
-            name,
-            rule: None,
-            change: Change::Whole {
-                before: *before,
-                after,
-            },
-        });
+        let before = *before;
+        self.record(name.to_owned(), None, Change::Whole { before, after });
     }
-}
 
-impl Listener for Trace {
-    fn event(&mut self, cx: &Cx, event: &Event<'_>) {
-        self.statistics.event(cx, event);
+    fn end_search(&mut self, cx: &Cx, memo: &planner_runtime::Memo) {
+        #[cfg(feature = "why")]
+        self.weighings
+            .iter_mut()
+            .for_each(|weighing| weighing.settle(cx, memo));
+        if let Some(phase) = self.phases.last_mut() {
+            phase.memo = Some(Snapshot::of(cx, memo, &std::mem::take(&mut self.added)));
+        }
+    }
+
+    fn note(&mut self, cx: &Cx, event: &Event<'_>) {
         self.provenance.event(cx, event);
         let searching = self
             .phases
             .last()
             .is_some_and(|phase| phase.kind == StepKind::Volcano);
         match *event {
-            Event::StepStarted { kind, plan, .. } => {
+            Event::StepStarted {
+                kind, rules, plan, ..
+            } => {
                 self.plan = Some(plan);
                 self.phases.push(Phase {
                     kind,
+                    rules: rules.to_vec(),
                     input: plan,
                     applications: Vec::new(),
                     memo: None,
@@ -126,7 +162,32 @@ impl Listener for Trace {
                 self.plan = Some(plan);
                 self.end_phase(plan);
             }
+            Event::RuleRefused {
+                rule,
+                bound,
+                clause,
+                arguments,
+                expression,
+                ..
+            } => {
+                let refusals = self.refusals.entry(std::ptr::from_ref(rule).addr());
+                refusals
+                    .or_default()
+                    .add((rule, clause), bound, arguments, expression);
+                #[cfg(feature = "why")]
+                if let (planner_runtime::RuleKind::Implement, Some((_, text)), [root, ..]) =
+                    (rule.kind(), clause, bound)
+                {
+                    self.declined.entry(*root).or_default().push((rule, text));
+                }
+            }
             Event::ScalarRewritten {
+                rule,
+                before,
+                after,
+                ..
+            }
+            | Event::ScalarRepeated {
                 rule,
                 before,
                 after,
@@ -147,21 +208,19 @@ impl Listener for Trace {
             } => {
                 let expressions = std::mem::take(&mut self.expressions);
                 if self.has_room(path.len()) {
-                    let only = expressions
-                        .first()
-                        .filter(|first| expressions.iter().all(|e| e.rule == first.rule));
-                    let rule = rule.or(only.map(|only| only.rule));
+                    let mut rules = Vec::from_iter(rule);
+                    for expression in &expressions {
+                        rules.extend(Some(expression.rule).filter(|rule| !rules.contains(rule)));
+                    }
+                    let names: Vec<_> = rules.iter().map(|rule| rule.name()).collect();
                     let change = Change::Replacement {
                         before,
                         after,
                         path: path.to_vec(),
                         expressions,
                     };
-                    self.record(Application {
-                        name: rule.map_or("scalar rules", |rule| rule.name()),
-                        rule,
-                        change,
-                    });
+                    let only = rules.first().copied().filter(|_| rules.len() == 1);
+                    self.record(names.join(", "), only, change);
                 }
             }
             Event::RuleFired {
@@ -174,11 +233,7 @@ impl Listener for Trace {
                     bound: bound.to_vec(),
                     results: results.to_vec(),
                 };
-                self.record(Application {
-                    name: rule.name(),
-                    rule: Some(rule),
-                    change,
-                });
+                self.record(rule.name().to_owned(), Some(rule), change);
             }
             Event::NodeAdded { node, .. } if searching => {
                 self.added.entry(node).or_insert(self.recorded);
@@ -188,13 +243,34 @@ impl Listener for Trace {
                     self.added.entry(after).or_insert(added);
                 }
             }
-            Event::SearchEnded { memo, .. } => {
-                if let Some(phase) = self.phases.last_mut() {
-                    phase.memo = Some(Snapshot::of(cx, memo, &std::mem::take(&mut self.added)));
-                }
+            Event::SearchEnded { memo, .. } => self.end_search(cx, memo),
+            #[cfg(feature = "why")]
+            Event::Weighed {
+                traits,
+                chosen,
+                rejected,
+                ..
+            } => {
+                let rejected = rejected.iter().map(|(plan, _)| *plan).collect();
+                self.weighings
+                    .push(Weighing::new(chosen.requiring(traits), rejected));
             }
             Event::Stopped { stop, .. } => self.stop = Some(stop),
             _ => {}
         }
+    }
+}
+
+impl Listener for Trace {
+    fn event(&mut self, cx: &Cx, event: &Event<'_>) {
+        self.statistics.event(cx, event);
+        // The rule's clock is running.
+        if matches!(event, Event::MatchTried { .. } | Event::MemoChanged { .. }) {
+            return;
+        }
+        let start = Instant::now();
+        self.times.before(event, start, &self.statistics);
+        self.note(cx, event);
+        self.times.add_recording(start.elapsed());
     }
 }

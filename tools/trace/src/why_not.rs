@@ -3,7 +3,7 @@
 mod answer;
 mod closest;
 mod contest;
-mod refusals;
+pub(crate) mod refusals;
 mod results;
 
 use planner_runtime::{Cx, Event, Listener, Plan, Rule, StepKind, Stop};

@@ -28,7 +28,7 @@ struct Example {
 
 /// By how far they got, the number of calls and the first of them.
 #[derive(Default)]
-pub(super) struct Refusals(BTreeMap<Reached, (u64, Vec<Example>)>);
+pub(crate) struct Refusals(BTreeMap<Reached, (u64, Vec<Example>)>);
 
 impl Refusals {
     pub fn add(
