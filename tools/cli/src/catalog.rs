@@ -15,7 +15,7 @@ pub(crate) struct CatalogOptions {
     pub location: PathBuf,
     /// The cell that stands for NULL in CSV files [default: an empty cell, and \N]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    null: Option<String>,
+    pub null: Option<String>,
 }
 
 impl CatalogOptions {

@@ -2,7 +2,9 @@
 
 use std::io::Write;
 
-use crate::{CommandLine, Failure, analyze, explain, list_rules, new, query, rule_files, verify};
+use crate::{
+    CommandLine, Failure, advise, analyze, explain, list_rules, new, query, rule_files, verify,
+};
 
 /// Plans and runs SQL with Ruleplan's optimizer, and works with its rules.
 #[derive(clap::Parser)]
@@ -14,6 +16,8 @@ pub(crate) enum Command {
     Query(query::Args),
     /// Measure a catalog's data and write its stats.json
     Analyze(analyze::Args),
+    /// Propose materialized views for a folder of queries
+    Advise(advise::Args),
     /// List the rules
     Rules(list_rules::Args),
     /// Check .rules files without compiling their crates
@@ -34,6 +38,7 @@ impl Command {
             Self::Explain(args) => explain::run(args, setup, out),
             Self::Query(args) => query::run(args, setup, out),
             Self::Analyze(args) => analyze::run(args, out),
+            Self::Advise(args) => advise::run(args, setup, out),
             Self::Rules(args) => list_rules::run(args, setup, out),
             Self::Check(args) => rule_files::check(args, out),
             Self::Fmt(args) => rule_files::format(args),

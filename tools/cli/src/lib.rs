@@ -1,5 +1,6 @@
 #![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 
+mod advise;
 mod analyze;
 mod catalog;
 mod command;

@@ -9,6 +9,7 @@ mod released;
 mod rule_files;
 mod slips;
 mod statistics;
+mod views;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
