@@ -230,6 +230,11 @@ impl Planner {
         &self.rules
     }
 
+    /// The budget of a run that is given none of its own.
+    pub fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
     /// Runs the program on `plan`. The result has the `required` traits; [`Traits::NONE`] accepts
     /// a logical plan from Hep, and any physical plan from a cost-based step.
     ///
