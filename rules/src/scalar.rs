@@ -19,6 +19,7 @@ mod equality;
 mod error;
 mod eval;
 mod expr;
+mod footprint;
 mod function;
 mod interval;
 mod kind;

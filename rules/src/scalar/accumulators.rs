@@ -49,6 +49,7 @@ impl AggregateCall {
         Ok(if self.distinct {
             Box::new(Distinct {
                 seen: FxHashSet::default(),
+                bytes: 0,
                 all,
             })
         } else {
@@ -71,16 +72,22 @@ fn present(args: &[Value]) -> Option<&Value> {
 
 struct Distinct {
     seen: FxHashSet<Box<[Value]>>,
+    bytes: usize,
     all: Box<dyn Accumulator>,
 }
 
 impl Accumulator for Distinct {
     fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
         if self.seen.insert(args.into()) {
+            self.bytes += Value::footprint_of(args);
             self.all.add(args)
         } else {
             Ok(())
         }
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.bytes + self.all.heap_bytes()
     }
 
     fn finish(&self) -> Result<Value, EvalError> {

@@ -112,6 +112,12 @@ pub trait Accumulator {
     fn merge(&mut self, _state: &[Value]) -> Result<(), EvalError> {
         Err(cannot_merge())
     }
+
+    /// About how many bytes it keeps of the rows so far, for limits on memory. It is asked after
+    /// each row, so it should be a running total.
+    fn heap_bytes(&self) -> usize {
+        0
+    }
 }
 
 pub(super) fn cannot_merge() -> EvalError {

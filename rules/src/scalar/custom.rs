@@ -54,6 +54,11 @@ pub trait CustomValue: Any + Display + Ord + Hash + Send + Sync + Sized {
     fn to_f64(&self) -> Option<f64> {
         None
     }
+
+    /// About how many bytes the value owns on the heap, for limits on memory.
+    fn heap_bytes(&self) -> usize {
+        0
+    }
 }
 
 /// A cast between a [custom](CustomValue) type and another. It is never given NULL.
@@ -202,6 +207,7 @@ trait Erased: Any + Display + Send + Sync {
     fn compare(&self, other: &dyn Erased) -> Ordering;
     fn feed(&self, state: &mut dyn Hasher);
     fn position(&self) -> Option<f64>;
+    fn footprint(&self) -> usize;
 }
 
 impl<T: CustomValue> Erased for T {
@@ -226,6 +232,10 @@ impl<T: CustomValue> Erased for T {
     fn position(&self) -> Option<f64> {
         self.to_f64()
     }
+
+    fn footprint(&self) -> usize {
+        size_of::<T>() + self.heap_bytes()
+    }
 }
 
 impl AnyValue {
@@ -239,6 +249,10 @@ impl AnyValue {
 
     pub(super) fn to_f64(&self) -> Option<f64> {
         self.0.position()
+    }
+
+    pub(super) fn footprint(&self) -> usize {
+        self.0.footprint()
     }
 
     pub(crate) fn is_identity(&self) -> bool {

@@ -73,6 +73,22 @@ pub enum EvalError {
 }
 
 impl EvalError {
+    /// The five characters by which PostgreSQL names this kind of error, such as `22012`.
+    pub fn sql_state(&self) -> &'static str {
+        use DataType::{Date, Interval, Timestamp};
+        match self {
+            Self::Overflow(Date | Timestamp | Interval) => "22008",
+            Self::Overflow(_) => "22003",
+            Self::DivisionByZero => "22012",
+            Self::Syntax {
+                data_type: Date | Timestamp | Interval,
+                ..
+            } => "22007",
+            Self::Syntax { .. } => "22P02",
+            Self::Other(_) => "22000",
+        }
+    }
+
     /// A failure with the given message.
     pub fn other(message: impl Into<Box<str>>) -> Self {
         Self::Other(message.into())

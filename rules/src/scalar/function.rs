@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::footprint::check_growth;
 use super::{DataType, EvalError, Expr, Value};
 
 /// When two calls with the same arguments give the same result.
@@ -76,6 +77,7 @@ struct Definition {
     strict: bool,
     may_fail: bool,
     respects_equality: bool,
+    is_growing: bool,
     body: Option<Body>,
     handle: Option<u64>,
 }
@@ -177,6 +179,9 @@ impl Function {
         if self.is_strict() && args.iter().any(Value::is_null) {
             return Ok(Value::Null);
         }
+        if self.definition.is_growing {
+            check_growth(1, Value::footprint_of(args))?;
+        }
         match &self.definition.body {
             Some(body) => body(args, result),
             None => Err(EvalError::other(format!(
@@ -193,6 +198,7 @@ impl Function {
             strict: true,
             may_fail: true,
             respects_equality: false,
+            is_growing: false,
             body,
             handle: None,
         };
@@ -200,6 +206,12 @@ impl Function {
             definition: Arc::new(definition),
             call_site: 0,
         }
+    }
+
+    /// Marks a function whose result can be as large as all its arguments together. Running out of
+    /// room is no failure in the sense of [`may_fail`](Self::may_fail).
+    pub(super) fn growing(self) -> Self {
+        self.edit(|definition| definition.is_growing = true)
     }
 
     pub(super) fn typing(&self) -> &Typing {

@@ -48,6 +48,7 @@ impl CustomAggregate {
             inner: inner.clone(),
             directions: directions.clone(),
             rows: Vec::new(),
+            bytes: 0,
         };
         Self::new(&name, [], start).with_volatility(self.volatility())
     }
@@ -84,12 +85,18 @@ struct Sorted {
     inner: AggregateCall,
     directions: Arc<[Direction]>,
     rows: Vec<Vec<Value>>,
+    bytes: usize,
 }
 
 impl Accumulator for Sorted {
     fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+        self.bytes += Value::footprint_of(args);
         self.rows.push(args.to_vec());
         Ok(())
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.bytes
     }
 
     fn finish(&self) -> Result<Value, EvalError> {

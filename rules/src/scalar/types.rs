@@ -55,20 +55,30 @@ fn count(length: usize) -> Value {
 /// Keeps the values of a group, and makes its result of them. No values give NULL.
 struct Collected {
     values: Vec<Value>,
+    bytes: usize,
     result: fn(&[Value]) -> Computed,
 }
 
 impl Collected {
     fn new(result: fn(&[Value]) -> Computed) -> Self {
         let values = Vec::new();
-        Self { values, result }
+        Self {
+            values,
+            bytes: 0,
+            result,
+        }
     }
 }
 
 impl super::Accumulator for Collected {
     fn add(&mut self, args: &[Value]) -> Result<(), EvalError> {
+        self.bytes += args.iter().map(Value::footprint).sum::<usize>();
         self.values.extend_from_slice(args);
         Ok(())
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.bytes
     }
 
     fn finish(&self) -> Computed {

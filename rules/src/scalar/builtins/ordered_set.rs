@@ -14,6 +14,7 @@ pub(super) fn all() -> [CustomAggregate; 3] {
         move || Collected {
             pick,
             values: Vec::new(),
+            bytes: 0,
             settings: Vec::new(),
         }
     };
@@ -44,6 +45,7 @@ pub(super) fn all() -> [CustomAggregate; 3] {
 struct Collected {
     pick: Pick,
     values: Vec<Value>,
+    bytes: usize,
     /// The arguments after the value.
     settings: Vec<Value>,
 }
@@ -55,9 +57,14 @@ impl Accumulator for Collected {
             self.settings = settings.to_vec();
         }
         if !value.is_null() {
+            self.bytes += value.footprint();
             self.values.push(value.clone());
         }
         Ok(())
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.bytes
     }
 
     fn finish(&self) -> Computed {

@@ -20,6 +20,10 @@ impl Accumulator for Joined {
         Ok(())
     }
 
+    fn heap_bytes(&self) -> usize {
+        self.0.as_ref().map_or(0, String::len)
+    }
+
     fn finish(&self) -> Result<Value, EvalError> {
         Ok(self.0.clone().into())
     }

@@ -2,6 +2,7 @@
 
 use super::{Body, Computed, generic, int, overloaded, string};
 use crate::scalar::DataType::{self, BigInt, Boolean, Integer};
+use crate::scalar::footprint::check_growth;
 use crate::scalar::letter_case::{lower, lowered, upper};
 use crate::scalar::{EvalError, Expr, Function, Signature, Value, like};
 
@@ -15,7 +16,8 @@ const MAX_LENGTH: usize = 1 << 24;
 pub(super) fn all() -> Vec<Function> {
     let total =
         |name, forms: &[&[DataType]], body: Body| overloaded(name, forms, body).never_failing();
-    let joining = |name, signature, body: Body| generic(name, signature, body).never_failing();
+    let joining =
+        |name, signature, body: Body| generic(name, signature, body).never_failing().growing();
     vec![
         total("upper", &[&[TEXT; 2]], |args, _| {
             Ok(collect(string(args, 0)?.chars().map(upper)))
@@ -67,7 +69,14 @@ pub(super) fn all() -> Vec<Function> {
         }),
         total("replace", &[&[TEXT; 4]], |args, _| match string(args, 1)? {
             "" => Ok(string(args, 0)?.into()),
-            from => Ok(string(args, 0)?.replace(from, string(args, 2)?).into()),
+            from => {
+                let (text, to) = (string(args, 0)?, string(args, 2)?);
+                if to.len() > from.len() {
+                    check_growth(1, text.len())?;
+                    check_growth(text.matches(from).count(), to.len() - from.len())?;
+                }
+                Ok(text.replace(from, to).into())
+            }
         }),
         total("starts_with", &[&[TEXT, TEXT, Boolean]], |args, _| {
             Ok(string(args, 0)?.starts_with(string(args, 1)?).into())
@@ -115,7 +124,8 @@ pub(super) fn all() -> Vec<Function> {
                 &[TEXT, TEXT, BigInt, BigInt, TEXT],
             ],
             overlay,
-        ),
+        )
+        .growing(),
         overloaded("split_part", &[&[TEXT, TEXT, BigInt, TEXT]], split_part),
         overloaded("repeat", COUNTED, |args, _| {
             let text = string(args, 0)?;
@@ -147,7 +157,9 @@ pub(super) fn all() -> Vec<Function> {
         joining("concat", any_types, |args, _| Ok(join(args, ""))).with_strictness(false),
         joining("concat_ws", any_types, |args, _| match args {
             [separator, rest @ ..] if !separator.is_null() => {
-                Ok(join(rest, &separator.to_string()))
+                let separator = separator.to_string();
+                check_growth(rest.len(), separator.len())?;
+                Ok(join(rest, &separator))
             }
             _ => Ok(Value::Null),
         })

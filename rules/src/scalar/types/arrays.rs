@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Collected, Computed, count, elements, exactly, int, text, wrong_arguments};
 use crate::scalar::DataType::{self, BigInt, Boolean, Integer, Null};
+use crate::scalar::footprint::check_growth;
 use crate::scalar::{
     CompareOp, CustomAggregate, Function, Functions, Signature, TableFunction, TableSignature,
     Value,
@@ -131,7 +132,7 @@ fn constructors() -> impl Iterator<Item = Function> {
         }),
     ];
     all.into_iter()
-        .map(|function| function.with_strictness(false))
+        .map(|function| function.with_strictness(false).growing())
 }
 
 fn accessors() -> impl Iterator<Item = Function> {
@@ -248,6 +249,8 @@ fn join(args: &[Value]) -> Computed {
     let [Value::Array(array), Value::Text(separator), null @ ..] = args else {
         return Ok(Value::Null);
     };
+    let stand_in = null.first().and_then(Value::as_text).unwrap_or_default();
+    check_growth(array.len(), separator.len() + stand_in.len())?;
     let parts = array.iter().filter_map(|element| match element {
         Value::Null => null.first()?.as_text().map(str::to_owned),
         Value::Boolean(value) => Some(if *value { "t" } else { "f" }.to_owned()),
@@ -264,6 +267,12 @@ fn split(args: &[Value]) -> Computed {
         return Ok(Value::Null);
     }
     let whole = text(whole)?;
+    let count = match separator.as_text() {
+        None => whole.len(),
+        Some("") => 1,
+        Some(separator) => whole.matches(separator).count(),
+    };
+    check_growth(count, size_of::<Value>())?;
     let parts: Vec<&str> = match separator.as_text() {
         _ if whole.is_empty() => Vec::new(),
         None => whole.split_inclusive(|_| true).collect(),

@@ -21,6 +21,10 @@ impl CustomValue for Bytea {
     const NAME: &str = "BYTEA";
     const IS_IDENTITY: bool = true;
 
+    fn heap_bytes(&self) -> usize {
+        self.0.len()
+    }
+
     /// Reads `\x4142`, or text in which `\\` is a backslash and `\101` a byte in octal.
     fn parse(text: &str) -> Result<Self, EvalError> {
         let bytes = match text.strip_prefix("\\x") {
@@ -90,8 +94,8 @@ pub(super) fn register(functions: &mut Functions) {
     for function in [
         length("length"),
         length("octet_length"),
-        concatenate.never_failing(),
-        Function::new("encode", [Signature::new([BYTEA, TEXT], TEXT)], encode),
+        concatenate.never_failing().growing(),
+        Function::new("encode", [Signature::new([BYTEA, TEXT], TEXT)], encode).growing(),
         Function::new("decode", [Signature::new([TEXT; 2], BYTEA)], decode),
     ] {
         functions.add_overload(function);

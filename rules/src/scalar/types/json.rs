@@ -17,6 +17,10 @@ impl CustomValue for Json {
     const NAME: &str = "JSON";
     const IS_IDENTITY: bool = true;
 
+    fn heap_bytes(&self) -> usize {
+        self.0.len()
+    }
+
     fn parse(text: &str) -> Result<Self, EvalError> {
         match is_valid(text) {
             true => Ok(Self(text.into())),

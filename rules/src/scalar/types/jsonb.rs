@@ -42,6 +42,17 @@ fn too_deep() -> EvalError {
 }
 
 impl Node {
+    fn footprint(&self) -> usize {
+        let member = |(key, node): &Member| key.len() + node.footprint();
+        size_of::<Member>()
+            + match self {
+                Self::String(text) => text.len(),
+                Self::Array(items) => items.iter().map(Self::footprint).sum(),
+                Self::Object(members) => members.iter().map(member).sum(),
+                _ => 0,
+            }
+    }
+
     /// Reads valid JSON, which is inside `depth` containers.
     fn read(text: &str, depth: usize) -> Result<Self, EvalError> {
         let inner = |part: &str| Self::read(part, depth + 1);
@@ -227,6 +238,10 @@ impl CustomValue for Jsonb {
             scalar(jsonb, DataType::Double)
         }),
     ];
+
+    fn heap_bytes(&self) -> usize {
+        self.0.footprint()
+    }
 
     fn parse(text: &str) -> Result<Self, EvalError> {
         match json::is_valid(text) {

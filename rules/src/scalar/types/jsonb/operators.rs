@@ -96,15 +96,19 @@ fn constructors() -> [Function; 6] {
             Ok(step(document.downcast::<Jsonb>()?, &key.to_string()).into())
         })
         .never_failing(),
-        Function::new("||", [Signature::new([JSONB; 2], JSONB)], concatenate),
+        Function::new("||", [Signature::new([JSONB; 2], JSONB)], concatenate).growing(),
         Function::new("-", by_key(), remove),
         Function::new("to_jsonb", [one], |args| {
             let [value] = exactly(args)?;
             Node::of(value)?.into_value()
-        }),
+        })
+        .growing(),
         Function::new("jsonb_build_array", [Signature::computed(of_any)], array_of)
-            .with_strictness(false),
-        Function::new("jsonb_build_object", [pairs], object_of).with_strictness(false),
+            .with_strictness(false)
+            .growing(),
+        Function::new("jsonb_build_object", [pairs], object_of)
+            .with_strictness(false)
+            .growing(),
     ]
 }
 
