@@ -118,6 +118,17 @@ impl Database {
             .collect()
     }
 
+    /// The sources in the order in which they are searched, each with its schema's name, if any.
+    pub fn sources(&self) -> impl Iterator<Item = (Option<&str>, &dyn Source)> {
+        let schemas = self.schemas.iter();
+        schemas.map(|schema| (schema.name.as_deref(), &*schema.source))
+    }
+
+    /// The views that belong to no schema.
+    pub fn views(&self) -> &[View] {
+        &self.views
+    }
+
     fn changed(mut self) -> Self {
         self.version = CatalogVersion::default();
         self

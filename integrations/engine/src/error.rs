@@ -45,6 +45,9 @@ pub enum Error {
     /// The operators went past [`Execution::with_row_budget`](crate::Execution::with_row_budget).
     #[error("the query was stopped after its operators had output {0} rows")]
     RowBudget(u64),
+    /// The operators went past [`Execution::with_memory_limit`](crate::Execution::with_memory_limit).
+    #[error("the query needs more than its limit of {0} bytes of memory")]
+    MemoryLimit(usize),
 }
 
 impl Error {
