@@ -10,6 +10,7 @@ mod intervals;
 mod invariant;
 mod join;
 mod lookup;
+mod memory;
 mod partition_top;
 mod recursion;
 mod scan;
@@ -129,6 +130,7 @@ impl Executor {
             values: None,
             working: None,
             stopping: None,
+            memory: None,
         }
     }
 
@@ -146,6 +148,8 @@ struct State {
     invariant: RefCell<FxHashMap<Plan, Rc<[Row]>>>,
     indexes: RefCell<FxHashMap<seek::IndexName, Rc<[Row]>>>,
     stable_calls: RefCell<FxHashMap<Expr, Expr>>,
+    /// The memory of `invariant` and `indexes`.
+    kept: RefCell<Vec<memory::Held>>,
 }
 
 struct OuterRow {
@@ -166,6 +170,7 @@ pub struct Execution<'a> {
     values: Option<Rc<[Value]>>,
     working: Option<Rc<recursion::Working>>,
     stopping: Option<Rc<stopping::Stopping>>,
+    memory: Option<Rc<memory::Memory>>,
 }
 
 impl<'a> Execution<'a> {

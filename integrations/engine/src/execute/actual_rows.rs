@@ -1,6 +1,7 @@
 //! Counts rows by place in a plan. Equal subplans are one `Plan`, but each place runs by itself.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use planner_runtime::{Cx, Plan};
@@ -35,6 +36,24 @@ impl ActualRows {
     pub fn input(&self, position: usize) -> Self {
         let input = |at: usize| self.places.borrow()[at].inputs.get(position).copied();
         self.moved_to(self.at.and_then(input))
+    }
+
+    /// For [`PlanText::annotated`](rules::PlanText::annotated) on the plan that was run: asked once for each line in turn,
+    /// it gives that line's [rows](Self::rows).
+    pub fn by_line(&self, cx: &Cx, root: Plan) -> impl Fn(Plan) -> Option<u64> + use<> {
+        let mut counts = FxHashMap::<_, VecDeque<_>>::default();
+        let mut pending = vec![(root, self.clone())];
+        while let Some((plan, actual)) = pending.pop() {
+            let lines = counts.entry(plan.bare()).or_default();
+            lines.push_back(actual.rows());
+            // A plan's inputs are shown below its first line alone.
+            if lines.len() == 1 {
+                let inputs = cx.original(plan).inputs().iter().enumerate();
+                pending.extend(inputs.rev().map(|(at, &input)| (input, actual.input(at))));
+            }
+        }
+        let counts = RefCell::new(counts);
+        move |plan| counts.borrow_mut().get_mut(&plan.bare())?.pop_front()?
     }
 
     fn moved_to(&self, at: Option<usize>) -> Self {

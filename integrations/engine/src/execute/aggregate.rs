@@ -7,6 +7,7 @@ use rules::physical::SortedAggregate;
 use rules::scalar::{Accumulator, AggregateCall, Expr, Value};
 use rustc_hash::FxBuildHasher;
 
+use super::memory::Held;
 use super::{Execution, Executor, Layout, Row, Stream, cells, eval_all};
 use crate::error::Result;
 
@@ -47,6 +48,9 @@ impl BoundCall {
     }
 }
 
+/// About what an accumulator takes before it keeps any row.
+const ACCUMULATOR_BYTES: usize = 96;
+
 type Group = Vec<Box<dyn Accumulator>>;
 
 struct Calls(Vec<BoundCall>);
@@ -67,12 +71,14 @@ impl Calls {
     }
 
     /// Adds a row to some groups, evaluating its arguments once.
-    fn add(&self, row: &[Value], groups: &mut [&mut Group]) -> Result<()> {
+    fn add(&self, row: &[Value], groups: &mut [&mut Group], held: &mut Held) -> Result<()> {
         for (at, call) in self.0.iter().enumerate() {
             if let Some(arguments) = call.arguments(row)? {
-                groups
-                    .iter_mut()
-                    .try_for_each(|group| group[at].add(&arguments))?;
+                for accumulator in groups.iter_mut().map(|group| &mut group[at]) {
+                    let before = accumulator.heap_bytes();
+                    accumulator.add(&arguments)?;
+                    held.grow(|| accumulator.heap_bytes().saturating_sub(before))?;
+                }
             }
         }
         Ok(())
@@ -91,10 +97,14 @@ fn finish(mut key: Row, group: &Group) -> Result<Row> {
 struct Groups(IndexMap<Row, Group, FxBuildHasher>);
 
 impl Groups {
-    fn get(&mut self, key: Row, calls: &Calls) -> Result<&mut Group> {
+    fn get(&mut self, key: Row, calls: &Calls, held: &mut Held) -> Result<&mut Group> {
         Ok(match self.0.entry(key) {
             indexmap::map::Entry::Occupied(known) => known.into_mut(),
-            indexmap::map::Entry::Vacant(new) => new.insert(calls.start()?),
+            indexmap::map::Entry::Vacant(new) => {
+                held.add(new.key())?;
+                held.grow(|| calls.0.len() * ACCUMULATOR_BYTES)?;
+                new.insert(calls.start()?)
+            }
         })
     }
 
@@ -123,20 +133,22 @@ fn aggregate<'a>(
             keys,
             calls,
             current: None,
+            held: execution.held(),
         };
         return Ok(Stream::new(
             layout,
             std::iter::from_fn(move || runs.next_group().transpose()),
         ));
     }
-    Ok(Stream::blocking(layout, move || {
+    Ok(execution.blocking(layout, move |held| {
         let mut groups = Groups::default();
         if keys.is_empty() {
-            groups.get(Row::new(), &calls)?;
+            groups.get(Row::new(), &calls, held)?;
         }
         for row in input {
             let row = row?;
-            calls.add(&row, &mut [groups.get(eval_all(&keys, &row)?, &calls)?])?;
+            let group = groups.get(eval_all(&keys, &row)?, &calls, held)?;
+            calls.add(&row, &mut [group], held)?;
         }
         groups.finish().collect()
     }))
@@ -148,6 +160,7 @@ struct Runs<'a> {
     keys: Vec<Expr>,
     calls: Calls,
     current: Option<(Row, Group)>,
+    held: Held,
 }
 
 impl Runs<'_> {
@@ -158,9 +171,12 @@ impl Runs<'_> {
             let ended = self.current.take_if(|(current, _)| *current != key);
             let (_, group) = match &mut self.current {
                 Some(current) => current,
-                none => none.insert((key, self.calls.start()?)),
+                none => {
+                    self.held.clear();
+                    none.insert((key, self.calls.start()?))
+                }
             };
-            self.calls.add(&row, &mut [group])?;
+            self.calls.add(&row, &mut [group], &mut self.held)?;
             if let Some((key, group)) = ended {
                 return finish(key, &group).map(Some);
             }
@@ -197,10 +213,10 @@ fn grouping_sets<'a>(
             .chain([Value::Int(index as i64)])
             .collect()
     };
-    Ok(Stream::blocking(layout, move || {
+    Ok(execution.blocking(layout, move |held| {
         let mut groups: Vec<_> = sets.iter().map(|_| Groups::default()).collect();
         for (index, _) in sets.iter().enumerate().filter(|(_, set)| set.is_empty()) {
-            groups[index].get(key_in(index, &vec![Value::Null; keys.len()]), &calls)?;
+            groups[index].get(key_in(index, &vec![Value::Null; keys.len()]), &calls, held)?;
         }
         for row in input {
             let row = row?;
@@ -208,8 +224,9 @@ fn grouping_sets<'a>(
             let targets = groups
                 .iter_mut()
                 .enumerate()
-                .map(|(index, set)| set.get(key_in(index, &values), &calls));
-            calls.add(&row, &mut targets.collect::<Result<Vec<_>>>()?)?;
+                .map(|(index, set)| set.get(key_in(index, &values), &calls, held));
+            let mut targets = targets.collect::<Result<Vec<_>>>()?;
+            calls.add(&row, &mut targets, held)?;
         }
         groups.into_iter().flat_map(Groups::finish).collect()
     }))

@@ -46,18 +46,25 @@ impl<'a> Execution<'a> {
     /// The rows as they come. They are kept only if a reader gets to their end.
     fn keeping_rows(&self, plan: Plan, layout: &Layout) -> Result<Rows<'a>> {
         let mut rows = self.select(self.open(plan)?, layout.ids().iter().copied())?;
-        let (state, mut seen) = (self.state.clone(), Some(Vec::new()));
+        let (execution, mut seen) = (self.clone(), Some((Vec::new(), self.held())));
         Ok(Box::new(std::iter::from_fn(move || {
             let next = rows.next();
             match &next {
-                Some(Ok(row)) => seen.iter_mut().for_each(|seen| seen.push(row.clone())),
+                Some(Ok(row)) => {
+                    if let Some((rows, held)) = &mut seen {
+                        if let Err(error) = held.add(row) {
+                            return Some(Err(error));
+                        }
+                        rows.push(row.clone());
+                    }
+                }
                 Some(Err(_)) => seen = None,
-                None => drop(
-                    state
-                        .invariant
-                        .borrow_mut()
-                        .insert(plan, seen.take()?.into()),
-                ),
+                None => {
+                    let (rows, held) = seen.take()?;
+                    execution.keep(held);
+                    let invariant = &execution.state.invariant;
+                    invariant.borrow_mut().insert(plan, rows.into());
+                }
             }
             next
         })))
@@ -68,7 +75,9 @@ impl<'a> Execution<'a> {
             return Ok(rows.clone());
         }
         let rows = self.select(self.open(plan)?, layout.ids().iter().copied())?;
-        let rows: Rc<[Row]> = rows.collect::<Result<_>>()?;
+        let mut held = self.held();
+        let rows: Rc<[Row]> = held.collect(rows)?.into();
+        self.keep(held);
         self.state.invariant.borrow_mut().insert(plan, rows.clone());
         Ok(rows)
     }

@@ -14,9 +14,13 @@ use rules::scalar::{Conjuncts, Expr, Value};
 use super::candidates::{Candidates, Finder, Method};
 use super::intervals::Ends;
 use super::lookup::Lookup;
+use super::memory::Held;
 use super::stream::flatten;
 use super::{Execution, Executor, Layout, Row, Stream};
 use crate::error::{Error, Result};
+
+/// About what a right row takes in a hash table.
+const BUCKET_BYTES: usize = 128;
 
 pub(super) fn register(executor: Executor) -> Executor {
     executor
@@ -206,6 +210,7 @@ fn join<'a>(execution: &Execution<'a>, node: AnyNode<'a>, spec: Spec) -> Result<
         rows,
         matched,
         finder,
+        held: execution.held(),
     };
     Ok(Stream::new(
         layout,
@@ -224,12 +229,16 @@ struct Batches<'a> {
     rows: Vec<Row>,
     matched: Vec<bool>,
     finder: Finder,
+    held: Held,
 }
 
 impl Batches<'_> {
     fn read_right(&mut self) -> Result<()> {
         if let Some(right) = self.right.take() {
-            self.rows = right.collect::<Result<_>>()?;
+            self.rows = self.held.collect(right)?;
+            if let Method::Hash(_) = self.method {
+                self.held.grow(|| self.rows.len() * BUCKET_BYTES)?;
+            }
             self.matched = vec![false; self.rows.len()];
             self.finder = Finder::new(&self.method, &self.rows);
         }
@@ -244,7 +253,9 @@ impl Batches<'_> {
                 break;
             };
             self.finder.add(self.rows.len());
-            self.rows.push(row?);
+            let row = row?;
+            self.held.add(&row)?;
+            self.rows.push(row);
             self.matched.push(false);
         }
         Ok(())
@@ -309,7 +320,7 @@ fn apply<'a>(execution: &Execution<'a>, node: AnyNode<'a>, spec: Spec) -> Result
         let left = left?;
         let inner = execution.with_outer_row(layouts[0].clone(), left.clone());
         let rows = inner.select(inner.open(right)?, layouts[1].ids().iter().copied())?;
-        let rows: Vec<Row> = rows.collect::<Result<_>>()?;
+        let rows = execution.held().collect(rows)?;
         Ok(pairing.pair_with_all(left, &rows)?.into_iter().map(Ok))
     });
     Ok(Stream::new(layout, flatten(batches)))

@@ -8,6 +8,7 @@ use rules::scalar::{CompareOp, Conjuncts, Expr, Value};
 use rules::{ColumnId, ColumnSet};
 use rustc_hash::FxHashMap;
 
+use super::memory::Held;
 use super::{Execution, Layout, Row, Stream, eval_all, scan};
 use crate::error::{Error, Result};
 use crate::source::{ScanRequest, attached_source};
@@ -23,6 +24,7 @@ pub(super) struct Lookup<'a> {
     values: Vec<Expr>,
     /// Made at the first probe that the source cannot answer.
     index: Option<FxHashMap<Row, Vec<Row>>>,
+    held: Held,
 }
 
 impl<'a> Lookup<'a> {
@@ -62,6 +64,7 @@ impl<'a> Lookup<'a> {
             layout,
             request,
             index: None,
+            held: execution.held(),
         })
     }
 
@@ -81,7 +84,7 @@ impl<'a> Lookup<'a> {
             let positions = self.places.iter().map(|&at| self.request.columns[at]);
             let wanted: Vec<_> = positions.zip(key.iter().cloned()).collect();
             match attached_source(&self.scan.table)?.look_up(&self.request, &wanted)? {
-                Some(rows) => return rows.collect(),
+                Some(rows) => return self.execution.held().collect(rows),
                 None => self.index = Some(self.indexed()?),
             }
         }
@@ -89,10 +92,12 @@ impl<'a> Lookup<'a> {
         Ok(found.cloned().unwrap_or_default())
     }
 
-    fn indexed(&self) -> Result<FxHashMap<Row, Vec<Row>>> {
+    fn indexed(&mut self) -> Result<FxHashMap<Row, Vec<Row>>> {
         let mut index = FxHashMap::<Row, Vec<Row>>::default();
         for row in scan::read(&self.execution, &self.scan, &Conjuncts::empty(), None)? {
             let row = row?;
+            self.execution.check_cancellation()?;
+            self.held.add(&row)?;
             let key = self.places.iter().map(|&at| row[at].clone()).collect();
             index.entry(key).or_default().push(row);
         }

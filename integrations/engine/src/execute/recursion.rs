@@ -7,6 +7,7 @@ use rules::ColumnId;
 use rules::algebra::{RecursiveUnion, WorkingTable};
 use rustc_hash::FxHashSet;
 
+use super::memory::Held;
 use super::{Execution, Executor, Layout, Row, Stream};
 use crate::error::Result;
 
@@ -21,6 +22,7 @@ pub(super) struct Working {
     round: ColumnId,
     layout: Layout,
     rows: Vec<Row>,
+    _held: Held,
     /// That of the recursion in whose step this one runs.
     parent: Option<Rc<Working>>,
 }
@@ -58,6 +60,8 @@ fn recursion<'a>(execution: &Execution<'a>, node: Node<'a, RecursiveUnion>) -> R
         current: Some(seed),
         is_seed: true,
         added: Vec::new(),
+        held_by_added: execution.held(),
+        held_by_seen: execution.held(),
         seen: (!node.all).then(FxHashSet::default),
     };
     Ok(Stream::new(layout, rounds))
@@ -73,7 +77,9 @@ struct Rounds<'a> {
     is_seed: bool,
     /// What `current` has added so far.
     added: Vec<Row>,
+    held_by_added: Held,
     seen: Option<FxHashSet<Row>>,
+    held_by_seen: Held,
 }
 
 impl<'a> Rounds<'a> {
@@ -83,6 +89,10 @@ impl<'a> Rounds<'a> {
                 Some(row) => {
                     let seen = self.seen.as_mut();
                     if seen.is_none_or(|seen| seen.insert(row.clone())) {
+                        if self.seen.is_some() {
+                            self.held_by_seen.add(&row)?;
+                        }
+                        self.held_by_added.add(&row)?;
                         self.added.push(row.clone());
                         return Ok(Some(row));
                     }
@@ -102,6 +112,7 @@ impl<'a> Rounds<'a> {
             round: self.round,
             layout: self.layout.clone(),
             rows: std::mem::take(&mut self.added),
+            _held: std::mem::replace(&mut self.held_by_added, self.execution.held()),
             parent: inside.working.take(),
         }));
         inside.select(inside.open(self.step)?, self.layout.ids().iter().copied())

@@ -143,6 +143,9 @@ fn index<'a>(
     }
     let rows = scan::read(execution, &scan, &Conjuncts::empty(), None)?;
     let rows: Rc<[Row]> = sorted(execution, rows, &name.1)?.collect::<Result<_>>()?;
+    let mut held = execution.held();
+    rows.iter().try_for_each(|row| held.add(row))?;
+    execution.keep(held);
     indexes.borrow_mut().insert(name, rows.clone());
     Ok(rows)
 }

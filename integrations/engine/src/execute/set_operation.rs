@@ -1,9 +1,12 @@
 //! Unions, intersections and differences.
 
+use std::collections::hash_map::Entry;
+
 use planner_runtime::Plan;
 use rules::algebra::{Except, Intersect, SetOp, Union};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::memory::Held;
 use super::stream::flatten;
 use super::{Execution, Executor, Layout, Row, Stream};
 use crate::error::Result;
@@ -12,7 +15,11 @@ pub(super) fn register(executor: Executor) -> Executor {
     executor
         .with_operator::<Union>(|execution, node| {
             let (layout, inputs) = open_inputs(execution, node.inputs(), &node);
-            Ok(deduplicated(Stream::new(layout, flatten(inputs)), &node))
+            Ok(deduplicated(
+                Stream::new(layout, flatten(inputs)),
+                &node,
+                execution.held(),
+            ))
         })
         .with_operator::<Intersect>(|execution, node| {
             Ok(thinned(execution, node.inputs(), node.fields(), true))
@@ -38,15 +45,16 @@ fn open_inputs<'a>(
     )
 }
 
-fn deduplicated<'a>(rows: Stream<'a>, operation: &SetOp) -> Stream<'a> {
+fn deduplicated<'a>(rows: Stream<'a>, operation: &SetOp, mut held: Held) -> Stream<'a> {
     if operation.all {
         return rows;
     }
     let mut seen = FxHashSet::default();
-    Stream::new(
-        rows.layout().clone(),
-        rows.filter(move |row| row.as_ref().map_or(true, |row| seen.insert(row.clone()))),
-    )
+    let if_new = move |row: Result<Row>| match row {
+        Ok(row) if !seen.insert(row.clone()) => None,
+        row => Some(row.and_then(|row| held.add(&row).map(|()| row))),
+    };
+    Stream::new(rows.layout().clone(), rows.filter_map(if_new))
 }
 
 /// Keeps the rows of the first input that find, or that do not find, a partner in each other
@@ -58,15 +66,21 @@ fn thinned<'a>(
     keep_partnered: bool,
 ) -> Stream<'a> {
     let (layout, mut inputs) = open_inputs(execution, inputs, operation);
-    Stream::blocking(layout, move || {
+    execution.blocking(layout, move |held| {
         let Some(first) = inputs.next() else {
             return Ok(Vec::new());
         };
-        let mut rows: Vec<Row> = deduplicated(first?, operation).collect::<Result<_>>()?;
+        let first = deduplicated(first?, operation, held.another());
+        let mut rows = held.collect(first)?;
         for other in inputs {
             let mut partners: FxHashMap<Row, usize> = FxHashMap::default();
+            let mut held = held.another();
             for row in other? {
-                *partners.entry(row?).or_default() += 1;
+                let entry = partners.entry(row?);
+                if let Entry::Vacant(new) = &entry {
+                    held.add(new.key())?;
+                }
+                *entry.or_default() += 1;
             }
             rows.retain(|row| {
                 let partner = partners.get_mut(row).filter(|left| **left > 0);

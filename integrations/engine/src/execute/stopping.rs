@@ -17,11 +17,16 @@ pub(super) struct Stopping {
 }
 
 impl Stopping {
+    fn check_cancellation(&self) -> Result<()> {
+        match self.cancellation.iter().any(Cancellation::is_cancelled) {
+            true => Err(Error::Cancelled),
+            false => Ok(()),
+        }
+    }
+
     fn count_row(&self) -> Result<()> {
         self.rows.update(|rows| rows + 1);
-        if self.cancellation.iter().any(Cancellation::is_cancelled) {
-            return Err(Error::Cancelled);
-        }
+        self.check_cancellation()?;
         let spent = self.row_budget.filter(|&budget| self.rows.get() > budget);
         spent.map_or(Ok(()), |budget| Err(Error::RowBudget(budget)))
     }
@@ -44,6 +49,12 @@ impl<'a> Execution<'a> {
     fn stopped(mut self, change: impl FnOnce(&mut Stopping)) -> Self {
         change(Rc::make_mut(self.stopping.get_or_insert_default()));
         self
+    }
+
+    /// For an operator that works long between two rows.
+    pub(super) fn check_cancellation(&self) -> Result<()> {
+        let stopping = self.stopping.as_ref();
+        stopping.map_or(Ok(()), |stopping| stopping.check_cancellation())
     }
 
     /// `stream`, with an error in place of each row from when the execution is to end.

@@ -59,17 +59,6 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// A stream whose rows are all computed when the first is needed.
-    pub(super) fn blocking(
-        layout: Layout,
-        compute: impl FnOnce() -> Result<Vec<Row>> + 'a,
-    ) -> Self {
-        Self::new(
-            layout,
-            flatten(std::iter::once_with(|| Ok(compute()?.into_iter().map(Ok)))),
-        )
-    }
-
     /// Which column is where in each row.
     pub fn layout(&self) -> &Layout {
         &self.layout

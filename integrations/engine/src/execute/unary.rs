@@ -141,12 +141,15 @@ fn first_in_order<'a>(
     if order.0.is_empty() {
         return Ok(input);
     }
-    Ok(Stream::blocking(input.layout().clone(), move || {
+    Ok(execution.blocking(input.layout().clone(), move |held| {
         let mut rows: Vec<Row> = Vec::new();
         for row in input {
-            rows.push(row?);
+            let row = row?;
+            held.add(&row)?;
+            rows.push(row);
             if rows.len() / 2 > wanted {
                 rows.sort_by(|a, b| order.compare(a, b));
+                held.remove(&rows[wanted..]);
                 rows.truncate(wanted);
             }
         }

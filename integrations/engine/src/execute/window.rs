@@ -6,6 +6,7 @@ use rules::scalar::{EvalError, Expr, Value, WindowCall, WindowFunction, check};
 
 use super::aggregate::BoundCall;
 use super::frames::Partition;
+use super::memory::Held;
 use super::sliding::SlidingParts;
 use super::unary::RowOrder;
 use super::{Execution, Executor, Layout, Row, Stream, eval_all};
@@ -40,13 +41,11 @@ fn window<'a>(execution: &Execution<'a>, window: Node<'a, Window>) -> Result<Str
         .iter()
         .map(|(_, call)| bind(call))
         .collect::<Result<_>>()?;
-    Ok(Stream::blocking(
+    let watched = execution.clone();
+    Ok(execution.blocking(
         layout.followed_by(calls.iter().map(|(id, _)| *id)),
-        move || {
-            let mut numbered: Vec<_> = input
-                .zip(0_usize..)
-                .map(|(row, at)| Ok((row?, at)))
-                .collect::<Result<_>>()?;
+        move |held| {
+            let mut numbered: Vec<_> = held.collect(input)?.into_iter().zip(0_usize..).collect();
             if !window.class().is_physical() {
                 numbered.sort_by(|(a, _), (b, _)| {
                     partitioning.compare(a, b).then_with(|| order.compare(a, b))
@@ -55,7 +54,8 @@ fn window<'a>(execution: &Execution<'a>, window: Node<'a, Window>) -> Result<Str
             let (mut rows, arrival): (Vec<Row>, Vec<usize>) = numbered.into_iter().unzip();
             for rows in rows.chunk_by_mut(|a, b| partitioning.compare(a, b).is_eq()) {
                 for ((_, call), bound) in calls.iter().zip(&bound) {
-                    let values = compute(call, bound, &Partition::new(rows, &order))?;
+                    let partition = Partition::new(rows, &order);
+                    let values = compute(&watched, call, bound, &partition, held)?;
                     rows.iter_mut()
                         .zip(values)
                         .for_each(|(row, value)| row.push(value));
@@ -91,32 +91,39 @@ fn with_known_frame(
     Ok(call.clone().with_frame(frame))
 }
 
-fn compute(call: &WindowCall, bound: &Bound, partition: &Partition<'_>) -> Result<Vec<Value>> {
-    let rows = partition.rows.iter();
+fn compute(
+    execution: &Execution<'_>,
+    call: &WindowCall,
+    bound: &Bound,
+    partition: &Partition<'_>,
+    held: &mut Held,
+) -> Result<Vec<Value>> {
+    let (rows, mut held_by_args) = (partition.rows.iter(), held.another());
+    // A frame may be as long as the partition, and so may its value.
+    let mut watched = |value: Value| {
+        execution.check_cancellation()?;
+        held.grow(|| value.footprint()).map(|()| value)
+    };
     match bound {
-        Bound::Aggregate(aggregate) => over_frames(call, aggregate, partition),
-        Bound::Arguments(args) => {
-            let args: Vec<_> = rows.map(|row| eval_all(args, row)).collect::<Result<_>>()?;
+        Bound::Aggregate(aggregate) => {
+            let arguments = |row: &Row| {
+                let args = aggregate.arguments(row)?;
+                held_by_args.add(args.as_deref().unwrap_or_default())?;
+                Ok(args)
+            };
+            let args: Vec<_> = rows.map(arguments).collect::<Result<_>>()?;
+            let mut sliding = SlidingParts::new(&aggregate.call, &args)?;
             (0..args.len())
-                .map(|at| by_position(call, &args, partition, at))
+                .map(|at| watched(sliding.value(partition.frame(&call.frame, at))?))
+                .collect()
+        }
+        Bound::Arguments(args) => {
+            let args = held_by_args.collect(rows.map(|row| eval_all(args, row)))?;
+            (0..args.len())
+                .map(|at| watched(by_position(call, &args, partition, at)?))
                 .collect()
         }
     }
-}
-
-fn over_frames(
-    call: &WindowCall,
-    aggregate: &BoundCall,
-    partition: &Partition<'_>,
-) -> Result<Vec<Value>> {
-    let args: Vec<_> = partition
-        .rows
-        .iter()
-        .map(|row| aggregate.arguments(row))
-        .collect::<Result<_>>()?;
-    let mut sliding = SlidingParts::new(&aggregate.call, &args)?;
-    let values = (0..args.len()).map(|at| Ok(sliding.value(partition.frame(&call.frame, at))?));
-    values.collect()
 }
 
 fn by_position(

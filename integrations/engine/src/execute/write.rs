@@ -23,7 +23,7 @@ pub(super) fn register(executor: Executor) -> Executor {
         .with_operator::<Merge>(merge)
         .with_operator::<Buffer>(|execution, buffer| {
             let input = execution.open(buffer.input(0))?;
-            Ok(Stream::blocking(input.layout().clone(), || input.collect()))
+            Ok(execution.blocking(input.layout().clone(), |held| held.collect(input)))
         })
 }
 
@@ -58,7 +58,9 @@ fn apply<'a, A: FnMut(&Row) -> Result<&'static str>>(
     let bind = |ids: &[ColumnId]| execution.bind_columns(ids.iter().copied(), &layout);
     let (old, new): (Vec<Expr>, Vec<Expr>) = (bind(&write.old)?, bind(&write.new)?);
     let mut action = actions(&layout)?;
-    let rows: Vec<Row> = input.collect::<Result<_>>()?;
+    let mut held = execution.held();
+    let rows = held.collect(input)?;
+    execution.keep(held);
     let change = |row: &Row| {
         let action = action(row)?;
         Ok(Change::new(
