@@ -27,6 +27,7 @@ mod select;
 mod set_operation;
 mod steps;
 mod subquery;
+mod system;
 mod table_function;
 mod unsupported;
 mod whole_row;
@@ -44,7 +45,7 @@ use rules::{ColumnId, ColumnSet, Columns, Query};
 use sqlparser::ast::Statement;
 use sqlparser::tokenizer::Span;
 
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, excerpt, state};
 use crate::syntax::Source;
 pub(crate) use parameters::Parameters;
 
@@ -131,6 +132,7 @@ fn bind_text(
 fn no_query(statement: &Statement) -> Error {
     let statement = excerpt(statement);
     Error::new(format!("only queries are supported, not {statement}"))
+        .with_state(state::UNSUPPORTED)
 }
 
 fn only_statement(source: &mut Source, may_write: bool) -> Result<Statement> {
@@ -140,9 +142,9 @@ fn only_statement(source: &mut Source, may_write: bool) -> Result<Statement> {
         None => return Err(Error::new("the SQL is empty")),
     };
     match source.statement()? {
-        Some((_, start)) => {
-            Err(Error::new("expected one query, found a second statement").at(start))
-        }
+        Some((_, start)) => Err(Error::new("expected one query, found a second statement")
+            .with_state(state::SYNTAX)
+            .at(start)),
         None => Ok(statement),
     }
 }
@@ -311,7 +313,8 @@ impl<'a> Binder<'a> {
         }
         if self.totals.repeated_work > MAX_EXPANSION {
             let error =
-                Error::new("the query is too large once its views and WITH queries are expanded");
+                Error::new("the query is too large once its views and WITH queries are expanded")
+                    .with_state(state::TOO_COMPLEX);
             return Err(error.with_help("each use of one is a copy of it"));
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use planner_runtime::{Cx, Plan, Planner};
+use planner_runtime::{Cancellation, Cx, Plan, Planner, RunOptions};
 use rules::Query;
 use rules::algebra::Scan;
 use rules::catalog::{Catalog, CatalogVersion};
@@ -21,12 +21,37 @@ const MISFIT: f64 = 4.0;
 const FEW_ROWS: f64 = 25.0;
 /// How many plans for values of their own a statement keeps.
 const OWN_PLANS: usize = 8;
+/// Each so many bytes of a text count as one more statement.
+const TEXT_UNIT: usize = 16 << 10;
 
 /// Plans statements, and keeps the plans for as long as the catalog keeps its
 /// [version](Catalog::version). Threads can share one.
 pub struct PlanCache {
     planner: Planner,
-    statements: quick_cache::sync::Cache<String, Arc<Prepared>>,
+    statements: quick_cache::sync::Cache<Key, Arc<Prepared>, ByLength>,
+}
+
+/// A statement's text, the types that its caller gave, and the catalog.
+type Key = (String, Vec<DataType>, CatalogVersion);
+
+/// A long text counts as several, so that a few huge statements cannot fill the memory.
+#[derive(Clone)]
+struct ByLength;
+
+impl quick_cache::Weighter<Key, Arc<Prepared>> for ByLength {
+    fn weight(&self, (sql, ..): &Key, _: &Arc<Prepared>) -> u64 {
+        1 + (sql.len() / TEXT_UNIT) as u64
+    }
+}
+
+/// A statement to plan, with what its caller knows of it. [`PlanCache::request`] starts one.
+#[must_use]
+pub struct PlanRequest<'a> {
+    cache: &'a PlanCache,
+    catalog: &'a dyn Catalog,
+    sql: &'a str,
+    types: &'a [DataType],
+    cancellation: Option<Cancellation>,
 }
 
 /// A plan, and the values to run it with.
@@ -57,10 +82,12 @@ pub enum PrepareError {
     /// The plan cannot be kept.
     #[error(transparent)]
     Keep(#[from] KeepError),
+    /// The flag given to [`PlanRequest::with_cancellation`] was raised.
+    #[error("planning was cancelled")]
+    Cancelled,
 }
 
 struct Prepared {
-    version: Option<CatalogVersion>,
     generic: KeptPlan,
     /// The estimates that depend on values, by position in the plan's post-order.
     guesses: Vec<(usize, f64)>,
@@ -68,11 +95,15 @@ struct Prepared {
 }
 
 impl PlanCache {
-    /// A cache for up to `statements` different texts.
+    /// A cache for up to `statements` different texts. Each 16 kB of a text count as one more.
     pub fn new(planner: Planner, statements: usize) -> Self {
         Self {
             planner,
-            statements: quick_cache::sync::Cache::new(statements),
+            statements: quick_cache::sync::Cache::with_weighter(
+                statements,
+                statements as u64,
+                ByLength,
+            ),
         }
     }
 
@@ -83,7 +114,7 @@ impl PlanCache {
 
     /// The plan of a [statement](crate::bind_statement) for any values of its parameters.
     pub fn prepare(&self, catalog: &dyn Catalog, sql: &str) -> Result<KeptPlan, PrepareError> {
-        Ok(self.prepared(catalog, sql)?.generic.clone())
+        self.request(catalog, sql).prepare()
     }
 
     /// The plan of a statement for these values. It is the generic one, unless they make one of its
@@ -94,11 +125,47 @@ impl PlanCache {
         sql: &str,
         values: &[Value],
     ) -> Result<ChosenPlan, PrepareError> {
-        let prepared = self.prepared(catalog, sql)?;
+        self.request(catalog, sql).choose(values)
+    }
+
+    /// A statement that is yet to get its options.
+    pub fn request<'a>(&'a self, catalog: &'a dyn Catalog, sql: &'a str) -> PlanRequest<'a> {
+        PlanRequest {
+            cache: self,
+            catalog,
+            sql,
+            types: &[],
+            cancellation: None,
+        }
+    }
+}
+
+impl<'a> PlanRequest<'a> {
+    /// Sets the types of `$1`, `$2` and so on. One that is missing or `Null` is inferred.
+    pub fn with_types(self, types: &'a [DataType]) -> Self {
+        Self { types, ..self }
+    }
+
+    /// Fails with [`PrepareError::Cancelled`] if the flag is raised while the planner runs.
+    pub fn with_cancellation(self, cancellation: Cancellation) -> Self {
+        Self {
+            cancellation: Some(cancellation),
+            ..self
+        }
+    }
+
+    /// As [`PlanCache::prepare`].
+    pub fn prepare(&self) -> Result<KeptPlan, PrepareError> {
+        Ok(self.prepared()?.generic.clone())
+    }
+
+    /// As [`PlanCache::choose`].
+    pub fn choose(&self, values: &[Value]) -> Result<ChosenPlan, PrepareError> {
+        let prepared = self.prepared()?;
         let values = Value::for_parameters(values, prepared.generic.parameters())?;
         let own = match self.fits(&prepared, &values)? {
             true => None,
-            false => self.own_plan(catalog, sql, &prepared, &values),
+            false => self.own_plan(&prepared, &values),
         };
         Ok(ChosenPlan {
             is_generic: own.is_none(),
@@ -107,35 +174,41 @@ impl PlanCache {
         })
     }
 
-    fn prepared(&self, catalog: &dyn Catalog, sql: &str) -> Result<Arc<Prepared>, PrepareError> {
-        let version = catalog.version();
-        let known = self.statements.get(sql);
-        if let Some(known) = known.filter(|known| known.version == version) {
+    fn prepared(&self) -> Result<Arc<Prepared>, PrepareError> {
+        let (statements, version) = (&self.cache.statements, self.catalog.version());
+        let key = version.map(|version| (self.sql.to_owned(), self.types.to_vec(), version));
+        if let Some(known) = key.as_ref().and_then(|key| statements.get(key)) {
             return Ok(known);
         }
-        let generic = self.plan(catalog, sql, Parameters::default())?;
+        let generic = self.plan(Parameters {
+            types: self.types.to_vec(),
+            values: None,
+        })?;
         let prepared = Arc::new(Prepared {
-            version,
             guesses: self.guesses(&generic)?,
             generic,
             own_plans: Mutex::default(),
         });
-        if version.is_some() {
-            self.statements.insert(sql.to_owned(), prepared.clone());
+        if let Some(key) = key {
+            statements.insert(key, prepared.clone());
         }
         Ok(prepared)
     }
 
-    fn plan(
-        &self,
-        catalog: &dyn Catalog,
-        sql: &str,
-        parameters: Parameters<'_>,
-    ) -> Result<KeptPlan, PrepareError> {
-        let mut cx = self.planner.context();
-        let query = bind_with(&cx, catalog, sql, parameters, true)?;
-        let best = rules::optimize(&self.planner, &mut cx, &query)?.plan();
-        Ok(KeptPlan::new(&cx, &query.with_plan(best))?)
+    fn plan(&self, parameters: Parameters<'_>) -> Result<KeptPlan, PrepareError> {
+        let planner = &self.cache.planner;
+        let mut cx = planner.context();
+        let query = bind_with(&cx, self.catalog, self.sql, parameters, true)?;
+        let mut options = RunOptions::new();
+        if let Some(flag) = &self.cancellation {
+            options = options.budget(planner.budget().clone().cancellation(flag.clone()));
+        }
+        let outcome = rules::optimize_with(planner, &mut cx, &query, options);
+        // A plan that was made in a hurry must not be kept.
+        if self.cancellation.iter().any(Cancellation::is_cancelled) {
+            return Err(PrepareError::Cancelled);
+        }
+        Ok(KeptPlan::new(&cx, &query.with_plan(outcome?.plan()))?)
     }
 
     /// A scan's range is that of the filter above it, and no value changes that a key finds one row.
@@ -143,7 +216,7 @@ impl PlanCache {
         if generic.parameters().is_empty() {
             return Ok(Vec::new());
         }
-        let cx = self.planner.context();
+        let cx = self.cache.planner.context();
         let nodes = cx.post_order(generic.open(&cx)?.plan);
         let guesses = nodes.iter().enumerate().filter(|(_, node)| {
             let mut has_parameter = false;
@@ -162,7 +235,7 @@ impl PlanCache {
         if prepared.guesses.is_empty() {
             return Ok(true);
         }
-        let cx = self.planner.context();
+        let cx = self.cache.planner.context();
         let plans = with_values(&cx, &prepared.generic.open(&cx)?, values);
         Ok(prepared.guesses.iter().all(|&(at, guess)| {
             let ratio = cx.ask(plans[at], RowCount).max(FEW_ROWS) / guess.max(FEW_ROWS);
@@ -171,13 +244,7 @@ impl PlanCache {
     }
 
     /// `None` if the values make planning fail. The generic plan reports that if it comes to it.
-    fn own_plan(
-        &self,
-        catalog: &dyn Catalog,
-        sql: &str,
-        prepared: &Prepared,
-        values: &[Value],
-    ) -> Option<KeptPlan> {
+    fn own_plan(&self, prepared: &Prepared, values: &[Value]) -> Option<KeptPlan> {
         let own_plans = || {
             prepared
                 .own_plans
@@ -193,7 +260,7 @@ impl PlanCache {
             types,
             values: Some(values),
         };
-        let plan = self.plan(catalog, sql, parameters).ok()?;
+        let plan = self.plan(parameters).ok()?;
         let mut own_plans = own_plans();
         own_plans.truncate(OWN_PLANS - 1);
         own_plans.push_front((values.to_vec(), plan.clone()));

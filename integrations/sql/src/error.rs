@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use rules::catalog::CatalogError;
-use rules::scalar::{EvalError, TypeError};
+use rules::scalar::{DataType, EvalError, TypeError};
 use sqlparser::tokenizer::Span;
 
 use crate::syntax::offset_of;
@@ -21,6 +21,24 @@ struct Details {
     message: String,
     help: Option<String>,
     span: Option<Span>,
+    state: &'static str,
+}
+
+/// The SQLSTATEs of PostgreSQL.
+pub(crate) mod state {
+    pub const UNSUPPORTED: &str = "0A000";
+    pub const INVALID_STATEMENT: &str = "42000";
+    pub const SYNTAX: &str = "42601";
+    pub const AMBIGUOUS_COLUMN: &str = "42702";
+    pub const UNDEFINED_COLUMN: &str = "42703";
+    pub const GROUPING: &str = "42803";
+    pub const TYPE_MISMATCH: &str = "42804";
+    pub const CANNOT_CAST: &str = "42846";
+    pub const UNDEFINED_FUNCTION: &str = "42883";
+    pub const UNDEFINED_TABLE: &str = "42P01";
+    pub const UNDEFINED_PARAMETER: &str = "42P02";
+    pub const WINDOWING: &str = "42P20";
+    pub const TOO_COMPLEX: &str = "54001";
 }
 
 impl Details {
@@ -49,6 +67,12 @@ impl Error {
         self.0.help.as_deref()
     }
 
+    /// The five characters by which PostgreSQL names this kind of error, such as `42703` for a
+    /// column that does not exist.
+    pub fn sql_state(&self) -> &'static str {
+        self.0.state
+    }
+
     /// The line and the column, in characters, both counted from 1.
     pub fn place(&self) -> Option<(u64, u64)> {
         self.0.span.map(|span| (span.start.line, span.start.column))
@@ -75,11 +99,21 @@ impl Error {
             message: message.to_string(),
             help: None,
             span: None,
+            state: state::INVALID_STATEMENT,
         }))
     }
 
     pub(crate) fn unsupported(what: impl Display) -> Self {
-        Self::new(format!("{what} is not supported"))
+        Self::new(format!("{what} is not supported")).with_state(state::UNSUPPORTED)
+    }
+
+    pub(crate) fn syntax(cause: impl Display) -> Self {
+        Self::new(format!("syntax error: {cause}")).with_state(state::SYNTAX)
+    }
+
+    pub(crate) fn with_state(mut self, state: &'static str) -> Self {
+        self.0.state = state;
+        self
     }
 
     /// Sets the place, unless a more exact one is known.
@@ -129,19 +163,40 @@ impl Error {
 
 impl From<TypeError> for Error {
     fn from(error: TypeError) -> Self {
-        Self::new(error)
+        let state = match &error {
+            TypeError::Arguments { name, arguments } if arguments.contains(&DataType::Null) => {
+                let names: Vec<_> = arguments.iter().copied().map(type_name).collect();
+                let message = format!("{name} is not defined for ({})", names.join(", "));
+                return Self::new(message).with_state(state::UNDEFINED_FUNCTION);
+            }
+            TypeError::Arguments { .. } => state::UNDEFINED_FUNCTION,
+            TypeError::Cast(..) => state::CANNOT_CAST,
+            TypeError::Literal(cause) => cause.sql_state(),
+            TypeError::Frame(_) => state::WINDOWING,
+            TypeError::TooDeep => state::TOO_COMPLEX,
+            _ => state::TYPE_MISMATCH,
+        };
+        Self::new(error).with_state(state)
     }
 }
 
 impl From<EvalError> for Error {
     fn from(error: EvalError) -> Self {
-        Self::new(error)
+        Self::new(&error).with_state(error.sql_state())
     }
 }
 
 impl From<CatalogError> for Error {
     fn from(error: CatalogError) -> Self {
         Self::new(error)
+    }
+}
+
+/// A parameter without a type is bound as a NULL is, and PostgreSQL calls the type of both unknown.
+pub(crate) fn type_name(data_type: DataType) -> String {
+    match data_type {
+        DataType::Null => "unknown".to_owned(),
+        known => known.to_string(),
     }
 }
 

@@ -44,10 +44,7 @@ impl Source {
         let text = text.trim_start_matches('\u{feff}');
         let mut tokens = Tokenizer::new(&PostgreSqlDialect {}, text)
             .tokenize_with_location()
-            .map_err(|error| {
-                Error::new(format!("syntax error: {}", error.message))
-                    .at(one_character(error.location))
-            })?;
+            .map_err(|error| Error::syntax(&error.message).at(one_character(error.location)))?;
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
         let tokens = respell::respell(placeholders::numbered(tokens)?);
         refuse_unreadable(&tokens)?;
@@ -115,7 +112,7 @@ impl Source {
         let next = self.parser.peek_token_ref();
         match next.token {
             Token::EOF | Token::SemiColon => Ok(parsed),
-            _ => Err(Error::new(format!("syntax error: unexpected {}", next.token)).at(next.span)),
+            _ => Err(Error::syntax(format!("unexpected {}", next.token)).at(next.span)),
         }
     }
 
@@ -145,7 +142,7 @@ impl Source {
             .replacen("Expected: ", "expected ", 1)
             .replacen("found: EOF", "found the end of the text", 1)
             .replacen("found: ", "found ", 1);
-        Error::new(format!("syntax error: {cause}")).at(span)
+        Error::syntax(cause).at(span)
     }
 }
 

@@ -8,7 +8,7 @@ use sqlparser::ast::{self, AccessExpr, FunctionArguments, Subscript};
 use super::Binder;
 use super::call::builtin;
 use super::compare::single;
-use crate::error::{Error, Result, excerpt, refuse};
+use crate::error::{Error, Result, excerpt, refuse, type_name};
 use crate::name::Name;
 
 const NESTED: &str = "an array of more than one dimension";
@@ -110,13 +110,15 @@ impl<'a> Binder<'a> {
                         vec![first, self.bound_or(upper_bound.as_ref(), i32::MAX)?],
                     )
                 }
+                AccessExpr::Dot(ast::Expr::Identifier(field)) => {
+                    container = self.field_of(container, &Name::new(field))?;
+                    continue;
+                }
                 other => return Err(Error::unsupported(format!("the access {}", excerpt(other)))),
             };
             if !container.data_type().is_extension() {
-                return Err(Error::new(format!(
-                    "{} has no subscripts",
-                    container.data_type()
-                )));
+                let owner = type_name(container.data_type());
+                return Err(Error::new(format!("{owner} has no subscripts")));
             }
             args.insert(0, container);
             container = self.overload(name, args)?;

@@ -13,9 +13,10 @@ use super::Binder;
 use super::compare::{row_values, single};
 use super::expr::negate_if;
 use super::patterns::substring;
+use super::system::function_name;
 use super::whole_row::{count_rows, whole_row};
 use super::within_group::direct_arguments;
-use crate::error::{Error, Result, excerpt, refuse};
+use crate::error::{Error, Result, excerpt, refuse, state};
 use crate::name::Name;
 use crate::syntax::WHOLE_ROW;
 
@@ -43,14 +44,8 @@ impl<'a> Call<'a> {
             null_treatment,
             over,
         } = function;
-        let (qualifiers, name) = Name::path(name)?;
+        let name = function_name(name)?;
         refuse([
-            (
-                qualifiers
-                    .iter()
-                    .any(|schema| !schema.matches("pg_catalog")),
-                "a schema before a function's name",
-            ),
             (
                 !matches!(parameters, FunctionArguments::None),
                 "a second list of arguments",
@@ -244,7 +239,9 @@ impl<'a> Binder<'a> {
             "a whole row outside count and a cast to a string",
         )])?;
         if function.is_none() && !SPECIAL.contains(&&*name.text) {
-            return Err(name.unknown("function", functions.names().chain(SPECIAL)));
+            return Err(name
+                .unknown("function", functions.names().chain(SPECIAL))
+                .with_state(state::UNDEFINED_FUNCTION));
         }
         if !call.is_plain() {
             return Err(not_an_aggregate(name));

@@ -4,7 +4,7 @@ use rules::scalar::{CompareOp, Expr, IsTest, check};
 use sqlparser::ast::{self, BinaryOperator, InTarget};
 
 use super::Binder;
-use super::call::arguments_of;
+use super::call::{arguments_of, builtin};
 use super::expr::negate_if;
 use super::order::without_parentheses;
 use crate::error::{Error, Result};
@@ -222,7 +222,13 @@ impl<'a> Binder<'a> {
                 self.any_value(left, op, items.collect::<Result<_, _>>()?)?
             }
             ast::Expr::Array(array) => self.any_item(left, op, &array.elem)?,
-            other => self.call_builtin(&format!("{} ANY", op.symbol()), [left, other])?,
+            other => {
+                let (left, array) = (self.expr(left)?, self.expr(other)?);
+                builtin(
+                    &format!("{} ANY", op.symbol()),
+                    vec![left, self.elements(array)],
+                )?
+            }
         };
         negate_if(all, any)
     }

@@ -8,6 +8,7 @@ use super::call::{arguments_of, builtin};
 use super::compare::{comparison, single};
 use super::literal;
 use super::order::without_parentheses;
+use super::system::{named_operator, string_type};
 use super::{Binder, Clause};
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
@@ -289,6 +290,9 @@ impl<'a> Binder<'a> {
             B::Multiply => ArithmeticOp::Multiply,
             B::Divide => ArithmeticOp::Divide,
             B::Modulo => ArithmeticOp::Remainder,
+            B::PGCustomBinaryOperator(path) => {
+                return self.binary(left, &named_operator(path)?, right);
+            }
             _ if let Some(name) = function_of(operator) => {
                 return self.operator([left, right], operator, |args| builtin(name, args.into()));
             }
@@ -428,7 +432,10 @@ impl<'a> Binder<'a> {
             rounds,
             "a cast to a timestamp of fewer than 6 fractional digits",
         )])?;
-        data_type(target, self.catalog.functions())
+        data_type(target, self.catalog.functions()).or_else(|error| match element_of(target) {
+            Some(element) => string_type(element).map(DataType::array).ok_or(error),
+            None => string_type(target).ok_or(error),
+        })
     }
 
     fn cast(&mut self, arg: &'a ast::Expr, target: &ast::DataType) -> Result<Expr> {

@@ -13,7 +13,7 @@ use sqlparser::tokenizer::Span;
 use super::scope::Range;
 use super::steps::Step;
 use super::{Binder, Clause};
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, Result, refuse, state};
 
 /// What a level groups by and aggregates.
 #[derive(Default)]
@@ -325,6 +325,8 @@ impl<'a> Groups<'a> {
             "the column {} must be in GROUP BY or inside an aggregate",
             self.columns.name(id)
         );
-        Err(Error::new(message).at(read.map_or(Span::empty(), |read| read.span)))
+        Err(Error::new(message)
+            .with_state(state::GROUPING)
+            .at(read.map_or(Span::empty(), |read| read.span)))
     }
 }

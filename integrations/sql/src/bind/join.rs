@@ -12,7 +12,7 @@ use super::named::volatile_cte_error;
 use super::scope::{Field, Mark, Range, find_field};
 use super::steps::Condition;
 use super::{Binder, Clause};
-use crate::error::{Error, Result, excerpt, refuse};
+use crate::error::{Error, Result, excerpt, refuse, state};
 use crate::name::Name;
 
 impl<'a> Binder<'a> {
@@ -260,7 +260,9 @@ fn using_names(names: &[ast::ObjectName]) -> Result<Vec<Name>> {
 fn take_field(fields: &mut Vec<Field>, name: &Name, side: &str) -> Result<Field> {
     match find_field(fields, name)? {
         Some(position) => Ok(fields.remove(position)),
-        None => Err(name.error(format!("the {side} side of the join has no column {name}"))),
+        None => Err(name
+            .error(format!("the {side} side of the join has no column {name}"))
+            .with_state(state::UNDEFINED_COLUMN)),
     }
 }
 

@@ -16,7 +16,7 @@ use sqlparser::ast;
 
 use super::recursion::Recursion;
 use super::{Binder, Bound, bind_text};
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, Result, refuse, state};
 use crate::name::Name;
 
 /// The work of binding a `WITH` query, above which its uses share one plan. Otherwise each step of a
@@ -261,6 +261,7 @@ impl<'a> Binder<'a> {
                 .filter_map(|known| Some(known.rsplit_once('.')?.1));
             let wanted = path.join(".");
             name.error(format!("there is no table {wanted}"))
+                .with_state(state::UNDEFINED_TABLE)
                 .suggesting(&name.text, known.iter().map(String::as_str).chain(bare))
                 .suggesting(&wanted, &known)
         })

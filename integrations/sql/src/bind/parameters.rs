@@ -9,7 +9,7 @@ use rules::scalar::{DataType, Expr, ExprKind, Value};
 use rustc_hash::FxHashMap;
 
 use super::Binder;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, state};
 use crate::syntax::{MAX_PARAMETERS, parameter_number};
 
 #[derive(Default)]
@@ -25,7 +25,9 @@ impl Binder<'_> {
     pub(super) fn parameter(&self, name: &str) -> Result<Expr> {
         let (Some(parameters), Some(number)) = (self.parameters, parameter_number(name)) else {
             let help = format!("a statement may have ? or $1 to ${MAX_PARAMETERS}");
-            return Err(Error::new(format!("there is no parameter {name}")).with_help(help));
+            return Err(Error::new(format!("there is no parameter {name}"))
+                .with_state(state::UNDEFINED_PARAMETER)
+                .with_help(help));
         };
         let data_type = parameters.types[number - 1];
         let Some(value) = parameters.values.and_then(|all| all.get(number - 1)) else {

@@ -11,7 +11,7 @@ use sqlparser::ast::{self, SetExpr};
 
 use super::order::Tail;
 use super::{Binder, Bound, Clause, MAX_QUERY_DEPTH};
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, Result, refuse, state};
 use crate::syntax::{place_of, place_of_query};
 
 impl<'a> Binder<'a> {
@@ -20,7 +20,8 @@ impl<'a> Binder<'a> {
         let bound = if self.totals.query_depth > MAX_QUERY_DEPTH {
             Err(Error::new(format!(
                 "queries, views and WITH queries are nested more than {MAX_QUERY_DEPTH} deep"
-            )))
+            ))
+            .with_state(state::TOO_COMPLEX))
         } else {
             self.cx.descend(|| self.query_parts(query))
         };

@@ -7,7 +7,7 @@ use rules::scalar::Expr;
 use rules::{ColumnId, ColumnSet};
 
 use super::Binder;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, state};
 use crate::name::Name;
 
 /// A named value of a row. It is a column, unless `USING` has merged two.
@@ -147,7 +147,9 @@ pub(super) fn find_field(fields: &[Field], name: &Name) -> Result<Option<usize>>
     match name.positions(fields.iter().map(|field| &*field.name))[..] {
         [] => Ok(None),
         [position] => Ok(Some(position)),
-        _ => Err(name.error(format!("the column name {name} is ambiguous"))),
+        _ => Err(name
+            .error(format!("the column name {name} is ambiguous"))
+            .with_state(state::AMBIGUOUS_COLUMN)),
     }
 }
 
@@ -159,7 +161,9 @@ impl Binder<'_> {
         } else {
             let (level, range) = self.range(qualifiers)?;
             let Some(position) = find_field(&range.fields, name)? else {
-                let error = name.error(format!("{} has no column {name}", range.name));
+                let error = name
+                    .error(format!("{} has no column {name}", range.name))
+                    .with_state(state::UNDEFINED_COLUMN);
                 return Err(error.suggesting(&name.text, range.column_names()));
             };
             (level, range.fields[position].expr.clone())
@@ -179,7 +183,9 @@ impl Binder<'_> {
                 return Ok((index, range));
             }
         }
-        let error = name.error(format!("there is no table {name} in FROM"));
+        let error = name
+            .error(format!("there is no table {name} in FROM"))
+            .with_state(state::UNDEFINED_TABLE);
         let renames = |range: &&Range| {
             range
                 .table
@@ -222,6 +228,7 @@ impl Binder<'_> {
                 "column",
                 fields().chain(self.all_ranges().flat_map(Range::column_names)),
             )
+            .with_state(state::UNDEFINED_COLUMN)
         })
     }
 

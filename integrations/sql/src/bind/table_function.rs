@@ -13,8 +13,9 @@ use sqlparser::ast::{self, FunctionArg, FunctionArgExpr};
 use super::from::Rows;
 use super::scope::{Field, Mark, Range};
 use super::steps::Step;
+use super::system::function_name;
 use super::{Binder, Clause};
-use crate::error::{Error, Result, excerpt, refuse};
+use crate::error::{Error, Result, excerpt, refuse, state};
 use crate::name::Name;
 
 const ORDINALITY: &str = "ordinality";
@@ -34,9 +35,7 @@ impl<'a> FunctionItem<'a> {
         with_ordinality: bool,
         alias: Option<&'a ast::TableAlias>,
     ) -> Result<Self> {
-        let (qualifiers, name) = Name::path(name)?;
-        let has_schema = qualifiers.iter().any(|own| !own.matches("pg_catalog"));
-        refuse([(has_schema, "a schema before a function's name")])?;
+        let name = function_name(name)?;
         let plain = |arg: &'a FunctionArg| match arg {
             FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Ok(expr),
             other => Err(Error::unsupported(format!(
@@ -92,7 +91,7 @@ impl<'a> Binder<'a> {
 
         let range = item.alias.map_or(name.clone(), |own| Name::new(&own.name));
         let (plan, ids) = if let Some(function) = functions.table(&name.text) {
-            let mut call = check::table_call(function, args)?;
+            let mut call = self.table_call(function, args)?;
             if name.matches("unnest") && call.args().len() > 1 {
                 call = call.map_exprs(empty_for_null);
             }
@@ -115,7 +114,9 @@ impl<'a> Binder<'a> {
         } else if functions.window(&name.text).is_some() {
             return Err(Clause::From.forbids(&name.text));
         } else {
-            return Err(name.unknown("function", functions.names()));
+            return Err(name
+                .unknown("function", functions.names())
+                .with_state(state::UNDEFINED_FUNCTION));
         };
         let field = |id| Field {
             name: self.columns.name(id),
@@ -128,6 +129,13 @@ impl<'a> Binder<'a> {
         };
         self.add_item(range, item.alias)?;
         Ok(plan.into())
+    }
+
+    fn table_call(&self, function: &TableFunction, mut args: Vec<Expr>) -> Result<TableCall> {
+        if function.name() == "unnest" {
+            args = args.into_iter().map(|arg| self.elements(arg)).collect();
+        }
+        Ok(check::table_call(function, args)?)
     }
 
     /// The rows of a call that goes by the name `alias`, and its columns in their order.
@@ -178,7 +186,8 @@ impl<'a> Binder<'a> {
             let error = Error::new(format!("{what} is not allowed in CASE or coalesce"));
             return Err(error.with_help("move it to FROM"));
         }
-        let call = check::table_call(function, self.exprs(args.iter().copied())?)?;
+        let args = self.exprs(args.iter().copied())?;
+        let call = self.table_call(function, args)?;
         refuse([
             (
                 call.signature().columns().len() != 1,

@@ -7,7 +7,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::keyword;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, state};
 
 /// The most parentheses, brackets and `CASE`s that may be open at once.
 pub(super) const MAX_NESTING: usize = 200;
@@ -84,6 +84,7 @@ impl Group {
 
 pub(super) fn too_deep() -> Error {
     Error::new(format!("the SQL is nested more than {MAX_NESTING} deep"))
+        .with_state(state::TOO_COMPLEX)
 }
 
 /// The bytes of stack that the tokens' tree needs, unless it is past a limit.
@@ -131,7 +132,9 @@ pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
         }
         if height > MAX_CHAIN {
             let message = format!("the SQL chains more than {MAX_CHAIN} operators");
-            return Err(Error::new(message).at(token.span));
+            return Err(Error::new(message)
+                .with_state(state::TOO_COMPLEX)
+                .at(token.span));
         }
     }
     Ok(STACK_AT_LEAST + nesting * STACK_PER_NESTING + height * STACK_PER_OPERATOR)

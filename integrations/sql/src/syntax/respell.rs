@@ -11,6 +11,8 @@ pub(crate) use insertions::{DISTINCT_SETS, EXCLUSIONS, WHOLE_ROW};
 pub(super) fn respell(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let passes = [
         split_signs,
+        unqualified_types,
+        session_words_as_calls,
         insertions::insertions,
         isnull_as_two_words,
         grouping_sets_as_calls,
@@ -63,6 +65,46 @@ fn plain_operator(text: &str) -> Option<Token> {
     })
 }
 
+fn is_word(token: &TokenWithSpan, text: &str) -> bool {
+    matches!(&token.token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(text))
+}
+
+/// sqlparser does not know the `int4` of `a::pg_catalog.int4`.
+fn unqualified_types(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut kept: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        if token.token == Token::Period
+            && let [.., before, schema] = &kept[..]
+            && (before.token == Token::DoubleColon || keyword(before) == Keyword::AS)
+            && is_word(schema, "pg_catalog")
+        {
+            kept.pop();
+        } else {
+            kept.push(token);
+        }
+    }
+    kept
+}
+
+/// sqlparser takes `current_schema` and `current_role` for columns.
+fn session_words_as_calls(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut kept: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
+        let is_call = (is_word(&token, "current_schema") || is_word(&token, "current_role"))
+            && kept
+                .last()
+                .is_some_and(|last| last.token != Token::Period && keyword(last) != Keyword::AS)
+            && tokens.peek().is_none_or(|next| next.token != Token::LParen);
+        let span = token.span;
+        kept.push(token);
+        if is_call {
+            kept.extend([Token::LParen, Token::RParen].map(|own| TokenWithSpan::new(own, span)));
+        }
+    }
+    kept
+}
+
 /// sqlparser cannot nest `GROUPING SETS`, nor read `ROLLUP ((a + 1) * 2)`. As calls, it can. The
 /// empty set becomes `row()`.
 fn grouping_sets_as_calls(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
@@ -101,7 +143,7 @@ fn isnull_as_two_words(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let mut kept: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
     let mut tokens = tokens.into_iter().peekable();
     while let Some(token) = tokens.next() {
-        let is_test = matches!(&token.token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("isnull"))
+        let is_test = is_word(&token, "isnull")
             && kept
                 .last()
                 .is_some_and(|last| last.token != Token::Period && keyword(last) != Keyword::AS)

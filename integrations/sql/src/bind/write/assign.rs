@@ -8,7 +8,7 @@ use sqlparser::parser::Parser;
 use super::Target;
 use crate::bind::order::without_parentheses;
 use crate::bind::{Binder, Clause};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, state};
 use crate::name::Name;
 use crate::syntax::{Source, place_of};
 
@@ -38,7 +38,11 @@ pub(super) fn positions<'n>(
             _ if !qualifiers.is_empty() => {
                 return Err(name.error("a column to be written takes no table name"));
             }
-            [] => return Err(name.unknown("column", known())),
+            [] => {
+                return Err(name
+                    .unknown("column", known())
+                    .with_state(state::UNDEFINED_COLUMN));
+            }
             [at] if !std::mem::replace(&mut is_named[at], true) => positions.push(at),
             [_] => return Err(name.error(format!("the column {name} gets two values"))),
             _ => return Err(name.error(format!("the column name {name} is ambiguous"))),
