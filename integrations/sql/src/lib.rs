@@ -23,7 +23,7 @@ mod syntax;
 mod types;
 
 pub use bind::{bind, bind_statement};
-pub use cache::{ChosenPlan, PlanCache, PrepareError};
+pub use cache::{ChosenPlan, PlanCache, PlanRequest, PrepareError};
 pub use error::Error;
 pub use schema::{read_schema, read_schema_with};
 pub use types::parse_type;
