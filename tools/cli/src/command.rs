@@ -12,6 +12,9 @@ pub(crate) enum Command {
     Explain(explain::Args),
     /// Run a query and print its rows
     Query(query::Args),
+    /// Serve a catalog to PostgreSQL's clients
+    #[cfg(feature = "serve")]
+    Serve(crate::serve::Args),
     /// Measure a catalog's data and write its stats.json
     Analyze(analyze::Args),
     /// List the rules
@@ -33,6 +36,8 @@ impl Command {
         match self {
             Self::Explain(args) => explain::run(args, setup, out),
             Self::Query(args) => query::run(args, setup, out),
+            #[cfg(feature = "serve")]
+            Self::Serve(args) => crate::serve::run(args, setup),
             Self::Analyze(args) => analyze::run(args, out),
             Self::Rules(args) => list_rules::run(args, setup, out),
             Self::Check(args) => rule_files::check(args, out),

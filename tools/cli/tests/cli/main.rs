@@ -7,6 +7,8 @@ mod own_rules;
 mod planning;
 mod released;
 mod rule_files;
+#[cfg(feature = "serve")]
+mod serve;
 mod slips;
 mod statistics;
 
