@@ -21,7 +21,11 @@ impl Written {
         if !rest.is_empty() {
             let clock;
             (clock, offset) = split_zone(rest.strip_prefix([' ', 'T', 't'])?)?;
-            time = time_of_day(clock.trim())?;
+            // JDBC writes a date as `2024-01-31 +09`.
+            let is_zone_alone = clock.trim().is_empty() && rest.starts_with(' ');
+            if !is_zone_alone {
+                time = time_of_day(clock.trim())?;
+            }
         }
         Some(Self { date, time, offset })
     }

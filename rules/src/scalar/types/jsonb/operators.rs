@@ -86,10 +86,14 @@ fn of_any(types: &[DataType]) -> Option<Signature> {
     Some(Signature::new(parameters, JSONB))
 }
 
-fn constructors() -> [Function; 6] {
+fn constructors() -> [Function; 7] {
     let by_key = || [TEXT, DataType::Integer].map(|key| Signature::new([JSONB, key], JSONB));
     let one = Signature::computed(|types| of_any(types.get(..1)?));
     let pairs = Signature::computed(|types| of_any(&types[..types.len() / 2 * 2]));
+    let json_pairs = Signature::computed(|types| {
+        let pairs = of_any(&types[..types.len() / 2 * 2])?;
+        Some(Signature::new(pairs.parameters, super::JSON))
+    });
     [
         Function::new("[]", by_key(), |args| {
             let [document, key] = exactly(args)?;
@@ -104,6 +108,9 @@ fn constructors() -> [Function; 6] {
         })
         .growing(),
         Function::new("jsonb_build_array", [Signature::computed(of_any)], array_of)
+            .with_strictness(false)
+            .growing(),
+        Function::new("json_build_object", [json_pairs], json_object_of)
             .with_strictness(false)
             .growing(),
         Function::new("jsonb_build_object", [pairs], object_of)
@@ -151,19 +158,39 @@ fn array_of(values: &[Value]) -> Computed {
     Node::Array(values.iter().map(Node::of).collect::<Result<_, _>>()?).into_value()
 }
 
+fn member_of([key, value]: &[Value; 2]) -> Result<super::Member, EvalError> {
+    let is_json = [JSONB, super::JSON].contains(&key.data_type());
+    let name = match Node::of(key)? {
+        Node::String(name) if !is_json => name,
+        Node::Number(_) | Node::Boolean(_) if !is_json => key.to_string().into(),
+        _ => {
+            let message = format!("{} cannot be the key of an object", key.as_sql());
+            return Err(EvalError::other(message));
+        }
+    };
+    Ok((name, Node::of(value)?))
+}
+
 fn object_of(args: &[Value]) -> Computed {
-    let member = |[key, value]: &[Value; 2]| {
-        let is_json = [JSONB, super::JSON].contains(&key.data_type());
-        let name = match Node::of(key)? {
-            Node::String(name) if !is_json => name,
-            Node::Number(_) | Node::Boolean(_) if !is_json => key.to_string().into(),
-            _ => {
-                let message = format!("{} cannot be the key of an object", key.as_sql());
-                return Err(EvalError::other(message));
+    let members = args.as_chunks().0.iter().map(member_of);
+    Node::object(members.collect::<Result<_, _>>()?).into_value()
+}
+
+/// Unlike `JSONB`, it keeps the keys in their order, and a `JSON` value as it is written.
+fn json_object_of(args: &[Value]) -> Computed {
+    let member = |pair: &[Value; 2]| {
+        let (name, node) = member_of(pair)?;
+        let value = match (&pair[1], node) {
+            (json, _) if json.data_type() == super::JSON => json.to_string(),
+            (Value::Array(_), Node::Array(items)) => {
+                let items: Vec<_> = items.iter().map(Node::to_string).collect();
+                format!("[{}]", items.join(","))
             }
+            (_, node) => node.to_string(),
         };
-        Ok((name, Node::of(value)?))
+        Ok(format!("{} : {value}", Node::String(name)))
     };
     let members = args.as_chunks().0.iter().map(member);
-    Node::object(members.collect::<Result<_, _>>()?).into_value()
+    let members: Vec<_> = members.collect::<Result<_, EvalError>>()?;
+    Value::parse(&format!("{{{}}}", members.join(", ")), super::JSON)
 }
