@@ -13,7 +13,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
 use crate::error::{Error, Result};
-use limits::{MAX_NESTING, too_deep};
+use limits::{MAX_RECURSION, too_deep};
 pub(crate) use place::{offset_of, place_of, place_of_query};
 pub(crate) use placeholders::{MAX_PARAMETERS, parameter_number};
 pub(crate) use respell::{DISTINCT_SETS, EXCLUSIONS, WHOLE_ROW};
@@ -62,7 +62,7 @@ impl Source {
             end: tokens.last().map_or(Span::empty(), |last| last.span),
             stack,
             parser: Parser::new(&PostgreSqlDialect {})
-                .with_recursion_limit(3 * MAX_NESTING + 10)
+                .with_recursion_limit(MAX_RECURSION)
                 .with_tokens_with_locations(tokens),
         };
         stack.provide(|| work(&mut source))

@@ -10,7 +10,9 @@ use super::keyword;
 use crate::error::{Error, Result, state};
 
 /// The most parentheses, brackets and `CASE`s that may be open at once.
-pub(super) const MAX_NESTING: usize = 200;
+const MAX_NESTING: usize = 200;
+/// How deep sqlparser may recurse. It counts some brackets more than once.
+pub(super) const MAX_RECURSION: usize = 3 * MAX_NESTING + 10;
 /// The most operators that may be chained.
 const MAX_CHAIN: usize = 25_000;
 
@@ -30,6 +32,34 @@ struct Group {
     longest_term: usize,
     tallest_inner: usize,
     tallest_item: usize,
+    joins: Joins,
+}
+
+/// In `a JOIN b JOIN c ON x ON y`, the second join is inside the first, and nothing limits how deep
+/// sqlparser recurses for that.
+#[derive(Clone, Copy, Default)]
+struct Joins {
+    /// How many have come while another lacked its condition, here and in the groups around.
+    nested: usize,
+    lacks_condition: bool,
+    takes_no_condition: bool,
+}
+
+impl Joins {
+    fn count(&mut self, keyword: Keyword, previous: Keyword) {
+        use Keyword as K;
+        match keyword {
+            K::JOIN => {
+                self.nested += usize::from(self.lacks_condition);
+                self.lacks_condition = !std::mem::take(&mut self.takes_no_condition);
+            }
+            // Here any word is a name.
+            _ if matches!(previous, K::JOIN | K::AS | K::LATERAL | K::ONLY) => {}
+            K::CROSS | K::NATURAL => self.takes_no_condition = true,
+            K::ON | K::USING => self.lacks_condition = false,
+            _ => {}
+        }
+    }
 }
 
 impl Group {
@@ -45,6 +75,7 @@ impl Group {
         *self = Self {
             is_case: self.is_case,
             set_operators: self.set_operators,
+            joins: self.joins,
             tallest_item: self.tallest_item.max(self.item_height()),
             ..Self::default()
         };
@@ -92,7 +123,7 @@ pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
     let mut outer: Vec<Group> = Vec::new();
     let mut group = Group::default();
     let (mut nesting, mut height, mut negations) = (0, 0, 0);
-    let mut after_period = false;
+    let (mut after_period, mut previous) = (false, Keyword::NoKeyword);
     for token in tokens {
         let keyword = if after_period {
             Keyword::NoKeyword
@@ -107,10 +138,15 @@ pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
         };
         if is_case || matches!(token.token, Token::LParen | Token::LBracket) {
             group.term_operators += 1;
+            let joins = Joins {
+                nested: group.joins.nested,
+                ..Joins::default()
+            };
             outer.push(std::mem::replace(
                 &mut group,
                 Group {
                     is_case,
+                    joins,
                     ..Group::default()
                 },
             ));
@@ -119,13 +155,15 @@ pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
             group.tallest_inner = group.tallest_inner.max(inner.height());
         } else {
             group.count(&token.token, keyword);
+            group.joins.count(keyword, previous);
         }
+        previous = keyword;
         negations = if keyword == Keyword::NOT {
             negations + 1
         } else {
             0
         };
-        nesting = nesting.max(outer.len() + negations);
+        nesting = nesting.max(outer.len() + negations + group.joins.nested);
         height = height.max(group.height());
         if nesting > MAX_NESTING {
             return Err(too_deep().at(token.span));
@@ -137,5 +175,31 @@ pub(super) fn stack_for(tokens: &[TokenWithSpan]) -> Result<usize> {
                 .at(token.span));
         }
     }
-    Ok(STACK_AT_LEAST + nesting * STACK_PER_NESTING + height * STACK_PER_OPERATOR)
+    let levels = nesting + nested_statements(tokens).min(MAX_RECURSION);
+    Ok(STACK_AT_LEAST + levels * STACK_PER_NESTING + height * STACK_PER_OPERATOR)
+}
+
+/// How many statements may be inside others without brackets, as in `EXPLAIN EXPLAIN ...`.
+fn nested_statements(tokens: &[TokenWithSpan]) -> usize {
+    use Keyword as K;
+    let is_query_or_write = |first: &TokenWithSpan| {
+        let starts = [
+            K::SELECT,
+            K::WITH,
+            K::VALUES,
+            K::INSERT,
+            K::UPDATE,
+            K::DELETE,
+            K::MERGE,
+        ];
+        first.token == Token::LParen || starts.contains(&keyword(first))
+    };
+    let statements = tokens.split(|own| own.token == Token::SemiColon);
+    match statements.filter_map(<[_]>::first).all(is_query_or_write) {
+        true => tokens
+            .iter()
+            .filter(|own| keyword(own) == K::INSERT)
+            .count(),
+        false => tokens.len(),
+    }
 }
