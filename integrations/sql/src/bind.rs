@@ -8,6 +8,7 @@
 
 mod array;
 mod call;
+mod cast;
 mod compare;
 mod expr;
 mod from;

@@ -4,16 +4,15 @@ use rules::scalar::{ArithmeticOp, DataType, Expr, IsTest, TypeError, check};
 use sqlparser::ast::{self, BinaryOperator, CastKind, UnaryOperator};
 
 use super::array::collected_query;
-use super::call::{arguments_of, builtin};
+use super::call::builtin;
 use super::compare::{comparison, single};
 use super::literal;
-use super::order::without_parentheses;
-use super::system::{named_operator, string_type};
+use super::system::named_operator;
 use super::{Binder, Clause};
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::name::Name;
 use crate::syntax::place_of;
-use crate::types::{check_collation, data_type, element_of};
+use crate::types::check_collation;
 
 /// The operands of `a op b op ...` from left to right, whatever the parentheses.
 pub(super) fn chain<'e>(expr: &'e ast::Expr, operator: &BinaryOperator) -> Vec<&'e ast::Expr> {
@@ -326,41 +325,6 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn like(
-        &mut self,
-        arg: &'a ast::Expr,
-        pattern: &'a ast::Expr,
-        ignore_case: bool,
-        escape: Option<&'a ast::Expr>,
-    ) -> Result<Expr> {
-        // PostgreSQL writes `ESCAPE` so in a view.
-        let (pattern, escape) = match (arguments_of(pattern, "like_escape").as_deref(), escape) {
-            (Some(&[pattern, escape]), None) => (pattern, Some(escape)),
-            _ => (pattern, escape),
-        };
-        let (arg, mut pattern) = (self.expr(arg)?, self.expr(pattern)?);
-        let mut character = None;
-        if let Some(escape) = escape {
-            let escape = self.expr(escape)?;
-            let text = escape.as_literal().and_then(|value| value.as_text());
-            match text.map(|text| text.chars().collect::<Vec<_>>()).as_deref() {
-                Some([only]) => character = Some(*only),
-                Some([]) => {
-                    pattern = builtin(
-                        "replace",
-                        vec![pattern, Expr::literal("\\"), Expr::literal("\\\\")],
-                    )?
-                }
-                _ => {
-                    return Err(Error::new(
-                        "ESCAPE takes a string literal of at most one character",
-                    ));
-                }
-            }
-        }
-        Ok(check::like(arg, pattern, ignore_case, character)?)
-    }
-
     fn case(
         &mut self,
         operand: Option<&'a ast::Expr>,
@@ -420,32 +384,5 @@ impl<'a> Binder<'a> {
         } else {
             Ok(expr)
         }
-    }
-
-    /// The type that a cast names.
-    pub(super) fn cast_target(&self, target: &ast::DataType) -> Result<DataType> {
-        let rounds = matches!(
-            element_of(target).unwrap_or(target),
-            ast::DataType::Timestamp(Some(0..6), _) | ast::DataType::Datetime(Some(0..6))
-        );
-        refuse([(
-            rounds,
-            "a cast to a timestamp of fewer than 6 fractional digits",
-        )])?;
-        data_type(target, self.catalog.functions()).or_else(|error| match element_of(target) {
-            Some(element) => string_type(element).map(DataType::array).ok_or(error),
-            None => string_type(target).ok_or(error),
-        })
-    }
-
-    fn cast(&mut self, arg: &'a ast::Expr, target: &ast::DataType) -> Result<Expr> {
-        let target = self.cast_target(target)?;
-        let arg = match without_parentheses(arg) {
-            ast::Expr::Array(array) if self.written_key(arg).is_none() => {
-                self.array(array, target.element())?
-            }
-            _ => self.expr(arg)?,
-        };
-        Ok(check::cast(arg, target)?)
     }
 }
