@@ -129,6 +129,7 @@ impl<'a> Execution<'a> {
         let rows = std::iter::once_with(move || {
             let rows = compute(&mut held)?.into_iter();
             Ok(rows.map(move |row| {
+                // This moves it into the iterator.
                 let _ = &held;
                 Ok(row)
             }))

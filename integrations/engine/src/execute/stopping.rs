@@ -51,6 +51,11 @@ impl<'a> Execution<'a> {
         self
     }
 
+    /// The flag that [stops](Self::with_cancellation) the run, for an operator that waits for another thread.
+    pub fn cancellation(&self) -> Option<&Cancellation> {
+        self.stopping.as_ref()?.cancellation.as_ref()
+    }
+
     /// For an operator that works long between two rows.
     pub(super) fn check_cancellation(&self) -> Result<()> {
         let stopping = self.stopping.as_ref();
