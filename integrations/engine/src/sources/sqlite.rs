@@ -6,6 +6,7 @@ mod connection;
 mod convention;
 mod definition;
 mod file;
+mod interrupt;
 mod size;
 mod trust;
 mod work;
@@ -89,7 +90,7 @@ impl SqliteSource {
             name: format!("{}.{}", table.name(), column.name),
             data_type: column.data_type,
         });
-        self.file.query(sql, parameters, columns.collect())
+        self.file.query(sql, parameters, columns.collect(), None)
     }
 }
 
@@ -211,8 +212,11 @@ fn run<'a>(execution: &Execution<'a>, converter: Node<'a, FromSqlite>) -> Result
             data_type: known.data_type(id),
         }
     });
-    let rows = converter
-        .file
-        .query(statement.sql, statement.parameters, columns.collect())?;
+    let rows = converter.file.query(
+        statement.sql,
+        statement.parameters,
+        columns.collect(),
+        execution.cancellation(),
+    )?;
     Ok(Stream::new(statement.columns.into_iter().collect(), rows))
 }

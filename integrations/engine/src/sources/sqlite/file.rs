@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
+use planner_runtime::Cancellation;
 use ruleplan_sql::__private::sqlite::Stored;
 use rules::scalar::DataType;
 use rusqlite::{Connection, params_from_iter};
 
+use super::interrupt::Interrupter;
 use super::{cell, connection};
 use crate::error::{Error, Result};
 use crate::{Row, Rows};
@@ -62,11 +64,15 @@ impl SqliteFile {
         sql: String,
         parameters: Vec<Stored>,
         columns: Vec<ResultColumn>,
+        flag: Option<&Cancellation>,
     ) -> Result<Rows<'static>> {
         let (sender, batches) = sync_channel(1);
         let file = self.clone();
+        let interrupter = Interrupter::default();
+        let batches = interrupter.clone().watch(batches, flag.cloned());
         let read = move || {
             let sent = file.with_connection(|connection| {
+                interrupter.attach(connection);
                 let mut statement = connection.prepare(&sql)?;
                 let rows = statement.query(params_from_iter(
                     parameters.into_iter().map(cell::parameter),
@@ -88,9 +94,7 @@ impl SqliteFile {
                 .err()
                 .map(|_| Err(file.fault("reading stopped early")))
         });
-        Ok(Box::new(
-            batches.into_iter().flatten().chain(ending.flatten()),
-        ))
+        Ok(Box::new(batches.flatten().chain(ending.flatten())))
     }
 
     fn send(
