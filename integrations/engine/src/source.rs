@@ -21,8 +21,14 @@ pub trait Source: Any + Send + Sync {
     /// The names of its tables and views. One like `audit.orders` is in a schema of its own.
     fn names(&self) -> Vec<String>;
 
-    /// The definition behind one of its [names](Self::names). It is asked for once, on first use.
+    /// The definition behind one of its [names](Self::names). It is asked for on first use, and once
+    /// more by a server that describes it.
     fn relation(&self, name: &str) -> Result<Relation>;
+
+    /// Whether [`relation`](Self::relation) would give a view, if that is known at less cost.
+    fn is_view(&self, _name: &str) -> Option<bool> {
+        None
+    }
 
     /// All rows of a table, with all columns, in the table's declared order.
     fn scan(&self, table: &Table) -> Result<Rows<'static>>;

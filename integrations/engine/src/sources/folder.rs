@@ -182,6 +182,10 @@ impl Source for FolderSource {
         }
     }
 
+    fn is_view(&self, _name: &str) -> Option<bool> {
+        self.declared.is_none().then_some(false)
+    }
+
     fn scan(&self, table: &Table) -> Result<Rows<'static>> {
         self.read(&ScanRequest::all(table))
     }
