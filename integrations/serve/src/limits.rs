@@ -4,6 +4,8 @@ use std::time::Duration;
 
 /// The time from connecting to being logged in.
 pub(crate) const LOGIN_TIME: Duration = Duration::from_secs(10);
+/// How long a client may stop reading, if a statement's time is shorter than this.
+pub(crate) const MIN_WRITE_TIME: Duration = Duration::from_secs(10);
 /// Connections that have not logged in yet. One more closes the oldest.
 pub(crate) const MAX_LOGINS: usize = 256;
 /// The size of a message before the login.

@@ -17,6 +17,9 @@ use crate::limits::{LOGIN_TIME, MAX_LOGINS};
 /// How often a running statement's client is looked for.
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 
+/// The message with which a client leaves.
+const TERMINATE: [u8; 5] = *b"X\0\0\0\x04";
+
 /// One connection.
 pub(crate) struct Link {
     number: u64,
@@ -59,8 +62,11 @@ impl Link {
         let (now, mut activity) = (Instant::now(), locked(&self.activity));
         let end = now.checked_add(time).filter(|_| !time.is_zero());
         activity.deadline = end.map(|end| (time, end));
-        activity.running = flag.map(|flag| (flag, now));
         activity.interruption.take_if(|fault| !fault.is_fatal);
+        if let (Some(flag), Some(_)) = (&flag, &activity.interruption) {
+            flag.cancel();
+        }
+        activity.running = flag.map(|flag| (flag, now));
     }
 
     /// Why another thread has stopped the work or the wait, if one has.
@@ -109,16 +115,20 @@ impl Link {
             Some((_, seen)) if now >= *seen + PROBE_INTERVAL => *seen = now,
             _ => return false,
         }
+        let mut next = [0; TERMINATE.len()];
         let peeked = (self.socket.set_read_timeout(Some(Duration::from_millis(1))))
-            .and_then(|()| self.socket.peek(&mut [0]));
+            .and_then(|()| self.socket.peek(&mut next));
         self.socket.set_read_timeout(None).ok();
-        match peeked.map_err(|error| error.kind()) {
-            Ok(1..) | Err(ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted) => {
-            }
-            _ => self.interrupt(
+        let has_left = match peeked.map_err(|error| error.kind()) {
+            Ok(count) => count == 0 || next == TERMINATE,
+            Err(ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted) => false,
+            Err(_) => true,
+        };
+        if has_left {
+            self.interrupt(
                 &mut activity,
                 io::Error::other("the client has left").into(),
-            ),
+            );
         }
         true
     }

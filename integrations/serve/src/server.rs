@@ -17,6 +17,7 @@ use ruleplan_sql::PlanCache;
 
 use crate::Limits;
 use crate::fault::{Fault, Result, state};
+use crate::limits::MIN_WRITE_TIME;
 use crate::links::{Link, Links};
 use crate::login::Gate;
 use crate::session::Session;
@@ -200,8 +201,8 @@ impl Shared {
     fn start_connection(self: &Arc<Self>, socket: TcpStream) -> io::Result<()> {
         socket.set_nodelay(true)?;
         // The flag that stops a statement does not reach a thread that waits to write.
-        socket
-            .set_write_timeout(Some(self.limits.statement_time).filter(|time| !time.is_zero()))?;
+        let time = Some(self.limits.statement_time).filter(|time| !time.is_zero());
+        socket.set_write_timeout(time.map(|time| time.max(MIN_WRITE_TIME)))?;
         let link = self.links.add(socket)?;
         let (shared, own) = (self.clone(), link.clone());
         let thread = thread::Builder::new()

@@ -68,6 +68,7 @@ pub(super) const KNOWN: &[Known] = &[
     reported("client_encoding", "UTF8", Takes::Checked(encoding, "UTF8")),
     setting("client_min_messages", "notice", Takes::OneOf(&LEVELS)),
     reported("DateStyle", "ISO, MDY", Takes::Checked(date_style, "ISO")),
+    setting("default_table_access_method", "heap", Takes::Default(&[])),
     setting("default_transaction_isolation", "read committed", ISOLATION),
     reported("default_transaction_read_only", "off", Takes::Boolean),
     setting("escape_string_warning", "on", Takes::Boolean),

@@ -226,6 +226,14 @@ impl Served {
         })
     }
 
+    /// Whether it is a view, if that is known without its definition.
+    pub(super) fn is_view(&self, entry: &Entry) -> Option<bool> {
+        let Origin::Source { at, name } = &entry.origin else {
+            return None;
+        };
+        self.database.sources().nth(*at)?.1.is_view(name)
+    }
+
     pub(super) fn columns<'e>(&self, entry: &'e Entry) -> &'e [Column] {
         let Some(definition) = self.definition(entry) else {
             return &[];

@@ -214,6 +214,15 @@ fn of_relations() -> Vec<Function> {
                     .into())
             },
         ),
+        stable("pg_has_role", by_number_or_name, |context, args| {
+            let role = args.len().saturating_sub(2);
+            Ok((number(args, role) == rows::ROLE || text(args, role) == context.user).into())
+        }),
+        stable("pg_collation_is_visible", &[&[OID, Boolean]], |_, args| {
+            Ok((number(args, 0) == rows::DEFAULT_COLLATION)
+                .then_some(true)
+                .into())
+        }),
         stable("pg_type_is_visible", &[&[OID, Boolean]], |_, args| {
             Ok(WireType::numbered(number(args, 0)).map(|_| true).into())
         }),

@@ -38,7 +38,7 @@ CREATE TABLE pg_index (
     indisexclusion boolean DEFAULT false, indimmediate boolean DEFAULT true,
     indisclustered boolean DEFAULT false, indisvalid boolean DEFAULT true, indisready boolean DEFAULT true,
     indislive boolean DEFAULT true, indisreplident boolean DEFAULT false, indkey int2vector,
-    indoption int2vector, indexprs text, indpred text
+    indclass oid[], indoption int2vector, indexprs text, indpred text
 );
 
 CREATE TABLE pg_constraint (
@@ -63,6 +63,11 @@ CREATE TABLE pg_am (oid oid PRIMARY KEY, amname text, amtype text);
 
 CREATE TABLE pg_collation (
     oid oid PRIMARY KEY, collname text DEFAULT 'default', collnamespace oid DEFAULT 11, collowner oid DEFAULT 10
+);
+
+CREATE TABLE pg_opclass (
+    oid oid PRIMARY KEY, opcmethod oid, opcname text DEFAULT 'default_ops', opcnamespace oid DEFAULT 11,
+    opcdefault boolean DEFAULT true
 );
 
 CREATE TABLE pg_tablespace (
@@ -111,7 +116,7 @@ CREATE TABLE pg_policy (
 
 CREATE TABLE pg_proc (
     oid oid, proname text, pronamespace oid, proowner oid, prokind text, proretset boolean, prorettype oid,
-    proargtypes oid[], proallargtypes oid[], proargmodes text[], proargnames text[]
+    pronargs smallint, proargtypes oid[], proallargtypes oid[], proargmodes text[], proargnames text[]
 );
 
 CREATE TABLE pg_publication (oid oid, pubname text, pubowner oid, puballtables boolean);

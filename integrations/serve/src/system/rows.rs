@@ -7,19 +7,18 @@ use super::Served;
 use super::constraints::{Kind, Part};
 use super::directory::Entry;
 use super::identifiers::{Int2Vector, Oid, Procedure};
+use super::source::Listing;
 use crate::context::Context;
 use crate::types::{WireType, modifier};
 
-/// Some columns of a row, by name.
-pub(super) type Cells<'a> = &'a [(&'static str, Value)];
-type Add<'a> = &'a mut dyn FnMut(Cells<'_>);
-type Lister = fn(&Served, &Entry, Add<'_>);
+type Lister = fn(&Served, &Entry, &mut Listing<'_>);
 
 /// The one role, which is the session's user.
 pub(super) const ROLE: i64 = 10;
 const HEAP: i64 = 2;
 const BTREE: i64 = 403;
-const DEFAULT_COLLATION: i64 = 100;
+const OPERATOR_CLASS: i64 = 10_000;
+pub(super) const DEFAULT_COLLATION: i64 = 100;
 
 fn oid(number: impl Into<i64>) -> Value {
     Oid(number.into()).into()
@@ -42,26 +41,34 @@ fn collation(wire: WireType) -> Value {
     })
 }
 
-/// For a table that has rows for each relation: the column with that one's number, and those rows.
-pub(super) fn by_relation(table: &str) -> Option<(Option<&'static str>, Lister)> {
+/// For a table that has rows for each relation: the column with its or its part's number, and those rows.
+pub(super) fn by_relation(table: &str) -> Option<(&'static str, Lister)> {
     Some(match table {
-        "pg_class" => (None, classes),
-        "pg_attribute" => (None, attributes),
-        "pg_attrdef" => (Some("adrelid"), defaults),
-        "pg_index" => (Some("indrelid"), indexes),
-        "pg_constraint" => (Some("conrelid"), constraints),
+        "pg_class" => ("oid", classes),
+        "pg_attribute" => ("attrelid", attributes),
+        "pg_attrdef" => ("adrelid", defaults),
+        "pg_index" => ("indrelid", indexes),
+        "pg_constraint" => ("conrelid", constraints),
         _ => return None,
     })
 }
 
-fn classes(served: &Served, entry: &Entry, add: Add<'_>) {
-    let (namespace, parts) = (served.directory.schema_of(entry).oid, served.parts(entry));
-    let (kind, method, rows) = match served.definition(entry).map(|own| &own.relation) {
-        Some(Relation::View(_)) => ("v", 0, None),
-        Some(Relation::Table(table)) => ("r", HEAP, table.statistics().rows),
+fn classes(served: &Served, entry: &Entry, listing: &mut Listing<'_>) {
+    let namespace = served.directory.schema_of(entry).oid;
+    // A list of tables should not have to read every file, or ask a server about every table.
+    let needs_definition = listing.admits("relkind", "i".into())
+        || ["reltuples", "relhasindex", "relhastriggers"]
+            .iter()
+            .any(|column| listing.reads(column));
+    let known = served.is_view(entry).filter(|_| !needs_definition);
+    let definition = known.is_none().then(|| served.definition(entry)).flatten();
+    let parts = definition.map_or(&[][..], |own| &own.parts);
+    let (kind, method, rows) = match (definition.map(|own| &own.relation), known) {
+        (Some(Relation::View(_)), _) | (_, Some(true)) => ("v", 0, None),
+        (Some(Relation::Table(table)), _) => ("r", HEAP, table.statistics().rows),
         _ => ("r", HEAP, None),
     };
-    add(&[
+    listing.add(&[
         ("oid", oid(entry.oid)),
         ("relname", entry.name.as_str().into()),
         ("relnamespace", oid(namespace)),
@@ -76,7 +83,7 @@ fn classes(served: &Served, entry: &Entry, add: Add<'_>) {
         ),
     ]);
     for index in parts.iter().filter(|part| part.is_index()) {
-        add(&[
+        listing.add(&[
             ("oid", oid(index.oid)),
             ("relname", index.name.as_str().into()),
             ("relnamespace", oid(namespace)),
@@ -86,7 +93,7 @@ fn classes(served: &Served, entry: &Entry, add: Add<'_>) {
     }
 }
 
-fn attributes(served: &Served, entry: &Entry, add: Add<'_>) {
+fn attributes(served: &Served, entry: &Entry, listing: &mut Listing<'_>) {
     let columns = served.columns(entry);
     let indexes = served.parts(entry).iter().filter(|part| part.is_index());
     let of_indexes = indexes.map(|index| (index.oid, index.positions().collect()));
@@ -96,7 +103,7 @@ fn attributes(served: &Served, entry: &Entry, add: Add<'_>) {
     {
         for (number, column) in (1..).zip(positions.iter().filter_map(|&at| columns.get(at))) {
             let (wire, is_own) = (WireType::of(column.data_type), owner == entry.oid);
-            add(&[
+            listing.add(&[
                 ("attrelid", oid(owner)),
                 ("attname", Value::Text(column.name.clone())),
                 ("attnum", count(number)),
@@ -112,10 +119,10 @@ fn attributes(served: &Served, entry: &Entry, add: Add<'_>) {
     }
 }
 
-fn defaults(served: &Served, entry: &Entry, add: Add<'_>) {
+fn defaults(served: &Served, entry: &Entry, listing: &mut Listing<'_>) {
     for (number, column) in (1..).zip(served.columns(entry)) {
         if let Some(default) = &column.default {
-            add(&[
+            listing.add(&[
                 ("oid", oid(entry.oid + number)),
                 ("adrelid", oid(entry.oid)),
                 ("adnum", number.into()),
@@ -125,13 +132,13 @@ fn defaults(served: &Served, entry: &Entry, add: Add<'_>) {
     }
 }
 
-fn indexes(served: &Served, entry: &Entry, add: Add<'_>) {
+fn indexes(served: &Served, entry: &Entry, listing: &mut Listing<'_>) {
     for index in served.parts(entry).iter().filter(|part| part.is_index()) {
         let options = index
             .columns
             .iter()
             .map(|(_, order)| i16::from(order.descending) | i16::from(order.nulls_first) << 1);
-        add(&[
+        listing.add(&[
             ("indexrelid", oid(index.oid)),
             ("indrelid", oid(entry.oid)),
             ("indnatts", count(index.columns.len())),
@@ -142,12 +149,16 @@ fn indexes(served: &Served, entry: &Entry, add: Add<'_>) {
                 "indkey",
                 Int2Vector(index.positions().map(|at| (at + 1) as i16).collect()).into(),
             ),
+            (
+                "indclass",
+                Value::array(index.positions().map(|_| oid(OPERATOR_CLASS))),
+            ),
             ("indoption", Int2Vector(options.collect()).into()),
         ]);
     }
 }
 
-fn constraints(served: &Served, entry: &Entry, add: Add<'_>) {
+fn constraints(served: &Served, entry: &Entry, listing: &mut Listing<'_>) {
     for part in served.parts(entry) {
         let mut cells = vec![
             ("oid", oid(part.oid)),
@@ -180,44 +191,45 @@ fn constraints(served: &Served, entry: &Entry, add: Add<'_>) {
             }
             _ => continue,
         }
-        add(&cells);
+        listing.add(&cells);
     }
 }
 
 /// The rows of any other table.
-pub(super) fn list(table: &str, context: &Context, add: Add<'_>) {
+pub(super) fn list(table: &str, context: &Context, listing: &mut Listing<'_>) {
     match table {
         "pg_namespace" => {
             for namespace in &context.served.directory.namespaces {
-                add(&[
+                listing.add(&[
                     ("oid", oid(namespace.oid)),
                     ("nspname", namespace.name.as_str().into()),
                 ]);
             }
         }
-        "pg_type" => WireType::all().for_each(|wire| add(&type_row(wire))),
+        "pg_type" => WireType::all().for_each(|wire| listing.add(&type_row(wire))),
         "pg_am" => {
-            add(&[
+            listing.add(&[
                 ("oid", oid(HEAP)),
                 ("amname", "heap".into()),
                 ("amtype", "t".into()),
             ]);
-            add(&[
+            listing.add(&[
                 ("oid", oid(BTREE)),
                 ("amname", "btree".into()),
                 ("amtype", "i".into()),
             ]);
         }
-        "pg_collation" => add(&[("oid", oid(DEFAULT_COLLATION))]),
-        "pg_tablespace" => add(&[]),
-        "pg_database" => add(&[("datname", context.database.as_str().into())]),
-        "pg_roles" => add(&[
+        "pg_collation" => listing.add(&[("oid", oid(DEFAULT_COLLATION))]),
+        "pg_opclass" => listing.add(&[("oid", oid(OPERATOR_CLASS)), ("opcmethod", oid(BTREE))]),
+        "pg_tablespace" => listing.add(&[]),
+        "pg_database" => listing.add(&[("datname", context.database.as_str().into())]),
+        "pg_roles" => listing.add(&[
             ("oid", oid(ROLE)),
             ("rolname", context.user.as_str().into()),
         ]),
         "pg_settings" => {
             for (name, value) in context.settings.borrow().all() {
-                add(&[("name", name.into()), ("setting", value.into())]);
+                listing.add(&[("name", name.into()), ("setting", value.into())]);
             }
         }
         _ => {}

@@ -3,10 +3,10 @@
 
 use ruleplan_engine::{Error, Row, Rows, ScanRequest, Source};
 use rules::catalog::{Catalog, Relation, Schema, Table, TableColumn, TableStatistics};
-use rules::scalar::{EvalError, Functions, Value};
+use rules::scalar::{CompareOp, EvalError, Expr, Functions, Value};
 
-use super::identifiers::Oid;
-use super::rows::{self, Cells};
+use super::identifiers::number_of;
+use super::rows;
 use crate::context::Context;
 
 pub(super) struct SystemSource(Schema);
@@ -21,6 +21,83 @@ impl SystemSource {
 fn default_of(column: &TableColumn) -> Result<Value, EvalError> {
     let parse = |literal: &str| Value::parse(literal.trim_matches('\''), column.data_type);
     column.default.as_deref().map_or(Ok(Value::Null), parse)
+}
+
+/// The number of the one relation, or part of one, that rows with these values can be about.
+fn owner_in(request: &ScanRequest, values: &[(usize, Value)]) -> Option<i64> {
+    let (owner, _) = rows::by_relation(request.table.name())?;
+    let (_, value) = values
+        .iter()
+        .find(|(at, _)| *request.table.columns()[*at].name == *owner)?;
+    number_of(value)
+}
+
+fn read(request: &ScanRequest, owner: Option<i64>) -> Result<Rows<'static>, Error> {
+    let context = Context::current()?;
+    let wanted = request
+        .columns
+        .iter()
+        .map(|&at| &request.table.columns()[at]);
+    let wanted = wanted.map(|column| Ok((&*column.name, default_of(column)?)));
+    let wanted = wanted.collect::<Result<_, EvalError>>()?;
+    let mut listing = Listing {
+        request,
+        wanted,
+        rows: Vec::new(),
+    };
+    if let Some((_, list)) = rows::by_relation(request.table.name()) {
+        let directory = &context.served.directory;
+        let entries = match owner {
+            Some(oid) => directory.owner(oid).map_or(&[][..], std::slice::from_ref),
+            None => &directory.entries,
+        };
+        for entry in entries {
+            context.check_interruption()?;
+            list(&context.served, entry, &mut listing);
+        }
+    } else {
+        rows::list(request.table.name(), &context, &mut listing);
+    }
+    Ok(Box::new(listing.rows.into_iter().map(Ok)))
+}
+
+/// The rows of one scan, while they are made.
+pub(super) struct Listing<'a> {
+    request: &'a ScanRequest,
+    /// The name and the default of each column that is read.
+    wanted: Vec<(&'a str, Value)>,
+    rows: Vec<Row>,
+}
+
+impl Listing<'_> {
+    /// Adds a row, from some of its columns by name.
+    pub fn add(&mut self, cells: &[(&str, Value)]) {
+        let value = |(name, default): &(&str, Value)| {
+            let cell = cells.iter().find(|(own, _)| own == name);
+            cell.map_or(default, |(_, value)| value).clone()
+        };
+        self.rows.push(self.wanted.iter().map(value).collect());
+    }
+
+    pub fn reads(&self, column: &str) -> bool {
+        self.wanted.iter().any(|(name, _)| *name == column)
+    }
+
+    /// Whether a row with this value may pass the filter.
+    pub fn admits(&self, column: &str, value: Value) -> bool {
+        let position = self.request.table.position(column);
+        let is_on_column = |condition: &Expr| {
+            condition
+                .columns()
+                .iter()
+                .all(|id| Some(id.index()) == position)
+        };
+        self.request
+            .filter
+            .filter(is_on_column)
+            .holds(&|_| value.clone())
+            .unwrap_or(true)
+    }
 }
 
 impl Source for SystemSource {
@@ -38,37 +115,22 @@ impl Source for SystemSource {
     }
 
     fn read(&self, request: &ScanRequest) -> Result<Rows<'static>, Error> {
-        let (context, table) = (Context::current()?, &request.table);
-        let wanted = request.columns.iter().map(|&at| &table.columns()[at]);
-        let wanted = wanted.map(|column| Ok((&*column.name, default_of(column)?)));
-        let wanted: Vec<_> = wanted.collect::<Result<_, EvalError>>()?;
-        let mut found: Vec<Row> = Vec::new();
-        let add = &mut |cells: Cells<'_>| {
-            let value = |(name, default): &(&str, Value)| {
-                let cell = cells.iter().find(|(own, _)| own == name);
-                cell.map_or(default, |(_, value)| value).clone()
-            };
-            found.push(wanted.iter().map(value).collect());
-        };
-        if let Some((owner, list)) = rows::by_relation(table.name()) {
-            // A relation that the filter rules out by its number need not be defined.
-            let owner = owner.and_then(|owner| table.position(owner));
-            let on_owner = request.filter.filter(|condition| {
-                condition
-                    .columns()
-                    .iter()
-                    .all(|id| Some(id.index()) == owner)
-            });
-            for entry in &context.served.directory.entries {
-                if on_owner.holds(&|_| Oid(entry.oid).into()).unwrap_or(true) {
-                    context.check_interruption()?;
-                    list(&context.served, entry, add);
-                }
-            }
-        } else {
-            rows::list(table.name(), &context, add);
-        }
-        Ok(Box::new(found.into_iter().map(Ok)))
+        let fixed = request.filter.iter().filter_map(|condition| {
+            let (op, a, b) = condition.as_comparison()?;
+            let mut sides = [(a, b), (b, a)].into_iter().filter(|_| op == CompareOp::Eq);
+            sides.find_map(|(a, b)| Some((a.as_column()?.index(), b.as_literal()?.clone())))
+        });
+        read(request, owner_in(request, &fixed.collect::<Vec<_>>()))
+    }
+
+    fn look_up(
+        &self,
+        request: &ScanRequest,
+        key: &[(usize, Value)],
+    ) -> Result<Option<Rows<'static>>, Error> {
+        owner_in(request, key)
+            .map(|owner| read(request, Some(owner)))
+            .transpose()
     }
 
     /// Counting would define every relation.

@@ -22,7 +22,7 @@ fn the_information_schema_lists_tables_columns_and_keys() {
     assert_eq!(rows(&mut client, sql), expected);
 
     let sql = "select column_name, data_type, is_nullable, character_maximum_length, numeric_precision, numeric_scale
-        from information_schema.columns where table_name in ('customers', 'spending') or column_default = '0'
+        from information_schema.columns where table_name in ('customers', 'spending') or (column_name, column_default) = ('total', '0')
         order by table_name, ordinal_position";
     let expected = [
         "id|integer|NO|NULL|32|0",
@@ -112,4 +112,18 @@ fn a_broken_table_hides_no_other() {
         Raw::log_in(&server).query(sql),
         "T D(\"Good Name\") D(broken) N(01000) C(SELECT 2) Z(I)"
     );
+}
+
+#[test]
+fn listing_tables_or_describing_one_reads_no_other() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("good.csv"), "a\n1\n").unwrap();
+    // To read this gives a warning.
+    std::fs::write(folder.path().join("broken.csv"), b"\xff\xfe\x00").unwrap();
+    let server = listen(Server::new(Database::open(folder.path()).unwrap()));
+    let mut raw = Raw::log_in(&server);
+    let sql = "select count(*) from information_schema.tables where table_schema = 'public'";
+    assert_eq!(raw.query(sql), "T D(2) C(SELECT 1) Z(I)");
+    let sql = "select attname from pg_attribute where attrelid = 'good'::regclass";
+    assert_eq!(raw.query(sql), "T D(a) C(SELECT 1) Z(I)");
 }

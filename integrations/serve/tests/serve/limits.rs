@@ -180,6 +180,45 @@ fn a_client_that_leaves_frees_its_place() {
 }
 
 #[test]
+fn a_client_that_says_goodbye_in_mid_statement_frees_its_place() {
+    let server = start_with(Limits::default().connections(1));
+    let mut raw = Raw::log_in(&server);
+    raw.parse("", "select pg_sleep(1e9)").sync();
+    // Bind, Flush and Execute in one piece, so that the answer shows that the server has read them.
+    raw.write(b"B\0\0\0\x0c\0\0\0\0\0\0\0\0H\0\0\0\x04E\0\0\0\x09\0\0\0\0\0");
+    assert_eq!(raw.answer().unwrap(), "2");
+    raw.send(b'X', &[]);
+    connect_when_free(&server);
+}
+
+#[test]
+fn work_inside_sqlite_is_stopped_in_time() {
+    let file = tempfile::Builder::new().suffix(".db").tempfile().unwrap();
+    let script = "create table t (a integer not null);
+        insert into t with recursive n(a) as (select 1 union all select a + 1 from n limit 2000) select a from n";
+    rusqlite::Connection::open(&file)
+        .unwrap()
+        .execute_batch(script)
+        .unwrap();
+    let server = listen(Server::new(ruleplan_engine::Database::open(&file).unwrap()));
+    let mut client = connect(&server);
+    let endless =
+        "select count(*) from t a, t b, t c, t d where a.a < b.a and b.a < c.a and c.a < d.a";
+    let plan = rows(&mut client, &format!("explain {endless}"));
+    assert!(
+        plan.iter()
+            .any(|line| line.contains("FromSqlite") && line.contains("JOIN")),
+        "{plan:?}"
+    );
+    assert_fails(
+        &mut client,
+        &format!("set statement_timeout = 300; {endless}"),
+        "57014",
+        "300 ms",
+    );
+}
+
+#[test]
 fn a_client_that_stops_reading_holds_up_no_other() {
     let server = start();
     let mut raw = Raw::log_in(&server);
@@ -276,7 +315,7 @@ fn a_deep_query_runs_or_is_refused() {
         )
     };
     assert_eq!(rows(&mut client, &sum(490)), ["491"]);
-    assert_fails(&mut client, &sum(20_000), "54001", "nested");
+    assert_fails(&mut client, &sum(10_000), "54001", "nested");
     assert_fails(&mut client, &sum(100_000), "54001", "chains");
     let branches = format!(
         "select count(*) from (select 1{}) as u",
@@ -289,4 +328,15 @@ fn a_deep_query_runs_or_is_refused() {
         "54001",
         "nested",
     );
+    let joins = format!(
+        "select 1 from orders{}{}",
+        " join orders".repeat(5000),
+        " on true".repeat(5000)
+    );
+    assert_fails(&mut client, &joins, "54001", "nested");
+    let writes = format!(
+        "{}values (1)",
+        "with a as (select 1) insert into orders ".repeat(1000)
+    );
+    assert_fails(&mut client, &writes, "54001", "nested");
 }

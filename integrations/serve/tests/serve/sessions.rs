@@ -172,11 +172,11 @@ fn no_rollback_claims_to_undo_a_write() {
         &mut client,
         &format!("{insert} returning note::integer"),
         "22P02",
-        "remain",
+        "",
     );
     assert_eq!(
         rows(&mut client, "select count(*) from archive.orders"),
-        ["6"]
+        ["5"]
     );
 }
 

@@ -175,3 +175,13 @@ fn a_number_is_as_wide_as_its_column() {
         [1, 5_000_000_000]
     );
 }
+
+#[test]
+fn a_date_may_have_a_zone_without_a_time() {
+    let server = start();
+    let sql = "select '2024-01-31 -09'::date, '2024-01-31 +05:30'::timestamptz";
+    assert_eq!(
+        rows(&mut connect(&server), sql),
+        ["2024-01-31|2024-01-30 18:30:00+00"]
+    );
+}
