@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::Child;
 
-use crate::{piped, ruleplan};
+use crate::piped;
 
 struct Served(Child);
 
@@ -78,10 +78,16 @@ fn a_wrong_call_is_refused() {
         (["--password", "secret"], "unexpected argument"),
         (["--tls-key", "key.pem"], "--tls-cert"),
     ] {
-        let (status, _, errors) = ruleplan(
-            &[&["serve", "--catalog", "tpch:0.01"], &options[..]].concat(),
-            "",
+        let mut command = piped(&["serve", "--catalog", "tpch:0.01"]);
+        let output = command
+            .args(options)
+            .env_remove("RULEPLAN_PASSWORD")
+            .output()
+            .unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2) && errors.contains(message),
+            "{errors}"
         );
-        assert!(status == 2 && errors.contains(message), "{errors}");
     }
 }
