@@ -16,6 +16,8 @@ mod planning;
 mod query;
 mod replace;
 mod rule_files;
+#[cfg(feature = "serve")]
+mod serve;
 mod table;
 mod verify;
 mod view_question;
