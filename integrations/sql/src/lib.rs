@@ -1,5 +1,5 @@
 //! SQL for Ruleplan, with PostgreSQL's semantics: [`bind`] turns a query into a logical plan, and
-//! [`read_schema`] turns `CREATE` statements into a catalog.
+//! [`read_schema`] turns `CREATE` statements into a catalog. [`generate`] turns plans back into SQL.
 //!
 //! ```
 //! let schema = ruleplan_sql::read_schema("CREATE TABLE users (id INT PRIMARY KEY, name TEXT)")?;
@@ -16,6 +16,7 @@
 mod bind;
 mod cache;
 mod error;
+pub mod generate;
 mod name;
 mod schema;
 mod sqlite;
