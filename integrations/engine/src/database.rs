@@ -1,5 +1,6 @@
 //! A catalog over sources of rows.
 
+mod address;
 mod analyze;
 mod mounted;
 mod open;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use planner_runtime::PlannerBuilder;
+use planner_runtime::{Cancellation, PlannerBuilder};
 use rules::catalog::{Relation, Table, TableBuilder, TableStatistics};
 use rules::scalar::{Conjuncts, Value};
 
@@ -49,6 +49,12 @@ pub trait Source: Any + Send + Sync {
         _key: &[(usize, Value)],
     ) -> Result<Option<Rows<'static>>> {
         Ok(None)
+    }
+
+    /// A source that shows one state of this one's data. An execution asks for it once, reads
+    /// through it, and drops it at its end. While it waits, it should watch `cancellation`.
+    fn snapshot(&self, _cancellation: Option<&Cancellation>) -> Option<Arc<dyn Source>> {
+        None
     }
 
     /// The source itself, if it takes writes.
@@ -138,7 +144,7 @@ impl ScanRequest {
 
 /// The source of a table, if it is an `S`. A convention's rules find their own tables by this.
 pub fn source_of<S: Source>(table: &Table) -> Option<&S> {
-    let source: &dyn Any = attached_source(table).ok()?;
+    let source: &dyn Any = &**attached_source(table).ok()?;
     source.downcast_ref()
 }
 
@@ -147,8 +153,8 @@ pub fn attach(table: TableBuilder, source: Arc<dyn Source>) -> Result<Table> {
     Ok(table.source(source).build()?)
 }
 
-pub(crate) fn attached_source(table: &Table) -> Result<&dyn Source> {
-    let source = table.source::<Arc<dyn Source>>().map(Arc::as_ref);
+pub(crate) fn attached_source(table: &Table) -> Result<&Arc<dyn Source>> {
+    let source = table.source::<Arc<dyn Source>>();
     source.ok_or_else(|| Error::source_fault(format_args!("table {table} has no source of rows")))
 }
 

@@ -15,8 +15,8 @@ pub(super) struct Mounted {
     pub name: Option<Arc<str>>,
     pub source: Arc<dyn Source>,
     pub names: NameIndex,
-    /// One for each of the names.
-    relations: Vec<OnceLock<Result<Relation, CatalogError>>>,
+    /// One for each of the names. A failure is not kept, as a server may come back.
+    relations: Vec<Mutex<Option<Relation>>>,
     /// Where the statistics are kept, if the source has such a place.
     pub statistics_path: Option<PathBuf>,
     statistics: OnceLock<Result<StatisticsFile, CatalogError>>,
@@ -33,7 +33,7 @@ impl Mounted {
         Self {
             name: name.map(Into::into),
             source,
-            relations: vec![OnceLock::new(); names.names().len()],
+            relations: names.names().iter().map(|_| Mutex::default()).collect(),
             names,
             statistics_path,
             statistics: OnceLock::new(),
@@ -42,14 +42,26 @@ impl Mounted {
     }
 
     pub fn relation(&self, name: &str) -> Result<Option<Relation>, CatalogError> {
-        let Some(at) = self.names.resolve(name).map_err(CatalogError::new)? else {
+        let found = self.names.resolve(name).map_err(CatalogError::new)?;
+        // The binder drops `public` only from the start of a name, not from behind a source's.
+        let in_public = || {
+            self.name
+                .as_ref()
+                .and(self.names.find(name.strip_prefix("public.")?))
+        };
+        let Some(at) = found.or_else(in_public) else {
             return Ok(None);
         };
-        let define = || {
-            self.define(&self.names.names()[at])
-                .map_err(CatalogError::new)
-        };
-        self.relations[at].get_or_init(define).clone().map(Some)
+        let mut known = self.relations[at]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if known.is_none() {
+            *known = Some(
+                self.define(&self.names.names()[at])
+                    .map_err(CatalogError::new)?,
+            );
+        }
+        Ok(known.clone())
     }
 
     fn define(&self, name: &str) -> Result<Relation> {

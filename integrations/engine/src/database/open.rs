@@ -9,10 +9,11 @@ use rules::catalog::View;
 use rules::scalar::Functions;
 use serde::Deserialize;
 
+use super::address::{Schemes, may_hold_password, without_addresses};
 use super::{Database, Mounted};
 use crate::error::{Error, Result};
 use crate::sources::{has_extension, read_text};
-use crate::{FolderSource, SqliteSource, TpchSource};
+use crate::{FolderSource, Source, SqliteSource, TpchSource};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `schemas`")]
@@ -61,6 +62,7 @@ const EXPECTED: &str =
 pub struct OpenOptions {
     null_marker: Option<String>,
     functions: Option<Functions>,
+    schemes: Schemes,
 }
 
 impl OpenOptions {
@@ -82,6 +84,24 @@ impl OpenOptions {
         self
     }
 
+    /// Opens each location that starts with `scheme://` through `open`, also in a `model.json`. It gets
+    /// the whole address, and must keep any password in it out of its errors.
+    ///
+    /// ```
+    /// use ruleplan_engine::{MemorySource, OpenOptions};
+    ///
+    /// let options = OpenOptions::new().scheme("empty", |_address| Ok(MemorySource::default()));
+    /// assert!(options.open("empty://anywhere").is_ok() && options.open("other://anywhere").is_err());
+    /// ```
+    pub fn scheme<S: Source>(
+        mut self,
+        scheme: &str,
+        open: impl Fn(&str) -> Result<S> + Send + Sync + 'static,
+    ) -> Self {
+        self.schemes.add(scheme, open);
+        self
+    }
+
     /// As [`Database::open`].
     pub fn open(&self, location: impl AsRef<Path>) -> Result<Database> {
         let (location, null) = (location.as_ref(), self.null_marker.as_deref());
@@ -90,8 +110,10 @@ impl OpenOptions {
             .as_ref()
             .unwrap_or_else(|| Functions::builtin());
         let mut database = Database::default();
-        if has_extension(location, "json") && !location.is_dir() {
-            database = open_model(location, null, functions)?;
+        if let Some(source) = self.schemes.open(location) {
+            database.schemas = vec![Mounted::new(None, source?, None)];
+        } else if has_extension(location, "json") && !location.is_dir() {
+            database = open_model(location, null, functions, &self.schemes)?;
         } else {
             database.schemas = vec![open_source(None, Path::new(""), location, null, functions)?];
         }
@@ -108,8 +130,14 @@ impl Database {
     }
 }
 
-fn open_model(path: &Path, default_null: Option<&str>, functions: &Functions) -> Result<Database> {
+fn open_model(
+    path: &Path,
+    default_null: Option<&str>,
+    functions: &Functions,
+    schemes: &Schemes,
+) -> Result<Database> {
     let model: Model = serde_json::from_str(&read_text(path)?).map_err(|cause| {
+        let cause = without_addresses(&cause.to_string());
         Error::in_file(
             path,
             format_args!("{cause} (a .json file must be a model; rows in JSON cannot be read)"),
@@ -131,7 +159,10 @@ fn open_model(path: &Path, default_null: Option<&str>, functions: &Functions) ->
             path.parent().unwrap_or(path),
             null.as_deref().or(default_null),
         );
-        let schema = open_source(Some(name), base, Path::new(source), null, functions);
+        let schema = match schemes.open(Path::new(source)) {
+            Some(source) => source.map(|source| Mounted::new(Some(name), source, None)),
+            None => open_source(Some(name), base, Path::new(source), null, functions),
+        };
         database.schemas.push(
             schema.map_err(|cause| Error::in_file(path, format_args!("schema {name}: {cause}")))?,
         );
@@ -170,7 +201,12 @@ fn open_source(
     let path = base.join(location);
     let is_folder = path
         .metadata()
-        .map_err(|cause| Error::in_file(&path, cause))?
+        .map_err(|cause| match may_hold_password(location) {
+            true => {
+                Error::source_fault("the location is no file, and no address like scheme://host")
+            }
+            false => Error::in_file(&path, cause),
+        })?
         .is_dir();
     let statistics = match path.file_name() {
         _ if is_folder => path.join("stats.json"),

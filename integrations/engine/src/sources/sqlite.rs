@@ -13,8 +13,9 @@ mod work;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use planner_runtime::{Cx, Describe, Node, Plan, PlannerBuilder, Providers};
-use ruleplan_sql::__private::sqlite::{self, Statement, Stored, quote};
+use planner_runtime::{Cx, Describe, Node, PlannerBuilder, Providers};
+use ruleplan_sql::__private::sqlite::{Stored, quote};
+use ruleplan_sql::generate::{SqlWriter, Sqlite, Statement, Written};
 use rules::__private::NameIndex;
 use rules::catalog::{Relation, Table, TableStatistics};
 use rules::scalar::{DataType, Value};
@@ -184,25 +185,28 @@ fn select_from<'n>(table: &str, columns: impl Iterator<Item = &'n str>) -> Strin
 }
 
 /// The one statement for all that is below a converter.
-fn statement(cx: &Cx, converter: Node<'_, FromSqlite>) -> Option<Statement> {
-    let mut plan: Plan = converter.input(0);
+fn statement(cx: &Cx, converter: Node<'_, FromSqlite>) -> Written<Statement> {
+    let plan = converter.input(0);
     let order = cx.get::<SqliteSort>(plan).map(|sort| sort.order.clone());
-    while let Some(sort) = cx.get::<SqliteSort>(plan) {
-        plan = sort.input(0);
-    }
-    sqlite::write(cx, plan, &order.unwrap_or_default())
+    let name = |table: &Table| Ok(quote(table.name()));
+    let writer = SqlWriter::new(cx, &Sqlite).with_table_names(&name);
+    writer
+        .binding_values()
+        .rows(plan, &[], &order.unwrap_or_default())
 }
 
 fn describe(providers: &mut Providers) {
     providers.on::<Describe, FromSqlite>(|cx, converter, ask| match statement(cx, converter) {
-        Some(statement) => format!("FromSqlite {}: {}", converter.file, statement.sql),
-        None => ask.delegate(),
+        Ok(statement) => format!("FromSqlite {}: {}", converter.file, statement.sql),
+        Err(_) => ask.delegate(),
     });
 }
 
 fn run<'a>(execution: &Execution<'a>, converter: Node<'a, FromSqlite>) -> Result<Stream<'a>> {
     let cx = execution.cx();
-    let statement = statement(cx, converter).ok_or(Error::Unsupported("FromSqlite"))?;
+    let statement = statement(cx, converter).map_err(Error::source_fault)?;
+    let values: Option<_> = statement.values.iter().map(Stored::of).collect();
+    let values = values.ok_or(Error::Unsupported("FromSqlite"))?;
     let known = rules::columns(cx);
     let columns = statement.columns.iter().map(|&id| {
         let qualifier = known.qualifier(id).map(|table| format!("{table}."));
@@ -213,6 +217,6 @@ fn run<'a>(execution: &Execution<'a>, converter: Node<'a, FromSqlite>) -> Result
     });
     let rows = converter
         .file
-        .query(statement.sql, statement.parameters, columns.collect())?;
+        .query(statement.sql, values, columns.collect())?;
     Ok(Stream::new(statement.columns.into_iter().collect(), rows))
 }

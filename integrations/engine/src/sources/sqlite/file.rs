@@ -68,9 +68,9 @@ impl SqliteFile {
         let read = move || {
             let sent = file.with_connection(|connection| {
                 let mut statement = connection.prepare(&sql)?;
-                let rows = statement.query(params_from_iter(
-                    parameters.into_iter().map(cell::parameter),
-                ))?;
+                // The last values may be those of a column that was left out in the end.
+                let used = parameters.into_iter().take(statement.parameter_count());
+                let rows = statement.query(params_from_iter(used.map(cell::parameter)))?;
                 file.send(rows, &columns, &sender)
             });
             if let Err(error) = sent {

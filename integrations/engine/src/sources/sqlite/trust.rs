@@ -4,44 +4,22 @@
 //! it takes a scan to find that out. So it is found out only for an operator that works on a good
 //! part of the table anyway, and never for a lookup by key.
 
-use rules::algebra::Scan;
-use rules::catalog::Table;
+use rules::ColumnSet;
 use rules::scalar::{AggregateCall, AggregateFunction, CompareOp, DataType, Expr, ExprKind, Value};
-use rules::{ColumnId, ColumnSet};
 
 use super::SqliteSource;
 use super::column::Seen;
 use super::definition::Definition;
+use crate::pushdown::StoredColumn;
 use crate::source_of;
 
 /// An operator pays for a scan if its input has this share of the table's rows.
 const SHARE_WORTH_A_SCAN: f64 = 0.01;
 
 /// The columns of a statement's tables. Any others are computed from regular ones.
-#[derive(Clone, Default)]
-pub(super) struct StoredColumns(Vec<StoredColumn>);
+pub(super) struct StoredColumns<'a>(pub &'a [StoredColumn]);
 
-#[derive(Clone)]
-struct StoredColumn {
-    id: ColumnId,
-    table: Table,
-    position: usize,
-}
-
-impl StoredColumns {
-    pub fn of(scan: &Scan) -> Self {
-        let columns = scan.columns.iter().map(|column| StoredColumn {
-            id: column.id,
-            table: scan.table.clone(),
-            position: column.position,
-        });
-        Self(columns.collect())
-    }
-
-    pub fn extend(&mut self, other: Self) {
-        self.0.extend(other.0);
-    }
-
+impl StoredColumns<'_> {
     fn find(&self, expr: &Expr) -> Option<&StoredColumn> {
         let id = expr.as_column()?;
         self.0.iter().find(|column| column.id == id)

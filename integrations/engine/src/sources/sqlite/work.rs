@@ -12,29 +12,25 @@ use super::convention::{
     FromSqlite, SqliteAggregate, SqliteFilter, SqliteJoin, SqliteKeyedScan, SqliteLimit,
     SqliteProject, SqliteScan, SqliteSort,
 };
+use crate::pushdown::{price, sorting, work_inside};
 use crate::source_of;
 
-/// What a step inside SQLite takes, beside one of an iterator.
-const INSIDE: f64 = 0.1;
 /// The steps to hand one row over.
 const TRANSFER_STEPS: f64 = 1.5;
 /// The steps to start a statement.
 const STATEMENT_STEPS: f64 = 1000.0;
 
 pub(super) fn providers(providers: &mut Providers) {
-    inside::<SqliteScan>(providers, |_, _, _, output| output);
-    inside::<SqliteFilter>(providers, |cx, _, inputs, _| rows(cx, inputs[0]));
-    inside::<SqliteProject>(providers, |_, _, _, output| output);
-    inside::<SqliteSort>(providers, |_, _, _, output| sorting(output, output));
-    inside::<SqliteAggregate>(providers, |cx, _, inputs, output| {
-        sorting(rows(cx, inputs[0]), output)
-    });
-    inside::<SqliteLimit>(providers, |cx, _, inputs, output| {
-        sorting(rows(cx, inputs[0]), output)
-    });
-    inside::<SqliteJoin>(providers, |cx, join, inputs, output| {
+    price::<SqliteScan>(providers);
+    price::<SqliteFilter>(providers);
+    price::<SqliteProject>(providers);
+    price::<SqliteSort>(providers);
+    price::<SqliteAggregate>(providers);
+    price::<SqliteLimit>(providers);
+    providers.on::<OwnWork, SqliteJoin>(|cx, join, _| {
+        let (inputs, output) = (join.inputs(), rows(cx, join.plan()));
         let (left, right) = (rows(cx, inputs[0]), rows(cx, inputs[1]));
-        match join
+        let steps = match join
             .on
             .iter()
             .any(|condition| equates_sides(cx, condition, inputs[0]))
@@ -45,7 +41,8 @@ pub(super) fn providers(providers: &mut Providers) {
             // SQLite builds an index where there is none.
             true => sorting(left + right, right) + output,
             false => left * right + output,
-        }
+        };
+        work_inside(output, steps)
     });
     providers.on::<OwnWork, SqliteKeyedScan>(|_, _, _| Work::default());
     providers.on::<OwnWork, FromSqlite>(|cx, converter, _| {
@@ -91,24 +88,8 @@ fn row_by_row<T: Operator>(providers: &mut Providers) {
     providers.on::<Streaming, T>(|_, _, _| Stream::ROW_BY_ROW);
 }
 
-/// Registers an operator's steps, given its inputs and the rows that it outputs.
-fn inside<T: Operator>(providers: &mut Providers, steps: fn(&Cx, &T, &[Plan], f64) -> f64) {
-    providers.on::<OwnWork, T>(move |cx, node, _| {
-        let output = rows(cx, node.plan());
-        Work::new(
-            INSIDE * output,
-            INSIDE * steps(cx, &node, node.inputs(), output),
-        )
-    });
-}
-
 fn rows(cx: &Cx, plan: Plan) -> f64 {
     cx.ask(plan, rules::estimate::RowCount)
-}
-
-/// The steps to put `rows` into a tree that holds `kept`.
-fn sorting(rows: f64, kept: f64) -> f64 {
-    rows * (kept + 2.0).log2()
 }
 
 fn equates_sides(cx: &Cx, condition: &Expr, left: Plan) -> bool {
