@@ -10,7 +10,7 @@ use crate::Failure;
 #[derive(clap::Args)]
 #[group(id = "catalog_options")]
 pub(crate) struct CatalogOptions {
-    /// A folder, a .csv, .tsv or .sql file, a SQLite file, a model.json, or tpch:SCALE
+    /// A folder, a .csv, .tsv or .sql file, a SQLite file, a model.json, postgres://..., or tpch:SCALE
     #[arg(long = "catalog", value_name = "CATALOG")]
     pub location: PathBuf,
     /// The cell that stands for NULL in CSV files [default: an empty cell, and \N]
@@ -22,6 +22,8 @@ impl CatalogOptions {
     pub(crate) fn open(&self) -> Result<Database, Failure> {
         let marker = self.null.as_deref().into_iter();
         let options = marker.fold(OpenOptions::new(), OpenOptions::null_marker);
+        #[cfg(feature = "postgres")]
+        let options = ruleplan_postgres::register(options);
         Ok(options.open(&self.location)?)
     }
 }

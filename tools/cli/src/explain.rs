@@ -7,7 +7,9 @@ use std::io::{self, Write};
 use clap::ValueEnum;
 use planner_runtime::{CumulativeCost, Cx, Driver, Plan, RunOptions};
 use ruleplan_engine::ActualRows;
+use ruleplan_sql::generate::{Dialect, DuckDb, Postgres, SqlWriter, Sqlite};
 use rules::PlanText;
+use rules::catalog::{Catalog, Relation, Table};
 use rules::estimate::{RowCount, RowCountSource};
 use rules::sharing::Spool;
 use serde_json::json;
@@ -25,6 +27,16 @@ enum Format {
     Json,
     /// The memo of the search, for Graphviz
     Dot,
+    /// The plan as a query for another engine
+    Sql,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DialectName {
+    #[value(alias = "postgresql")]
+    Postgres,
+    Sqlite,
+    Duckdb,
 }
 
 #[derive(clap::Args)]
@@ -40,11 +52,24 @@ pub(crate) struct Args {
     /// How to print the plan
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    /// The engine that --format sql is for [default: postgres]
+    #[arg(long, value_enum, ignore_case = true)]
+    dialect: Option<DialectName>,
     #[command(flatten)]
     debug: debug::Args,
 }
 
 pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
+    let misfit = match args.format {
+        Format::Sql if args.analyze || args.sources => {
+            Some("SQL has no place for --analyze or --sources")
+        }
+        Format::Sql => None,
+        _ => args.dialect.map(|_| "--dialect needs --format sql"),
+    };
+    if let Some(misfit) = misfit {
+        return Err(Failure::Usage(misfit.to_owned()));
+    }
     args.debug.check_output(&args.options)?;
     let mut session = match args.debug.why_not {
         // Bounds would leave a losing plan without a cost.
@@ -61,7 +86,7 @@ pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Res
     for report in watchers.finish(&session)? {
         match args.format {
             Format::Text => write!(out, "\n{report}")?,
-            Format::Json | Format::Dot => writeln!(io::stderr(), "{report}")?,
+            Format::Json | Format::Dot | Format::Sql => writeln!(io::stderr(), "{report}")?,
         }
     }
     written
@@ -89,7 +114,37 @@ fn write_plan(
         Format::Text => report.write_text(out),
         Format::Json => report.write_json(out),
         Format::Dot => out.write_all(watchers.graph.as_deref().unwrap_or_default().as_bytes()),
+        Format::Sql => writeln!(out, "{};", as_sql(args, session, planned)?),
     }?)
+}
+
+fn as_sql(args: &Args, session: &Session, planned: &Planned) -> Result<String, Failure> {
+    let dialect: &dyn Dialect = match args.dialect {
+        None | Some(DialectName::Postgres) => &Postgres,
+        Some(DialectName::Sqlite) => &Sqlite,
+        Some(DialectName::Duckdb) => &DuckDb,
+    };
+    // A plan has a table's schema only where two tables would have one name without it.
+    let names = session.database.relation_names();
+    let name = |table: &Table| {
+        let is_table = |name: &&String| {
+            let path: Vec<_> = table.schema().into_iter().chain([name.as_str()]).collect();
+            matches!(session.database.relation(&path), Ok(Some(Relation::Table(own))) if own == *table)
+        };
+        let ending = format!(".{}", table.name());
+        let mut qualified = names.iter().filter(|name| name.ends_with(&ending));
+        let full = qualified
+            .find(is_table)
+            .map_or(table.name(), String::as_str);
+        let parts = table.schema().into_iter().chain(full.split('.'));
+        Ok(parts
+            .map(|part| dialect.identifier(part))
+            .collect::<Vec<_>>()
+            .join("."))
+    };
+    let writer = SqlWriter::new(&session.cx, dialect).with_table_names(&name);
+    let statement = writer.indented().query(&planned.query);
+    Ok(statement.map_err(Failure::input)?.sql)
 }
 
 struct Report<'a> {
