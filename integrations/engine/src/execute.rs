@@ -16,6 +16,7 @@ mod scan;
 mod seek;
 mod set_operation;
 mod sliding;
+mod snapshots;
 mod stopping;
 mod stream;
 mod unary;
@@ -141,6 +142,7 @@ impl Executor {
 
 #[derive(Default)]
 struct State {
+    snapshots: snapshots::Snapshots,
     counts: RefCell<FxHashMap<Plan, Rc<Cell<u64>>>>,
     /// The rows of subplans that are shared, or opened for many outer rows and depend on none of them.
     invariant: RefCell<FxHashMap<Plan, Rc<[Row]>>>,

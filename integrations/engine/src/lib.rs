@@ -19,6 +19,7 @@ mod error;
 mod execute;
 mod materialized;
 mod measure;
+pub mod pushdown;
 mod source;
 mod sources;
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Execution, Layout, Row, Stream, eval_all, scan};
 use crate::error::{Error, Result};
-use crate::source::{ScanRequest, attached_source};
+use crate::source::ScanRequest;
 
 /// The right input of a lookup join.
 pub(super) struct Lookup<'a> {
@@ -80,7 +80,11 @@ impl<'a> Lookup<'a> {
         if self.index.is_none() {
             let positions = self.places.iter().map(|&at| self.request.columns[at]);
             let wanted: Vec<_> = positions.zip(key.iter().cloned()).collect();
-            match attached_source(&self.scan.table)?.look_up(&self.request, &wanted)? {
+            match self
+                .execution
+                .source(&self.scan.table)?
+                .look_up(&self.request, &wanted)?
+            {
                 Some(rows) => return rows.collect(),
                 None => self.index = Some(self.indexed()?),
             }

@@ -9,7 +9,7 @@ use rules::{ColumnId, columns};
 use super::unary::{filtered, sorted};
 use super::{Execution, Executor, Layout, Stream};
 use crate::error::Result;
-use crate::source::{ScanRequest, attached_source};
+use crate::source::ScanRequest;
 
 pub(super) fn register(executor: Executor) -> Executor {
     executor
@@ -46,7 +46,7 @@ pub(super) fn read<'a>(
     request.index = index.map(Into::into);
     Ok(Stream::new(
         layout,
-        attached_source(&scan.table)?.read(&request)?,
+        execution.source(&scan.table)?.read(&request)?,
     ))
 }
 

@@ -12,7 +12,7 @@ use rules::scalar::{CompareOp, Conjuncts, Value};
 use super::unary::{RowOrder, filtered, sorted};
 use super::{Execution, Executor, Layout, Row, Stream, scan};
 use crate::error::Result;
-use crate::source::{ScanRequest, attached_source};
+use crate::source::ScanRequest;
 
 pub(super) fn register(executor: Executor) -> Executor {
     executor
@@ -57,7 +57,7 @@ fn seek<'a>(
     let found = if execution.cx.ask(scan.plan(), FreeColumns).is_empty() {
         let index = scan.index.as_ref().map(|index| &*index.name);
         scan::read(execution, &scan, &range, index)?
-    } else if let Some(rows) = looked_up(&scan, &layout, &bounds)? {
+    } else if let Some(rows) = looked_up(execution, &scan, &layout, &bounds)? {
         rows
     } else {
         let rows = searched(execution, scan, layout, order, &bounds)?;
@@ -67,7 +67,12 @@ fn seek<'a>(
 }
 
 /// The rows that have the values which the range fixes, if the source can find them.
-fn looked_up<'a>(scan: &SeekScan, layout: &Layout, bounds: &[Bound]) -> Result<Option<Stream<'a>>> {
+fn looked_up<'a>(
+    execution: &Execution<'a>,
+    scan: &SeekScan,
+    layout: &Layout,
+    bounds: &[Bound],
+) -> Result<Option<Stream<'a>>> {
     let fixed = bounds.iter().filter(|bound| bound.1 == CompareOp::Eq);
     let key = fixed.map(|(at, _, value)| (scan.columns[*at].position, value.clone()));
     let key: Vec<_> = key.collect();
@@ -77,7 +82,7 @@ fn looked_up<'a>(scan: &SeekScan, layout: &Layout, bounds: &[Bound]) -> Result<O
     let positions = scan.columns.iter().map(|column| column.position);
     let mut request = ScanRequest::new(&scan.table, positions);
     request.index = scan.index.as_ref().map(|index| index.name.clone());
-    let rows = attached_source(&scan.table)?.look_up(&request, &key)?;
+    let rows = execution.source(&scan.table)?.look_up(&request, &key)?;
     Ok(rows.map(|rows| Stream::new(layout.clone(), rows)))
 }
 
