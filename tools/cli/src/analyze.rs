@@ -39,10 +39,10 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
     print_warnings(&database);
     let written = written?;
     if written.is_empty() {
-        let catalog = args.catalog.location.display();
-        return Err(Failure::input(format_args!(
-            "{catalog}: generated data has its statistics built in"
-        )));
+        // The location is not shown, as it may hold a password.
+        return Err(Failure::input(
+            "generated data has its statistics built in, and a server keeps its own",
+        ));
     }
     Ok(written
         .iter()

@@ -30,13 +30,14 @@ const FILES: [(&str, &str); 6] = [
 ];
 
 /// The crates that the new one builds on, and their folders in a checkout.
-const CRATES: [(&str, &str); 11] = [
+const CRATES: [(&str, &str); 12] = [
     ("planner-runtime", "planner-runtime"),
     ("rule-dsl", "rule-dsl"),
     ("rule-macros", "rule-macros"),
     ("ruleplan", "tools/cli"),
     ("ruleplan-engine", "integrations/engine"),
     ("ruleplan-lsp", "tools/lsp"),
+    ("ruleplan-postgres", "integrations/postgres"),
     ("ruleplan-sql", "integrations/sql"),
     ("ruleplan-testkit", "tools/testkit"),
     ("ruleplan-trace", "tools/trace"),

@@ -67,6 +67,7 @@ pub(crate) struct Session {
     pub cx: Cx,
     pub sql: String,
     pub query: Query,
+    pub database: ruleplan_engine::Database,
     values: Vec<Value>,
 }
 
@@ -110,6 +111,7 @@ impl Options {
             cx,
             sql: sql.to_owned(),
             query,
+            database,
             values: values.collect(),
         })
     }

@@ -1,5 +1,6 @@
 //! Runs the `ruleplan` program.
 
+mod as_sql;
 mod catalogs;
 mod debug;
 mod new;
