@@ -21,6 +21,9 @@ mod pages {
     #[doc = include_str!("../../docs/rules.md")]
     struct Rules;
 
+    #[doc = include_str!("../../docs/sql-from-plans.md")]
+    struct SqlFromPlans;
+
     #[doc = include_str!("../../docs/statements.md")]
     struct Statements;
 

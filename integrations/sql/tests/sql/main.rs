@@ -1,6 +1,7 @@
 //! Tests of the schema reader and the binder. The rows that queries give are tested with the engine.
 
 mod errors;
+mod generate;
 mod limits;
 mod plans;
 mod schema;
