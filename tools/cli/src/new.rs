@@ -30,7 +30,7 @@ const FILES: [(&str, &str); 6] = [
 ];
 
 /// The crates that the new one builds on, and their folders in a checkout.
-const CRATES: [(&str, &str); 12] = [
+const CRATES: &[(&str, &str)] = &[
     ("planner-runtime", "planner-runtime"),
     ("rule-dsl", "rule-dsl"),
     ("rule-macros", "rule-macros"),
@@ -38,6 +38,7 @@ const CRATES: [(&str, &str); 12] = [
     ("ruleplan-engine", "integrations/engine"),
     ("ruleplan-lsp", "tools/lsp"),
     ("ruleplan-serve", "integrations/serve"),
+    ("ruleplan-postgres", "integrations/postgres"),
     ("ruleplan-sql", "integrations/sql"),
     ("ruleplan-testkit", "tools/testkit"),
     ("ruleplan-trace", "tools/trace"),
@@ -129,7 +130,7 @@ fn manifest(name: &str, source: &Source) -> String {
         Source::Checkout(_) => String::new(),
         Source::Archives(_) => format!(
             "\n[patch.crates-io]\n{}",
-            source.entries(&CRATES.map(|(name, _)| name))
+            source.entries(&Vec::from_iter(CRATES.iter().map(|(name, _)| *name)))
         ),
     };
     format!(
@@ -221,12 +222,15 @@ impl Source {
 
     /// The lines of a manifest that depend on these crates.
     fn entries(&self, names: &[&str]) -> String {
+        let is_patch = names.len() == CRATES.len();
         let entry = |(name, place)| {
             // A JSON string is also one of TOML.
             let path = serde_json::json!(self.folder_of(name, place).to_string_lossy());
-            format!("{name} = {{ path = {path} }}\n")
+            // Its servers, formats and extensions take minutes to build.
+            let features = if name == "ruleplan" && !is_patch { ", default-features = false" } else { "" };
+            format!("{name} = {{ path = {path}{features} }}\n")
         };
-        let wanted = CRATES.into_iter().filter(|(name, _)| names.contains(name));
+        let wanted = CRATES.iter().copied().filter(|(name, _)| names.contains(name));
         wanted.map(entry).collect()
     }
 
