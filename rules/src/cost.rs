@@ -3,6 +3,7 @@
 //! Each operator reports its [`Work`], and a [`CostModel`] prices it. Joins do so through a
 //! [`JoinMethod`], from summaries of their inputs, so that join ordering can ask without a plan.
 
+mod may_fire;
 mod methods;
 mod model;
 mod operators;
@@ -11,6 +12,7 @@ mod repeating;
 
 use planner_runtime::{Cx, Metadata, Plan, Providers, Scope};
 
+pub use may_fire::MayFire;
 pub use methods::{JoinInputs, JoinMethod, Probe};
 pub use model::{CostModel, Weights};
 pub(crate) use operators::{

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::methods::{Formula, JoinMethods};
 use super::model::CurrentModel;
 use super::operators::{BUILD_STEPS, RANDOM_ACCESS, probe_steps};
-use super::{CostModel, JoinMethod, OwnWork, Summary, Work};
+use super::{CostModel, JoinMethod, MayFire, OwnWork, Summary, Work};
 use crate::algebra::{Filter, Join};
 use crate::estimate::Standard;
 use crate::lookup::LookupScan;
@@ -56,6 +56,7 @@ impl Pricing {
             search
                 .into_iter()
                 .flat_map(move |own| own.implementing(class))
+                .filter(move |rule| cx.ask(plan, MayFire::of(rule)))
         };
         let rules: SmallVec<[&Rule; 8]> = implementing(Join::class()).collect();
         let is_made = |method: &JoinMethod| match search {

@@ -20,6 +20,7 @@ use crate::region::{MAX_RELATIONS, Region};
 pub fn order_joins(cx: &Cx, plan: Plan) -> Plan {
     let mut pass = Pass {
         cx,
+        root: plan,
         setting: OnceCell::new(),
         done: FxHashMap::default(),
     };
@@ -35,6 +36,7 @@ struct Ordered {
 
 struct Pass<'a> {
     cx: &'a Cx,
+    root: Plan,
     setting: OnceCell<Rc<Setting>>,
     done: FxHashMap<Plan, Ordered>,
 }
@@ -107,7 +109,9 @@ impl Pass<'_> {
             cx.report_limit(PAIR_LIMIT);
         }
         let is_wider = region.hides_columns;
-        let setting = self.setting.get_or_init(|| Rc::new(Setting::of(cx, plan)));
+        let setting = self
+            .setting
+            .get_or_init(|| Rc::new(Setting::of(cx, self.root)));
         let estimate = Rc::new(RegionEstimate::new(cx, region));
         let plan = match estimate.region.relations.len() {
             0..=64 => best_order::<1>(cx, &estimate, setting),
