@@ -183,6 +183,7 @@ fn of_one(condition: &Expr, lookup: Lookup<'_>) -> f64 {
             each.sum::<f64>().min(present(input))
         }
         (ExprKind::Like { .. }, [input, pattern]) => of_pattern(input, pattern, lookup),
+        (ExprKind::Call(function), _) => function.selectivity().unwrap_or(UNKNOWN),
         _ => UNKNOWN,
     };
     selectivity.clamp(0.0, 1.0)

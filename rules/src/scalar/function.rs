@@ -76,6 +76,7 @@ struct Definition {
     strict: bool,
     may_fail: bool,
     respects_equality: bool,
+    selectivity: Option<f64>,
     body: Option<Body>,
     handle: Option<u64>,
 }
@@ -142,6 +143,16 @@ impl Function {
         self.edit(|definition| definition.respects_equality = true)
     }
 
+    /// Sets the share of rows for which a boolean function is taken to be true, where no sample
+    /// shows it. Without one, that is half.
+    pub fn with_selectivity(self, share: f64) -> Self {
+        self.edit(|definition| definition.selectivity = Some(share).filter(|own| *own >= 0.0))
+    }
+
+    pub(crate) fn selectivity(&self) -> Option<f64> {
+        self.definition.selectivity
+    }
+
     /// The name in SQL.
     pub fn name(&self) -> &str {
         &self.definition.name
@@ -193,6 +204,7 @@ impl Function {
             strict: true,
             may_fail: true,
             respects_equality: false,
+            selectivity: None,
             body,
             handle: None,
         };
