@@ -11,6 +11,7 @@ mod invariant;
 mod join;
 mod lookup;
 mod partition_top;
+mod per_run;
 mod recursion;
 mod scan;
 mod seek;
@@ -146,6 +147,7 @@ struct State {
     invariant: RefCell<FxHashMap<Plan, Rc<[Row]>>>,
     indexes: RefCell<FxHashMap<seek::IndexName, Rc<[Row]>>>,
     stable_calls: RefCell<FxHashMap<Expr, Expr>>,
+    per_run: per_run::PerRun,
 }
 
 struct OuterRow {
