@@ -80,6 +80,8 @@ pub(crate) fn data_type(written: &ast::DataType, functions: &Functions) -> Resul
             "date" => Some(DataType::Date),
             name => custom(name),
         },
+        // Only the type itself would know what `geometry(Point, 4326)` asks of a value.
+        T::Custom(name, _) => custom(&name.to_string()),
         other => custom(&other.to_string()),
     };
     known.ok_or_else(|| {
