@@ -126,6 +126,11 @@ impl<'a> Generator<'a> {
         self.input_with(position, None)
     }
 
+    /// The table of this name, for an operator that needs to scan just that one.
+    pub fn table_named(&self, name: &str) -> Option<&'a Table> {
+        self.tables.iter().find(|table| table.name() == name)
+    }
+
     /// The columns that a plan outputs.
     pub fn outputs(&self, plan: Plan) -> Vec<ColumnId> {
         self.cx.ask(plan, OutputColumns).iter().collect()
