@@ -1,0 +1,28 @@
+//! Why a stream or a query of one is refused.
+
+/// Why a stream cannot be defined, or a query of one cannot be bound.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The SQL is wrong.
+    #[error("{error}")]
+    #[non_exhaustive]
+    Sql {
+        /// What is wrong with `text`.
+        error: ruleplan_sql::Error,
+        /// The query as plain SQL, to which the error's place refers.
+        text: String,
+    },
+    /// The stream or the query makes no sense, for this reason.
+    #[error("{0}")]
+    Invalid(String),
+    /// The stream's table could not be made.
+    #[error(transparent)]
+    Engine(#[from] ruleplan_engine::Error),
+}
+
+impl Error {
+    pub(crate) fn invalid(reason: impl Into<String>) -> Self {
+        Self::Invalid(reason.into())
+    }
+}
