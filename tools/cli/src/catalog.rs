@@ -15,13 +15,15 @@ pub(crate) struct CatalogOptions {
     pub location: PathBuf,
     /// The cell that stands for NULL in CSV files [default: an empty cell, and \N]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    null: Option<String>,
+    pub null: Option<String>,
 }
 
 impl CatalogOptions {
     pub(crate) fn open(&self) -> Result<Database, Failure> {
         let marker = self.null.as_deref().into_iter();
         let options = marker.fold(OpenOptions::new(), OpenOptions::null_marker);
+        #[cfg(feature = "geo")]
+        let options = options.functions(ruleplan_geo::functions());
         Ok(options.open(&self.location)?)
     }
 }

@@ -79,7 +79,7 @@ impl CommandLine {
 
     /// The standard planner with your additions, for tests that plan as the commands do.
     pub fn planner(&self) -> PlannerBuilder {
-        self.extend_planner(rules::planner())
+        self.with_additions(rules::planner())
     }
 
     /// The verifier that `verify` uses.
@@ -121,7 +121,14 @@ impl CommandLine {
             .map_or_else(Failure::report, |()| ExitCode::SUCCESS)
     }
 
+    /// The planner for a catalog's queries.
     pub(crate) fn extend_planner(&self, planner: PlannerBuilder) -> PlannerBuilder {
+        #[cfg(feature = "geo")]
+        let planner = ruleplan_geo::extend_planner(planner);
+        self.with_additions(planner)
+    }
+
+    fn with_additions(&self, planner: PlannerBuilder) -> PlannerBuilder {
         let planner = self.planner.apply(planner);
         planner.program(|program| place(self.rules.clone(), program))
     }
@@ -131,6 +138,10 @@ impl CommandLine {
     }
 
     pub(crate) fn extend_executor(&self, executor: Executor) -> Executor {
+        #[cfg(feature = "geo")]
+        let executor = ruleplan_geo::extend_executor(executor);
+        #[cfg(feature = "streams")]
+        let executor = ruleplan_streams::extend_executor(executor);
         self.executor.apply(executor)
     }
 

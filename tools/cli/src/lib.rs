@@ -15,6 +15,8 @@ mod planning;
 mod query;
 mod replace;
 mod rule_files;
+#[cfg(feature = "streams")]
+mod streams;
 mod table;
 mod verify;
 

@@ -30,14 +30,16 @@ const FILES: [(&str, &str); 6] = [
 ];
 
 /// The crates that the new one builds on, and their folders in a checkout.
-const CRATES: [(&str, &str); 11] = [
+const CRATES: [(&str, &str); 13] = [
     ("planner-runtime", "planner-runtime"),
     ("rule-dsl", "rule-dsl"),
     ("rule-macros", "rule-macros"),
     ("ruleplan", "tools/cli"),
     ("ruleplan-engine", "integrations/engine"),
+    ("ruleplan-geo", "extensions/geo"),
     ("ruleplan-lsp", "tools/lsp"),
     ("ruleplan-sql", "integrations/sql"),
+    ("ruleplan-streams", "extensions/streams"),
     ("ruleplan-testkit", "tools/testkit"),
     ("ruleplan-trace", "tools/trace"),
     ("ruleplan-verify", "tools/verify"),

@@ -49,6 +49,9 @@ pub(crate) struct Options {
     /// Use only the rules without which nothing can run
     #[arg(long)]
     no_optimize: bool,
+    #[cfg(feature = "streams")]
+    #[command(flatten)]
+    streams: crate::streams::Options,
 }
 
 /// Tells a query that starts with a comment from a misspelt option.
@@ -94,13 +97,22 @@ impl Options {
         top_down: Driver,
     ) -> Result<Session, Failure> {
         let database = setup.extend_database(self.catalog.open()?);
-        let (rules, planner) = KnownRules::with(setup, setup.extend_planner(database.planner()?));
+        let planner = setup.extend_planner(database.planner()?);
+        #[cfg(feature = "streams")]
+        let planner = self.streams.extend_planner(planner);
+        let (rules, planner) = KnownRules::with(setup, planner);
         let planner = self.configure(planner, &rules, top_down)?;
         let (origin, sql) = self.read_sql()?;
         let (cx, sql) = (planner.context(), sql.trim_start_matches('\u{feff}'));
-        let query = ruleplan_sql::bind_statement(&cx, &database, sql, &[]);
+        let plain = || {
+            let query = ruleplan_sql::bind_statement(&cx, &database, sql, &[]);
+            query.map_err(|error| Failure::input(error.render(&origin, sql)))
+        };
+        #[cfg(feature = "streams")]
+        let plain = || (self.streams).bind(&cx, (&self.catalog, &database), (&origin, sql), plain);
+        let query = plain();
         print_warnings(&database);
-        let query = query.map_err(|error| Failure::input(error.render(&origin, sql)))?;
+        let query = query?;
         let values = self.values.iter();
         let values = values.map(|text| Value::from((text != "\\N").then_some(&**text)));
         Ok(Session {

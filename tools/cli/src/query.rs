@@ -34,11 +34,21 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
     let mut session = args.options.bind(setup)?;
     let query = session.plan(RunOptions::new())?.query;
-    let rows = session.execution().query(&query)?;
+    let execution = session.execution();
+    let rows = execution.query(&query)?;
     let names: Vec<&str> = query.columns.iter().map(|(_, name)| &**name).collect();
+    #[cfg(feature = "streams")]
+    if crate::streams::reads_stream(&session.cx, query.plan) {
+        let (rows, mut out) = crate::streams::live(&execution, rows, out);
+        return match args.format {
+            // A table's columns are as wide as their widest cells, so it cannot start early.
+            Format::Table | Format::Csv => write_csv(&names, rows, true, &mut out),
+            Format::Json => write_json(&names, rows, &mut out),
+        };
+    }
     match args.format {
         Format::Table => write_table(&names, rows, out),
-        Format::Csv => write_csv(&names, rows, out),
+        Format::Csv => write_csv(&names, rows, false, out),
         Format::Json => write_json(&names, rows, out),
     }
 }
@@ -51,7 +61,12 @@ fn write_table(names: &[&str], rows: Stream<'_>, out: &mut impl Write) -> Result
     Ok(table.write(out)?)
 }
 
-fn write_csv(names: &[&str], rows: Stream<'_>, out: &mut impl Write) -> Result<(), Failure> {
+fn write_csv(
+    names: &[&str],
+    rows: Stream<'_>,
+    is_live: bool,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
     let unwrapped = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
@@ -70,6 +85,9 @@ fn write_csv(names: &[&str], rows: Stream<'_>, out: &mut impl Write) -> Result<(
         writer
             .write_record(row?.iter().map(cell))
             .map_err(unwrapped)?;
+        if is_live {
+            writer.flush()?;
+        }
     }
     Ok(writer.flush()?)
 }

@@ -2,6 +2,8 @@
 
 mod catalogs;
 mod debug;
+#[cfg(feature = "geo")]
+mod geometry;
 mod new;
 mod own_rules;
 mod planning;
@@ -9,6 +11,8 @@ mod released;
 mod rule_files;
 mod slips;
 mod statistics;
+#[cfg(feature = "streams")]
+mod streams;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
