@@ -12,6 +12,7 @@ mod join;
 mod lookup;
 mod memory;
 mod partition_top;
+mod per_run;
 mod recursion;
 mod scan;
 mod seek;
@@ -152,6 +153,7 @@ struct State {
     stable_calls: RefCell<FxHashMap<Expr, Expr>>,
     /// The memory of `invariant` and `indexes`.
     kept: RefCell<Vec<memory::Held>>,
+    per_run: per_run::PerRun,
 }
 
 struct OuterRow {

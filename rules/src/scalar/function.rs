@@ -78,6 +78,7 @@ struct Definition {
     may_fail: bool,
     respects_equality: bool,
     is_growing: bool,
+    selectivity: Option<f64>,
     body: Option<Body>,
     handle: Option<u64>,
 }
@@ -144,6 +145,16 @@ impl Function {
         self.edit(|definition| definition.respects_equality = true)
     }
 
+    /// Sets the share of rows for which a boolean function is taken to be true, where no sample
+    /// shows it. Without one, that is half.
+    pub fn with_selectivity(self, share: f64) -> Self {
+        self.edit(|definition| definition.selectivity = Some(share).filter(|own| *own >= 0.0))
+    }
+
+    pub(crate) fn selectivity(&self) -> Option<f64> {
+        self.definition.selectivity
+    }
+
     /// The name in SQL.
     pub fn name(&self) -> &str {
         &self.definition.name
@@ -199,6 +210,7 @@ impl Function {
             may_fail: true,
             respects_equality: false,
             is_growing: false,
+            selectivity: None,
             body,
             handle: None,
         };

@@ -24,6 +24,8 @@ impl CatalogOptions {
         let options = marker.fold(OpenOptions::new(), OpenOptions::null_marker);
         #[cfg(feature = "postgres")]
         let options = ruleplan_postgres::register(options);
+        #[cfg(feature = "geo")]
+        let options = options.functions(ruleplan_geo::functions());
         Ok(options.open(&self.location)?)
     }
 }

@@ -18,6 +18,8 @@ mod replace;
 mod rule_files;
 #[cfg(feature = "serve")]
 mod serve;
+#[cfg(feature = "streams")]
+mod streams;
 mod table;
 mod verify;
 mod view_question;

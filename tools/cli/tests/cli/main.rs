@@ -3,6 +3,8 @@
 mod as_sql;
 mod catalogs;
 mod debug;
+#[cfg(feature = "geo")]
+mod geometry;
 mod new;
 mod own_rules;
 mod planning;
@@ -12,6 +14,8 @@ mod rule_files;
 mod serve;
 mod slips;
 mod statistics;
+#[cfg(feature = "streams")]
+mod streams;
 mod views;
 
 use std::io::Write;
