@@ -64,8 +64,8 @@ impl Dialect for DuckDb {
         "DuckDB"
     }
 
-    fn supports(&self, _: Feature) -> bool {
-        true
+    fn supports(&self, feature: Feature) -> bool {
+        feature != Feature::CorrelatedLimit
     }
 
     fn string(&self, text: &str) -> String {

@@ -264,6 +264,12 @@ impl Scope<'_> {
             (F::Ntile, 0) | (F::Lag | F::Lead | F::NthValue, 1) => {
                 self.sql(&postgres::narrowed(arg))
             }
+            // An engine may round the default to the scale of the value.
+            (F::Lag | F::Lead, _)
+                if call.args.len() == 3 && call.data_type == DataType::DECIMAL =>
+            {
+                self.dialect().typed(&self.sql(arg)?, DataType::DECIMAL)
+            }
             _ => postgres::argument(arg, self),
         };
         let args = call

@@ -1,5 +1,6 @@
 //! The operators without inputs.
 
+use rules::ColumnSet;
 use rules::algebra::{FunctionScan, Scan, Values};
 use rules::scalar::Value;
 
@@ -71,10 +72,10 @@ impl Scope<'_> {
         })
     }
 
-    pub(super) fn function_scan(&self, scan: &FunctionScan) -> Written<Select> {
+    pub(super) fn function_scan(&self, scan: &FunctionScan, needed: &ColumnSet) -> Written<Select> {
         let alias = self.state.name('t');
-        let width =
-            scan.call.signature().columns().len() + usize::from(scan.ordinality().is_some());
+        let is_numbered = scan.ordinality().is_some_and(|id| needed.contains(id));
+        let width = scan.call.signature().columns().len() + usize::from(is_numbered);
         let name = |position| match scan.columns.id_at(position) {
             Some(id) => self.state.column_name(id),
             None => format!("unused{position}"),

@@ -103,7 +103,7 @@ impl Scope<'_> {
                 [&limit.offset, &limit.fetch].map(|count| Some(count.clone()).filter(given));
             self.limit(input, &limit.order, counts, needed)
         } else if let Some(scan) = of!(FunctionScan) {
-            self.function_scan(&scan)
+            self.function_scan(&scan, needed)
         } else if let Some(union) = of!(RecursiveUnion) {
             self.recursion([union.input(0), union.input(1)], &union)
         } else if let Some(working) = of!(WorkingTable) {

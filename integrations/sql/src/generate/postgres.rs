@@ -23,6 +23,21 @@ impl Dialect for Postgres {
     fn name(&self) -> &str {
         "PostgreSQL"
     }
+
+    fn expr(&self, expr: &Expr, scope: &Scope<'_>) -> Written {
+        // As a join's condition it would compare every pair. Arrays can be hashed, and take NULL for equal.
+        if let (ExprKind::IsNotDistinctFrom, [a, b]) = (expr.kind(), expr.inputs())
+            && !a.columns().is_empty()
+            && !b.columns().is_empty()
+            && let Some(common) = a.data_type().common(b.data_type())
+            && common.element().is_none()
+            && common != DataType::Null
+        {
+            let array = |own| self.typed(&format!("ARRAY[{}]", scope.sql(own)?), common.array());
+            return Ok(format!("({} = {})", array(a)?, array(b)?));
+        }
+        scope.standard(expr)
+    }
 }
 
 /// It reads the same whatever `standard_conforming_strings` is.

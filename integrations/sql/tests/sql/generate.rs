@@ -49,6 +49,13 @@ fn each_dialect_has_its_spelling() {
 }
 
 #[test]
+fn a_key_that_matches_null_can_be_hashed_by_postgres() {
+    let sql = "select 1 from book a join book b on a.pages is not distinct from b.author";
+    let key = r#"(CAST(ARRAY[t1."pages"] AS INTEGER[]) = CAST(ARRAY[t2."author"] AS INTEGER[]))"#;
+    assert!(write(&Postgres, sql).unwrap().ends_with(key));
+}
+
+#[test]
 fn names_and_values_stay_text() {
     let schema = read_schema(r#"CREATE TABLE "t1" ("a""; --" TEXT)"#).unwrap();
     let cx = rules::new_cx();
