@@ -198,10 +198,11 @@ impl Joining<'_> {
         else {
             return Ok(self.on.holds(&cells)?);
         };
-        let mut args = vec![geometry.clone(), probe.clone()];
+        let distance = own.as_ref().or(distance.as_ref());
+        let mut args = [geometry, probe, distance.unwrap_or(&Value::Null)].map(Value::clone);
         args.swap(0, self.indexed);
-        args.extend(own.iter().chain(distance).cloned());
-        Ok(match self.function.invoke(&args, DataType::Boolean) {
+        let args = &args[..2 + usize::from(distance.is_some())];
+        Ok(match self.function.invoke(args, DataType::Boolean) {
             Ok(is_near) => is_near.as_bool() == Some(true) && self.rest.holds(&cells)?,
             // An earlier condition may have kept the call from being made.
             Err(_) => self.on.holds(&cells)?,
