@@ -14,6 +14,9 @@ pub(crate) enum Command {
     Query(query::Args),
     /// Measure a catalog's data and write its stats.json
     Analyze(analyze::Args),
+    /// Optimize a Substrait plan
+    #[cfg(feature = "substrait")]
+    Optimize(crate::optimize::Args),
     /// List the rules
     Rules(list_rules::Args),
     /// Check .rules files without compiling their crates
@@ -34,6 +37,8 @@ impl Command {
             Self::Explain(args) => explain::run(args, setup, out),
             Self::Query(args) => query::run(args, setup, out),
             Self::Analyze(args) => analyze::run(args, out),
+            #[cfg(feature = "substrait")]
+            Self::Optimize(args) => crate::optimize::run(args, setup, out),
             Self::Rules(args) => list_rules::run(args, setup, out),
             Self::Check(args) => rule_files::check(args, out),
             Self::Fmt(args) => rule_files::format(args),

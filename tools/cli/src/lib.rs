@@ -11,6 +11,8 @@ mod known_rules;
 mod list_rules;
 mod misestimate;
 mod new;
+#[cfg(feature = "substrait")]
+mod optimize;
 mod planning;
 mod query;
 mod replace;

@@ -30,7 +30,7 @@ const FILES: [(&str, &str); 6] = [
 ];
 
 /// The crates that the new one builds on, and their folders in a checkout.
-const CRATES: [(&str, &str); 11] = [
+const CRATES: [(&str, &str); 12] = [
     ("planner-runtime", "planner-runtime"),
     ("rule-dsl", "rule-dsl"),
     ("rule-macros", "rule-macros"),
@@ -38,6 +38,7 @@ const CRATES: [(&str, &str); 11] = [
     ("ruleplan-engine", "integrations/engine"),
     ("ruleplan-lsp", "tools/lsp"),
     ("ruleplan-sql", "integrations/sql"),
+    ("ruleplan-substrait", "integrations/substrait"),
     ("ruleplan-testkit", "tools/testkit"),
     ("ruleplan-trace", "tools/trace"),
     ("ruleplan-verify", "tools/verify"),

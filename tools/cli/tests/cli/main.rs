@@ -3,6 +3,8 @@
 mod catalogs;
 mod debug;
 mod new;
+#[cfg(feature = "substrait")]
+mod optimize;
 mod own_rules;
 mod planning;
 mod released;
