@@ -21,6 +21,9 @@ pub(crate) enum Command {
     Analyze(analyze::Args),
     /// Propose materialized views for a folder of queries
     Advise(advise::Args),
+    /// Optimize a Substrait plan
+    #[cfg(feature = "substrait")]
+    Optimize(crate::optimize::Args),
     /// List the rules
     Rules(list_rules::Args),
     /// Check .rules files without compiling their crates
@@ -44,6 +47,8 @@ impl Command {
             Self::Serve(args) => crate::serve::run(args, setup),
             Self::Analyze(args) => analyze::run(args, out),
             Self::Advise(args) => advise::run(args, setup, out),
+            #[cfg(feature = "substrait")]
+            Self::Optimize(args) => crate::optimize::run(args, setup, out),
             Self::Rules(args) => list_rules::run(args, setup, out),
             Self::Check(args) => rule_files::check(args, out),
             Self::Fmt(args) => rule_files::format(args),

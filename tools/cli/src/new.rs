@@ -42,6 +42,7 @@ const CRATES: &[(&str, &str)] = &[
     ("ruleplan-postgres", "integrations/postgres"),
     ("ruleplan-sql", "integrations/sql"),
     ("ruleplan-streams", "extensions/streams"),
+    ("ruleplan-substrait", "integrations/substrait"),
     ("ruleplan-testkit", "tools/testkit"),
     ("ruleplan-trace", "tools/trace"),
     ("ruleplan-verify", "tools/verify"),

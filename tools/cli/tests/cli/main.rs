@@ -6,6 +6,8 @@ mod debug;
 #[cfg(feature = "geo")]
 mod geometry;
 mod new;
+#[cfg(feature = "substrait")]
+mod optimize;
 mod own_rules;
 mod planning;
 mod released;
