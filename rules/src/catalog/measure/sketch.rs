@@ -99,7 +99,7 @@ impl FrequentHashes {
 
 #[cfg(test)]
 mod tests {
-    use rules::__private::stable_hash;
+    use crate::catalog::hash::stable_hash;
 
     use super::*;
 

@@ -2,7 +2,7 @@
 //!
 //! All tables get the same number, so that the small ones, which joins look up, are whole.
 
-use rules::catalog::{Sample, StatisticsFile};
+use crate::catalog::{Sample, StatisticsFile};
 
 use super::survey::Survey;
 

@@ -1,50 +1,48 @@
 //! The second pass of an analysis: samples, common values and histograms.
 
-use rules::__private::stable_hash;
-use rules::catalog::{ColumnStatistics, CommonValues, Histogram, Sample, Sampler};
-use rules::scalar::Value;
+use crate::catalog::hash::stable_hash;
+use crate::catalog::{ColumnStatistics, CommonValues, Histogram, Sample, Sampler, Table};
+use crate::scalar::Value;
 use rustc_hash::FxHashMap;
 
 use super::budget;
 use super::keys::{self, SampleKey};
 use super::survey::Survey;
-use crate::error::Result;
-use crate::{ScanRequest, Source};
 
 const BUCKETS: u32 = 32;
 
-/// Adds to the statistics of the surveyed tables of one source. `on_row` is called with the
-/// position of a table for each of its rows.
-pub(crate) fn add_values(
-    source: &dyn Source,
+/// Adds samples, common values and histograms to the statistics of tables that may be joined.
+///
+/// `read` gets the place of a survey, its table and some of the surveyed positions, and gives the
+/// values of those columns in each row.
+pub fn add_values<E, R: IntoIterator<Item = Result<Vec<Value>, E>>>(
     surveys: &mut [Survey],
-    mut on_row: impl FnMut(usize),
-) -> Result<()> {
+    mut read: impl FnMut(usize, &Table, &[usize]) -> Result<R, E>,
+) -> Result<(), E> {
     let (keys, capacity) = (keys::choose(surveys), budget::rows_in_memory(surveys));
     for (at, (survey, key)) in surveys.iter_mut().zip(keys).enumerate() {
         if survey.rows() > 0.0 && !survey.columns.is_empty() {
-            draw(source, survey, key.as_ref(), capacity, || on_row(at))?;
+            let positions = Vec::from_iter(survey.columns.iter().map(|column| column.position));
+            let rows = read(at, &survey.table, &positions)?;
+            draw(survey, &positions, rows, key.as_ref(), capacity)?;
         }
     }
     budget::fit_in_file(surveys);
     Ok(())
 }
 
-fn draw(
-    source: &dyn Source,
+fn draw<E>(
     survey: &mut Survey,
+    positions: &[usize],
+    all_rows: impl IntoIterator<Item = Result<Vec<Value>, E>>,
     key: Option<&SampleKey>,
     capacity: usize,
-    mut on_row: impl FnMut(),
-) -> Result<()> {
-    let positions = survey.columns.iter().map(|column| column.position);
-    let request = ScanRequest::new(&survey.table, positions.clone());
-    let sampler = Sampler::new(positions, capacity);
+) -> Result<(), E> {
+    let sampler = Sampler::new(positions.iter().copied(), capacity);
     let mut sampler = key
         .iter()
         .fold(sampler, |sampler, key| sampler.by_key(key.position));
-    let key =
-        key.zip(key.and_then(|key| request.columns.iter().position(|&own| own == key.position)));
+    let key = key.zip(key.and_then(|key| positions.iter().position(|&own| own == key.position)));
     let common = survey.columns.iter().map(|column| {
         column
             .common
@@ -53,9 +51,8 @@ fn draw(
             .collect()
     });
     let (mut common, mut rows): (Vec<FxHashMap<u64, (Value, f64)>>, _) = (common.collect(), 0.0);
-    for row in source.read(&request)? {
+    for row in all_rows {
         let row = row?;
-        on_row();
         rows += 1.0;
         for (common, value) in common
             .iter_mut()

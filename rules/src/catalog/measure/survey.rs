@@ -1,14 +1,12 @@
 //! The first pass of an analysis: counts, and what the second pass needs to know beforehand.
 
-use rules::__private::stable_hash;
-use rules::catalog::{Table, TableStatistics};
-use rules::scalar::Value;
+use crate::catalog::hash::stable_hash;
+use crate::catalog::{Table, TableStatistics};
+use crate::scalar::Value;
 use rustc_hash::FxHashMap;
 
 use super::sketch::{FrequentHashes, LeastHashes};
-use super::{Tally, statistics_of, supported_columns};
-use crate::Source;
-use crate::error::Result;
+use super::{Tally, statistics_of};
 
 /// A column with a longer value has nothing but counts and bounds stored.
 const LONGEST_VALUE: usize = 512;
@@ -19,8 +17,11 @@ const COMMON_RATIO: f64 = 1.25;
 const LISTED_VALUES: usize = 4096;
 const COMPARED_HASHES: usize = 1024;
 
-pub(crate) struct Survey {
+/// What one pass over a table has found.
+pub struct Survey {
+    /// The table.
     pub table: Table,
+    /// Its counts and bounds, and after [`add_values`](super::add_values) the other parts too.
     pub statistics: TableStatistics,
     /// About the size of the table as CSV.
     pub(super) bytes: f64,
@@ -42,8 +43,15 @@ pub(super) struct ColumnSurvey {
 }
 
 impl Survey {
-    /// `on_row` is called for each row, to show progress.
-    pub fn take(source: &dyn Source, table: Table, mut on_row: impl FnMut()) -> Result<Self> {
+    /// Measures the table's columns at `positions`, whose values `all_rows` hold.
+    ///
+    /// # Panics
+    /// If the table has no column at one of the positions.
+    pub fn take<E>(
+        table: Table,
+        positions: &[usize],
+        all_rows: impl IntoIterator<Item = Result<Vec<Value>, E>>,
+    ) -> Result<Self, E> {
         #[derive(Clone, Default)]
         struct Seen {
             tally: Tally,
@@ -51,10 +59,8 @@ impl Survey {
             bytes: usize,
             longest: usize,
         }
-        let request = supported_columns(&table);
-        let (mut rows, mut seen) = (0_u64, vec![Seen::default(); request.columns.len()]);
-        for row in source.read(&request)? {
-            on_row();
+        let (mut rows, mut seen) = (0_u64, vec![Seen::default(); positions.len()]);
+        for row in all_rows {
             rows += 1;
             for (seen, value) in seen.iter_mut().zip(row?) {
                 let (length, hash) = (text_length(&value), stable_hash(&value));
@@ -65,10 +71,10 @@ impl Survey {
                 seen.tally.add(value, hash);
             }
         }
-        let statistics = statistics_of(&request, rows, seen.iter().map(|seen| &seen.tally));
+        let statistics =
+            statistics_of(&table, positions, rows, seen.iter().map(|seen| &seen.tally));
         let bytes = seen.iter().map(|seen| seen.bytes as f64).sum();
-        let short = request
-            .columns
+        let short = positions
             .iter()
             .zip(seen)
             .filter(|(_, seen)| seen.longest <= LONGEST_VALUE);
