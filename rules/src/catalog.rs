@@ -2,6 +2,7 @@
 
 mod frequencies;
 pub(crate) mod hash;
+pub mod measure;
 pub(crate) mod name;
 pub(crate) mod sample;
 mod sampler;

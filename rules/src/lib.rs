@@ -78,6 +78,5 @@ pub fn new_cx() -> Cx {
 /// What Ruleplan's other crates build on. It is not covered by the promise of compatibility.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::catalog::hash::stable_hash;
     pub use crate::catalog::name::{NameIndex, find_named};
 }

@@ -7,7 +7,7 @@ use rules::catalog::{Relation, StatisticsFile, TableStatistics};
 
 use super::{Database, Mounted};
 use crate::error::{Error, Result};
-use crate::measure::{Survey, add_values};
+use crate::measure::{add_values, survey};
 
 /// How often progress is reported.
 const ROWS_A_REPORT: u64 = 4096;
@@ -108,7 +108,7 @@ fn measure(
                 done: done + names.len(),
                 ..progress
             });
-            surveys.push(Survey::take(source, table, || progress.count_row(report))?);
+            surveys.push(survey(source, table, || progress.count_row(report))?);
         }
     }
     if with_values {
