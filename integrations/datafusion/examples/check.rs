@@ -44,7 +44,10 @@ struct Case {
 async fn main() -> Result<ExitCode, Box<dyn Error>> {
     let Arguments { folder, only } = Arguments::parse();
     let (plain, fall_backs) = (load(&folder).await?, FallBacks::default());
-    let ours = session::with_ruleplan(&plain, fall_backs.watch(Ruleplan::default()));
+    let ours = session::with_ruleplan(
+        &plain,
+        fall_backs.watch(Ruleplan::default().keeping_joins_below(0)),
+    );
 
     let [mut cases, mut right, mut changed, mut fell_back, mut faults] = [0; 5];
     for case in

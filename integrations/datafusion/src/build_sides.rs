@@ -1,26 +1,90 @@
 //! Keeps DataFusion's join selection from undoing what Ruleplan has chosen.
 
+use std::fmt;
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
-use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_optimizer::join_selection::JoinSelection;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_optimizer::{
     ConfigOnlyContext, PhysicalOptimizerContext, PhysicalOptimizerRule,
 };
-use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
+use datafusion::physical_plan::joins::{
+    CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode,
+};
 use datafusion::physical_plan::operator_statistics::StatisticsRegistry;
-
-use crate::export::{SHARED_TABLE, is_exported_name};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
+type Plan = Arc<dyn ExecutionPlan>;
 
-/// Join selection, with `join_reordering` off for Ruleplan's plans alone. Turning it off for the
-/// session would also leave the plans that fall back with whatever sides their text gives them.
+/// What an input is to its join. A physical plan has lost its aliases, so the name of one of the
+/// input's columns says so, as in `id#4#shared2`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Mark {
+    pub(crate) role: Role,
+    /// Greater than that of any join below, whose marks the columns may still have.
+    pub(crate) join: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The build side, with one table for all partitions.
+    Shared,
+    /// The build side. DataFusion decides whether to partition it.
+    Build,
+    /// The other side, for a build side without columns.
+    Probe,
+}
+
+impl Role {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Shared => "shared",
+            Self::Build => "build",
+            Self::Probe => "probe",
+        }
+    }
+}
+
+impl fmt::Display for Mark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{}{}", self.role.word(), self.join)
+    }
+}
+
+impl Mark {
+    fn parse(name: &str) -> Option<Self> {
+        let (_, last) = name.rsplit_once('#')?;
+        [Role::Shared, Role::Build, Role::Probe]
+            .into_iter()
+            .find_map(|role| {
+                let join = last.strip_prefix(role.word())?.parse().ok()?;
+                Some(Self { role, join })
+            })
+    }
+
+    /// The mark of a join that Ruleplan has made, and whether it is on the left input.
+    fn of(join: &Plan) -> Option<(Self, bool)> {
+        let marks =
+            join.children()
+                .into_iter()
+                .zip([true, false])
+                .filter_map(|(input, is_left)| {
+                    let schema = input.schema();
+                    let own = schema
+                        .fields()
+                        .iter()
+                        .filter_map(|field| Self::parse(field.name()));
+                    Some((own.max_by_key(|mark| mark.join)?, is_left))
+                });
+        marks.max_by_key(|(mark, _)| mark.join)
+    }
+}
+
+/// Join selection, for all joins but Ruleplan's.
 #[derive(Debug)]
 pub(crate) struct KeepBuildSides(Rule);
 
@@ -35,24 +99,35 @@ impl KeepBuildSides {
 }
 
 impl PhysicalOptimizerRule for KeepBuildSides {
-    fn optimize(
-        &self,
-        plan: Arc<dyn ExecutionPlan>,
-        config: &ConfigOptions,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
+    fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
         self.optimize_with_context(plan, &ConfigOnlyContext::new(config))
     }
 
     fn optimize_with_context(
         &self,
-        plan: Arc<dyn ExecutionPlan>,
+        plan: Plan,
         context: &dyn PhysicalOptimizerContext,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        if !has_planned_join(&plan)? {
+    ) -> Result<Plan> {
+        let (mut has_ours, mut has_others, mut is_unbounded) = (false, false, false);
+        plan.apply(|node| {
+            is_unbounded |= node.boundedness().is_unbounded();
+            if node.name().ends_with("JoinExec") {
+                let is_ours = Mark::of(node).is_some();
+                (has_ours, has_others) = (has_ours || is_ours, has_others || !is_ours);
+            }
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        if !has_ours || is_unbounded {
             return self.0.optimize_with_context(plan, context);
         }
         let plan = plan.transform_up(share_table)?.data;
         let mut options = context.config_options().clone();
+        if has_others {
+            let selected = self.0.optimize_with_context(plan, context)?;
+            return Ok(selected
+                .transform_up(|node| swap_back(node, &options))?
+                .data);
+        }
         options.optimizer.join_reordering = false;
         self.0
             .optimize_with_context(plan, &WithOptions { options, context })
@@ -67,38 +142,41 @@ impl PhysicalOptimizerRule for KeepBuildSides {
     }
 }
 
-/// A physical plan has lost its aliases, so only the names of its columns tell who made a join.
-fn has_planned_join(plan: &Arc<dyn ExecutionPlan>) -> Result<bool> {
-    let is_exported = |input: &&Arc<dyn ExecutionPlan>| {
-        input
-            .schema()
-            .fields()
-            .iter()
-            .any(|field| is_exported_name(field.name()))
-    };
-    plan.exists(|node| {
-        Ok(node.name().ends_with("JoinExec") && node.children().iter().any(is_exported))
-    })
-}
-
 /// Join selection would decide this by its own estimates, which rarely see that a join is selective.
-fn share_table(node: Arc<dyn ExecutionPlan>) -> Result<Transformed<Arc<dyn ExecutionPlan>>> {
+fn share_table(node: Plan) -> Result<Transformed<Plan>> {
     let is_marked = |join: &&HashJoinExec| {
-        let mut keys = join
-            .on()
-            .iter()
-            .flat_map(|(build, _)| collect_columns(build));
         *join.partition_mode() == PartitionMode::Auto
-            && keys.any(|key| key.name().contains(SHARED_TABLE))
+            && Mark::of(&node).is_some_and(|(mark, _)| mark.role == Role::Shared)
     };
     let Some(join) = node.downcast_ref::<HashJoinExec>().filter(is_marked) else {
         return Ok(Transformed::no(node));
     };
     let shared = join
         .builder()
-        .with_partition_mode(PartitionMode::CollectLeft)
-        .build()?;
-    Ok(Transformed::yes(Arc::new(shared)))
+        .with_partition_mode(PartitionMode::CollectLeft);
+    shared.build_exec().map(Transformed::yes)
+}
+
+fn swap_back(node: Plan, options: &ConfigOptions) -> Result<Transformed<Plan>> {
+    let is_swapped = |(mark, is_left): &(Mark, bool)| *is_left == (mark.role == Role::Probe);
+    let Some((mark, _)) = Mark::of(&node).filter(is_swapped) else {
+        return Ok(Transformed::no(node));
+    };
+    let swapped = if let Some(join) = node.downcast_ref::<HashJoinExec>() {
+        let can_split =
+            options.optimizer.repartition_joins && options.execution.target_partitions > 1;
+        join.swap_inputs(match can_split && mark.role != Role::Shared {
+            true => PartitionMode::Partitioned,
+            false => PartitionMode::CollectLeft,
+        })
+    } else if let Some(join) = node.downcast_ref::<NestedLoopJoinExec>() {
+        join.swap_inputs()
+    } else if let Some(join) = node.downcast_ref::<CrossJoinExec>() {
+        join.swap_inputs()
+    } else {
+        return Ok(Transformed::no(node));
+    };
+    swapped.map(Transformed::yes)
 }
 
 struct WithOptions<'a> {

@@ -16,12 +16,12 @@ pub enum Error {
     /// A rule or a provider panicked.
     #[error("the planner panicked: {0}")]
     Panic(String),
-    /// A table failed to plan the scan that its statistics are read from.
+    /// A table gives no statistics, so that its joins cannot be ordered.
     #[error("cannot read the statistics of {table}: {reason}")]
     NoStatistics {
         /// The table's name.
         table: String,
-        /// How it failed.
+        /// Why not.
         reason: String,
     },
     /// A table cannot be described to the planner.

@@ -1,60 +1,70 @@
 //! From the standard algebra to a DataFusion plan.
 //!
 //! A physical operator is exported as the logical one that it extends: DataFusion picks its own
-//! algorithms. Inside the result a column is named `name#id`, so that no two can be confused.
+//! algorithms. A computed column is named `name#id`, so that no two can be confused.
 
 mod boundary;
 mod expr;
 mod join;
+mod scan;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType as Arrow, Field};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, DFSchemaRef};
-use datafusion::logical_expr::{
-    self as host, Expr as HostExpr, LogicalPlan, LogicalPlanBuilder, TableScan, TableScanBuilder,
-};
-use datafusion::optimizer::eliminate_outer_join::EliminateOuterJoin;
+use datafusion::error::Result as HostResult;
+use datafusion::logical_expr::{self as host, Expr as HostExpr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 use planner_runtime::{Cx, Node, Plan};
-use rules::ColumnId;
 use rules::algebra::{
     Aggregate, Filter, Join, Limit, MarkJoin, Opaque, Project, Scan, Union, Values,
 };
 use rules::physical::{Exchange, RowSort};
 use rules::scalar::Expr;
+use rules::sharing::Spool;
+use rules::{ColumnId, ColumnSet};
+use rustc_hash::FxHashSet;
 
 use crate::error::{Result, unsupported};
 use crate::host::Host;
 use crate::scope::PLANNED;
 use expr::Row;
 
-/// The plan that outputs `columns` under the names and types of `schema`.
+/// Where the plan will run.
+pub(crate) struct Setting<'a> {
+    pub(crate) config: &'a dyn OptimizerConfig,
+    /// The bytes that a query may hold, if there is a limit and the sizes of filtered tables are guesses.
+    pub(crate) memory_limit: Option<usize>,
+    pub(crate) is_on_cluster: bool,
+}
+
+/// The plan that outputs `columns` under the names and types of `schema`. `repeat` gives the plan
+/// for a class of shared subplans.
 pub(crate) fn export(
     cx: &Cx,
     plan: Plan,
     (columns, schema): (&[ColumnId], &DFSchemaRef),
-    config: &dyn OptimizerConfig,
+    setting: &Setting,
+    repeat: &dyn Fn(u64) -> HostResult<LogicalPlan>,
 ) -> Result<LogicalPlan> {
     let exporter = Exporter {
         cx,
         host: cx.context_or_default(),
-        config,
-        aliases: Cell::new(0),
+        setting,
+        repeat,
+        tables: RefCell::default(),
+        numbers: Cell::new(0),
     };
-    exporter.restore(exporter.plan(plan)?.aliased(PLANNED)?, columns, schema)
-}
-
-/// Ends the names of the keys of a build side that all partitions should share.
-pub(crate) const SHARED_TABLE: &str = "#shared";
-
-/// Whether this is how the columns inside an exported plan are named.
-pub(crate) fn is_exported_name(name: &str) -> bool {
-    name.trim_end_matches(SHARED_TABLE)
-        .rsplit_once('#')
-        .is_some_and(|(_, id)| id.parse::<u32>().is_ok())
+    let needed = columns.iter().copied().collect();
+    let mut exported = exporter.named(exporter.plan(plan, &needed)?, &needed)?;
+    if exporter.host.has_common_parts {
+        let factored = CommonSubexprEliminate::new().rewrite(exported.plan, setting.config)?;
+        exported.plan = factored.data;
+    }
+    exporter.restore(exported.aliased(PLANNED)?, columns, schema)
 }
 
 /// A DataFusion plan, with the id of each of its columns.
@@ -83,60 +93,55 @@ impl Exported {
 struct Exporter<'a> {
     cx: &'a Cx,
     host: &'a Host,
-    config: &'a dyn OptimizerConfig,
-    /// How many aliases have been made.
-    aliases: Cell<usize>,
+    setting: &'a Setting<'a>,
+    repeat: &'a dyn Fn(u64) -> HostResult<LogicalPlan>,
+    /// The names of the tables that have been scanned.
+    tables: RefCell<FxHashSet<String>>,
+    numbers: Cell<usize>,
 }
 
 impl Exporter<'_> {
-    fn plan(&self, plan: Plan) -> Result<Exported> {
+    /// The result has the plan's columns that are `needed`, and perhaps others.
+    fn plan(&self, plan: Plan, needed: &ColumnSet) -> Result<Exported> {
         let cx = self.cx;
         cx.descend(|| {
             let node = cx.original(plan);
             if let Some(scan) = cx.get::<Scan>(plan) {
-                self.scan(&scan)
+                self.scan(&scan, &[], needed)
             } else if let Some(values) = cx.get::<Values>(plan) {
                 self.values(&values)
             } else if let Some(filter) = cx.get::<Filter>(plan) {
-                self.filter(filter)
+                self.filter(filter, needed)
+            } else if let Some(spool) = cx.get::<Spool>(plan)
+                && let Some(shared) = self.shared(spool, needed)?
+            {
+                Ok(shared)
             } else if let Some(project) = cx.get::<Project>(plan) {
-                self.project(self.plan(project.input(0))?, project.items.iter().cloned())
+                self.computed(project, needed)
             } else if let Some(join) = cx.get::<Join>(plan) {
-                self.join(join)
+                self.join(join, needed)
             } else if let Some(join) = cx.get::<MarkJoin>(plan) {
-                self.mark_join(join)
+                self.mark_join(join, needed)
             } else if let Some(aggregate) = cx.get::<Aggregate>(plan) {
                 self.aggregate(aggregate)
             } else if let Some(union) = cx.get::<Union>(plan) {
                 self.union(union)
             } else if let Some(limit) = cx.get::<Limit>(plan) {
-                self.limit(limit)
+                self.limit(limit, needed)
             } else if let Some(opaque) = cx.get::<Opaque>(plan) {
                 self.opaque(opaque)
             } else if cx.get::<RowSort>(plan).is_some() || cx.get::<Exchange>(plan).is_some() {
                 // These serve algorithms of ours, and DataFusion adds what its own need.
-                self.plan(node.inputs()[0])
+                self.plan(node.inputs()[0], needed)
             } else {
                 unsupported(format!("the operator {}", node.class().name()))
             }
         })
     }
 
-    fn scan(&self, scan: &Scan) -> Result<Exported> {
-        let Some(original) = scan.table.source::<TableScan>() else {
-            return unsupported(format!(
-                "the table {}, which is not DataFusion's",
-                scan.table
-            ));
-        };
-        let mut read = scan.columns.to_vec();
-        read.sort_by_key(|column| column.position);
-        let (positions, columns): (_, Vec<_>) = read
-            .iter()
-            .map(|column| (column.position, column.id))
-            .unzip();
-        let scan = TableScanBuilder::from(original.clone()).with_projection(Some(positions));
-        self.rename(LogicalPlan::TableScan(scan.build()?), &columns)
+    /// A number that is greater than all before it.
+    fn number(&self) -> usize {
+        self.numbers.replace(self.numbers.get() + 1)
     }
 
     fn values(&self, values: &Values) -> Result<Exported> {
@@ -175,19 +180,14 @@ impl Exporter<'_> {
         concatenate(rows.collect::<Result<_>>()?, &columns)
     }
 
-    fn filter(&self, filter: Node<'_, Filter>) -> Result<Exported> {
-        let input = self.plan(filter.input(0))?;
-        let predicate = self.condition(&filter.predicate.to_expr(), &Row::of([&input]))?;
-        let plan = LogicalPlan::Filter(host::Filter::try_new(predicate, input.plan.into())?);
-        // If this were left to DataFusion's next pass, the result's nullability could still change.
-        let simplified = EliminateOuterJoin::new().rewrite(plan, self.config)?;
-        let mut plan = simplified.data;
-        if simplified.transformed {
-            plan = plan
-                .transform_up(|node| node.recompute_schema().map(Transformed::yes))?
-                .data;
+    fn computed(&self, project: Node<'_, Project>, needed: &ColumnSet) -> Result<Exported> {
+        let items = project.items.iter().filter(|(id, _)| needed.contains(*id));
+        let items: rules::algebra::Projection = items.cloned().collect();
+        let input = self.plan(project.input(0), &items.columns())?;
+        match items.iter().all(|(id, item)| item.as_column() == Some(*id)) {
+            true => self.narrowed(input, &items.outputs()),
+            false => self.project(input, items.iter().cloned()),
         }
-        Ok(Exported { plan, ..input })
     }
 
     fn project(
@@ -198,15 +198,7 @@ impl Exporter<'_> {
         let row = Row::of([&input]);
         let item = |(id, item): (ColumnId, Expr)| {
             let expr = self.expr_as(&item, self.host.column_types.get(&id), &row)?;
-            let is_kept = item.as_column() == Some(id) && matches!(expr, HostExpr::Column(_));
-            Ok((
-                id,
-                if is_kept {
-                    expr
-                } else {
-                    expr.alias(self.name(id))
-                },
-            ))
+            Ok((id, with_name(expr, self.name(id))))
         };
         let (columns, exprs) = items.map(item).collect::<Result<_>>()?;
         Ok(Exported {
@@ -216,7 +208,8 @@ impl Exporter<'_> {
     }
 
     fn aggregate(&self, aggregate: Node<'_, Aggregate>) -> Result<Exported> {
-        let input = self.plan(aggregate.input(0))?;
+        let read = aggregate.keys.union(&aggregate.calls.columns());
+        let input = self.narrowed(self.plan(aggregate.input(0), &read)?, &read)?;
         let row = Row::of([&input]);
         let keys = aggregate
             .keys
@@ -250,7 +243,7 @@ impl Exporter<'_> {
                 .columns
                 .iter()
                 .map(|&id| rules::columns(self.cx).kept(id));
-            self.project(self.plan(input)?, kept)
+            self.project(self.plan(input, &union.columns.to_set())?, kept)
         });
         let all = concatenate(inputs.collect::<Result<_>>()?, &union.columns)?;
         if union.all {
@@ -262,8 +255,8 @@ impl Exporter<'_> {
         Ok(Exported { plan, ..all })
     }
 
-    fn limit(&self, limit: Node<'_, Limit>) -> Result<Exported> {
-        let input = self.plan(limit.input(0))?;
+    fn limit(&self, limit: Node<'_, Limit>, needed: &ColumnSet) -> Result<Exported> {
+        let input = self.plan(limit.input(0), &needed.union(&limit.order.columns()))?;
         let row = Row::of([&input]);
         let order = limit.order.iter().map(|key| {
             Ok(row
@@ -298,7 +291,8 @@ impl Exporter<'_> {
             .zip(&node.inputs)
             .zip(node.plan.inputs())
         {
-            inputs.push(self.restore(self.plan(input)?, columns, original.schema())?);
+            let input = self.plan(input, &columns.iter().copied().collect())?;
+            inputs.push(self.restore(input, columns, original.schema())?);
         }
         // A sealed node has no new inputs, and keeps its own.
         let mut inputs = inputs.into_iter();
@@ -319,6 +313,17 @@ impl Exporter<'_> {
 
     fn name(&self, id: ColumnId) -> String {
         format!("{}#{}", rules::columns(self.cx).name(id), id.0)
+    }
+}
+
+fn with_name(expr: HostExpr, name: String) -> HostExpr {
+    match expr {
+        HostExpr::Column(ref column) if column.relation.is_none() && column.name == name => expr,
+        HostExpr::Alias(mut alias) => {
+            (alias.relation, alias.name) = (None, name);
+            HostExpr::Alias(alias)
+        }
+        other => other.alias(name),
     }
 }
 

@@ -10,10 +10,11 @@ use planner_runtime::Providers;
 use rules::ColumnId;
 use rules::algebra::Opaque;
 use rules::estimate::RowCount;
-use rules::scalar::DataType;
+use rules::scalar::{DataType, Expr};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Result, unsupported};
+use crate::kept::own_bound;
 use crate::types::{export_type, import_type};
 
 /// The pieces of one DataFusion plan that opaque types, functions and operators stand for.
@@ -24,6 +25,12 @@ pub(crate) struct Host {
     pub(crate) nodes: Vec<HostNode>,
     /// The exact type of each column that came from DataFusion.
     pub(crate) column_types: FxHashMap<ColumnId, Arrow>,
+    /// For the template of a filter that may fail, its safe conditions, which stand beside it.
+    pub(crate) pinned: FxHashMap<u64, Vec<Expr>>,
+    /// For each column of a shared subplan, the class of that and the column's position in it.
+    pub(crate) shared: FxHashMap<ColumnId, (u64, usize)>,
+    /// Whether DataFusion had factored out common parts of expressions, which rules put back.
+    pub(crate) has_common_parts: bool,
 }
 
 impl Host {
@@ -142,9 +149,7 @@ pub(crate) fn providers(providers: &mut Providers) {
         let node = cx
             .context::<Host>()
             .and_then(|host| host.nodes.get(opaque.handle as usize));
-        let bound = node
-            .and_then(|node| node.plan.max_rows())
-            .map(|rows| rows as f64);
+        let bound = node.and_then(|node| own_bound(&node.plan));
         let mut inputs = opaque.inputs().iter().map(|&input| cx.ask(input, RowCount));
         let rows = match node.map(|node| &node.plan) {
             Some(LogicalPlan::Union(_)) => Some(inputs.sum()),
@@ -157,4 +162,5 @@ pub(crate) fn providers(providers: &mut Providers) {
     });
 }
 
+/// Joins above such a node are kept, so no build side rests on this.
 const UNKNOWN_ROWS: f64 = 1000.0;

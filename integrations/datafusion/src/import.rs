@@ -6,19 +6,23 @@ mod join;
 mod scan;
 
 use datafusion::common::{DFSchema, TableReference};
+use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{self as host, Expr as HostExpr, LogicalPlan};
 use planner_runtime::{Cx, Plan};
 use rules::algebra::{Filter, Opaque, Project, Union, Values};
 use rules::catalog::Table;
-use rules::scalar::Expr;
+use rules::scalar::{Expr, ExprKind};
+use rules::sharing::Share;
 use rules::{ColumnId, List};
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
+use crate::failure::{may_fail, reads_group_result};
 use crate::host::{Host, HostNode};
-use crate::scope::{Treatment, treatment};
+use crate::scope::{Scope, Treatment, address};
 use crate::statistics::QueryStatistics;
-use expr::Row;
+pub(crate) use expr::is_volatile;
+use expr::{Failing, Row};
 pub(crate) use scan::describe_table;
 
 /// A plan, with the id of each column of the DataFusion node that it stands for.
@@ -27,14 +31,20 @@ pub(crate) struct Imported {
     pub(crate) columns: Vec<ColumnId>,
 }
 
+/// `is_repeat_body` asks for the plan itself where it is one of several equal ones.
 pub(crate) fn import(
     cx: &Cx,
     plan: &LogicalPlan,
-    statistics: &QueryStatistics,
+    (scope, statistics): (&Scope, &QueryStatistics),
+    trusts_keys: bool,
+    is_repeat_body: bool,
 ) -> Result<(Imported, Host)> {
     let mut importer = Importer {
         cx,
+        scope,
         statistics,
+        trusts_keys,
+        body: is_repeat_body.then(|| address(plan)),
         host: Host::default(),
         tables: FxHashMap::default(),
     };
@@ -43,7 +53,10 @@ pub(crate) fn import(
 
 struct Importer<'a> {
     cx: &'a Cx,
+    scope: &'a Scope<'a>,
     statistics: &'a QueryStatistics,
+    trusts_keys: bool,
+    body: Option<usize>,
     host: Host,
     /// The tables that several scans may share, by the address of their source.
     tables: FxHashMap<usize, Table>,
@@ -51,15 +64,44 @@ struct Importer<'a> {
 
 impl Importer<'_> {
     fn plan(&mut self, node: &LogicalPlan) -> Result<Imported> {
+        let own = self.node(node)?;
+        let Some(class) = self
+            .scope
+            .repeat(node)
+            .filter(|_| self.body != Some(address(node)))
+        else {
+            return Ok(own);
+        };
+        // Its input serves the estimates. The plan that runs is made once, for all its readers.
+        let columns = self.fresh_columns(node.schema());
+        let places = columns
+            .iter()
+            .enumerate()
+            .map(|(at, &id)| (id, (class, at)));
+        self.host.shared.extend(places);
+        let sources = own
+            .columns
+            .iter()
+            .map(|&id| rules::columns(self.cx).expr(id));
+        let items = columns.iter().copied().zip(sources).collect();
+        let plan = self.cx.add(Share::new(items, true), [own.plan]);
+        Ok(Imported { plan, columns })
+    }
+
+    fn node(&mut self, node: &LogicalPlan) -> Result<Imported> {
         let cx = self.cx;
-        cx.descend(|| match (treatment(node), node) {
+        cx.descend(|| match (self.scope.treatment(node), node) {
             (Treatment::Sealed, _) => self.opaque(node, &[]),
             (Treatment::Opaque, _) => self.opaque(node, &node.inputs()),
             (_, LogicalPlan::TableScan(scan)) => self.scan(scan),
             (_, LogicalPlan::SubqueryAlias(alias)) => self.plan(&alias.input),
             (_, LogicalPlan::Filter(filter)) => {
                 let input = self.plan(&filter.input)?;
-                self.filter(input, filter.input.schema(), [&filter.predicate])
+                let schema = filter.input.schema();
+                match may_fail(&filter.predicate, schema) {
+                    true => self.pinned_filter(input, schema, &filter.predicate),
+                    false => self.filter(input, schema, [&filter.predicate]),
+                }
             }
             (_, LogicalPlan::Projection(projection)) => self.projection(projection),
             (_, LogicalPlan::Join(join)) => self.join(join),
@@ -93,10 +135,42 @@ impl Importer<'_> {
         Ok(Imported { plan, ..input })
     }
 
+    /// Its conditions may guard each other, so it stays whole, and is moved no more than a volatile
+    /// one. The safe conditions also stand beside it, for the estimates and the rules.
+    fn pinned_filter(
+        &mut self,
+        input: Imported,
+        schema: &DFSchema,
+        predicate: &HostExpr,
+    ) -> Result<Imported> {
+        let row = Row::new(schema, &input.columns);
+        let mut safe = split_conjunction(predicate);
+        safe.retain(|condition| !may_fail(condition, schema) && !is_volatile(condition));
+        let (safe, whole) = (self.conditions(safe, row)?, self.condition(predicate, row)?);
+        if let ExprKind::Call(function) = whole.kind()
+            && let Some(handle) = function.handle()
+        {
+            self.host
+                .pinned
+                .entry(handle)
+                .or_default()
+                .extend(safe.iter().cloned());
+        }
+        let all = safe.iter().cloned().chain([whole]).collect();
+        let plan = self.cx.add(Filter::new(all), [input.plan]);
+        Ok(Imported { plan, ..input })
+    }
+
     fn projection(&mut self, projection: &host::Projection) -> Result<Imported> {
         let input = self.plan(&projection.input)?;
         let row = Row::new(projection.input.schema(), &input.columns);
-        let items = self.items(&projection.expr, row, &projection.schema)?;
+        let mut names = projection.schema.fields().iter().map(|field| field.name());
+        self.host.has_common_parts |= names.any(|name| name.starts_with("__common_expr"));
+        let items = self.items(
+            &projection.expr,
+            (&projection.input, row),
+            &projection.schema,
+        )?;
         let columns = items.iter().map(|(id, _)| *id).collect();
         Ok(Imported {
             plan: self.project(input.plan, items),
@@ -108,12 +182,15 @@ impl Importer<'_> {
     fn items(
         &mut self,
         exprs: &[HostExpr],
-        row: Row<'_>,
+        (input, row): (&LogicalPlan, Row<'_>),
         schema: &DFSchema,
     ) -> Result<Vec<(ColumnId, Expr)>> {
         let mut items = Vec::new();
         for (expr, (qualifier, field)) in exprs.iter().zip(schema.iter()) {
-            let item = self.expr(expr, row)?;
+            let item = match may_fail(expr, input.schema()) && reads_group_result(expr, input) {
+                true => self.opaque_function(expr, row, Failing::Anywhere)?,
+                false => self.expr(expr, row)?,
+            };
             // The schema's own type can be out of date, so ask the expression.
             let id = match item.as_column() {
                 Some(id) => id,

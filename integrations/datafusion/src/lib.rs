@@ -4,15 +4,27 @@ mod build_sides;
 mod cost;
 mod error;
 mod export;
+mod failure;
+mod hiding;
 mod host;
 mod import;
+mod kept;
+mod nesting;
+mod parts;
+mod pass;
+mod query_planner;
+mod repeats;
 mod report;
 mod rewrite;
 mod rule;
 mod scope;
 mod session;
+mod spool;
 mod statistics;
 mod types;
+mod version {
+    include!(concat!(env!("CARGO_MANIFEST_DIR"), "/version.rs"));
+}
 
 pub use error::Error;
 pub use report::Report;

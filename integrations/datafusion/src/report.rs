@@ -7,7 +7,7 @@ use planner_runtime::{Outcome, Stop};
 use crate::Error;
 
 /// What became of one plan that DataFusion offered. A query is offered in several parts if it has
-/// scalar subqueries, and again in each of DataFusion's passes as long as it falls back.
+/// scalar subqueries or shared subplans, and again in each of DataFusion's passes as long as it falls back.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Report {

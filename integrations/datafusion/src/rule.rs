@@ -1,149 +1,118 @@
 //! The optimizer rule.
 
-use std::any::Any;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::error::Result as HostResult;
-use datafusion::logical_expr::logical_plan::InvariantLevel;
-use datafusion::logical_expr::{LogicalPlan, TableScan};
-use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
-use planner_runtime::Outcome;
-use rules::Query;
+use datafusion::common::alias::AliasGenerator;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::config::ConfigOptions;
+use datafusion::error::Result;
+use datafusion::logical_expr::registry::FunctionRegistry;
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlan};
+use datafusion::optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
 
-use crate::error::{Error, Result};
-use crate::export::export;
-use crate::import::import;
-use crate::scope::{Treatment, is_premature, open_scans, treatment};
-use crate::statistics::StatisticsReader;
-use crate::{Report, Ruleplan};
+use crate::hiding::{has_node, reveal};
+use crate::pass::Pass;
+
+pub(crate) const NAME: &str = "ruleplan";
 
 pub(crate) struct RuleplanRule {
-    pub(crate) ruleplan: Ruleplan,
-    pub(crate) statistics: StatisticsReader,
+    pub(crate) pass: Arc<Pass>,
+    /// The rules that come before this one.
+    pub(crate) earlier: Optimizer,
 }
 
 impl OptimizerRule for RuleplanRule {
     fn name(&self) -> &str {
-        "ruleplan"
+        NAME
     }
 
     fn rewrite(
         &self,
         plan: LogicalPlan,
         config: &dyn OptimizerConfig,
-    ) -> HostResult<Transformed<LogicalPlan>> {
-        if is_premature(&plan)? {
-            return Ok(Transformed::no(plan));
+    ) -> Result<Transformed<LogicalPlan>> {
+        let plan = reveal(plan)?;
+        if !self.pass.wants(&plan.data, &config.options())? {
+            return Ok(plan);
         }
-        self.rewrite_query(plan, config)
+        // If one of its rules fails, DataFusion's next pass will say so.
+        let settled = self.settled(&plan.data, config).ok();
+        let planned = settled.and_then(|settled| self.pass.run(&settled, config));
+        Ok(planned.map_or(plan, Transformed::yes))
     }
 }
 
 impl RuleplanRule {
-    /// Plans each scalar subquery by itself, and then what is below the opaque nodes at the top.
-    fn rewrite_query(
-        &self,
-        plan: LogicalPlan,
-        config: &dyn OptimizerConfig,
-    ) -> HostResult<Transformed<LogicalPlan>> {
-        let plan = transform_open(plan, |node| {
-            let node = node.map_subqueries(|subquery| self.rewrite_query(subquery, config))?;
-            Ok((node, true))
-        })?;
-        plan.transform_data(|plan| {
-            transform_open(plan, |node| match treatment(&node) {
-                Treatment::Converted => Ok((self.replace(node, config)?, false)),
-                _ => Ok((Transformed::no(node), true)),
-            })
-        })
-    }
-
-    fn replace(
-        &self,
-        plan: LogicalPlan,
-        config: &dyn OptimizerConfig,
-    ) -> HostResult<Transformed<LogicalPlan>> {
-        let scans = open_scans(&plan)?;
-        if scans.is_empty() {
-            return Ok(Transformed::no(plan));
+    /// The plan after DataFusion's remaining passes. It is this one that must not be made worse,
+    /// and they will not see into Ruleplan's.
+    fn settled(&self, plan: &LogicalPlan, config: &dyn OptimizerConfig) -> Result<LogicalPlan> {
+        if !has_node(plan, |node| !settles_at_once(node))? {
+            return Ok(plan.clone());
         }
-        // Nothing that a panic could leave half changed outlives the attempt.
-        let attempt = catch_unwind(AssertUnwindSafe(|| self.optimize(&plan, &scans, config)));
-        let (result, report) = match attempt.unwrap_or_else(|panic| Err(panic_error(&*panic))) {
-            Ok((optimized, outcome)) => (Transformed::yes(optimized), Report::Planned(outcome)),
-            Err(error) => (Transformed::no(plan), Report::FellBack(error)),
-        };
-        report.log();
-        (self.ruleplan.observer)(&report);
-        Ok(result)
-    }
-
-    fn optimize(
-        &self,
-        plan: &LogicalPlan,
-        scans: &[&TableScan],
-        config: &dyn OptimizerConfig,
-    ) -> Result<(LogicalPlan, Outcome)> {
-        let planner = &self.ruleplan.planner;
-        let mut cx = planner.context();
-        let statistics = self.statistics.read(plan, scans, &config.options())?;
-        let (imported, host) = import(&cx, plan, &statistics)?;
-        cx.set_context(host);
-
-        let named = imported
-            .columns
-            .iter()
-            .map(|&id| (id, rules::columns(&cx).name(id)));
-        let query = Query::new(imported.plan, named.collect(), Default::default());
-        let outcome = rules::optimize(planner, &mut cx, &query)?;
-
-        let optimized = export(
-            &cx,
-            outcome.plan(),
-            (&imported.columns, plan.schema()),
-            config,
-        )?;
-        optimized.check_invariants(InvariantLevel::Executable)?;
-        Ok((optimized, outcome))
+        let mut options = Arc::unwrap_or_clone(config.options());
+        options.optimizer.max_passes = options.optimizer.max_passes.saturating_sub(1);
+        let options = Arc::new(options);
+        let remaining = WithOptions { options, config };
+        self.earlier.optimize(plan.clone(), &remaining, |_, _| {})
     }
 }
 
-/// Applies `visit` from the top down, outside sealed nodes. It also says whether to go deeper.
-fn transform_open(
-    plan: LogicalPlan,
-    mut visit: impl FnMut(LogicalPlan) -> HostResult<(Transformed<LogicalPlan>, bool)>,
-) -> HostResult<Transformed<LogicalPlan>> {
-    let visited = plan.transform_down(|node| {
-        let (mut node, descend) = match treatment(&node) {
-            Treatment::Sealed => (Transformed::no(node), false),
-            _ => visit(node)?,
-        };
-        node.tnr = if descend {
-            TreeNodeRecursion::Continue
-        } else {
-            TreeNodeRecursion::Jump
-        };
-        Ok(node)
-    })?;
-    Ok(Transformed::new_transformed(
-        visited.data,
-        visited.transformed,
-    ))
+/// Whether a second pass has nothing to do for the node but what Ruleplan does too.
+fn settles_at_once(node: &LogicalPlan) -> bool {
+    let is_plain_kind = match node {
+        LogicalPlan::Join(join) => join.join_type == JoinType::Inner,
+        LogicalPlan::TableScan(_)
+        | LogicalPlan::Filter(_)
+        | LogicalPlan::Projection(_)
+        | LogicalPlan::Aggregate(_)
+        | LogicalPlan::SubqueryAlias(_) => true,
+        _ => false,
+    };
+    let computes = |expr: &Expr| {
+        Ok(match expr {
+            Expr::BinaryExpr(binary) => {
+                !binary.op.is_logic_operator() && binary.op.negate().is_none()
+            }
+            Expr::Column(_)
+            | Expr::Literal(..)
+            | Expr::Alias(_)
+            | Expr::IsNull(_)
+            | Expr::IsNotNull(_)
+            | Expr::InList(_)
+            | Expr::Like(_)
+            | Expr::AggregateFunction(_) => false,
+            _ => true,
+        })
+    };
+    is_plain_kind && !crate::scope::has_expr(node, |expr| expr.exists(computes).unwrap_or(true))
 }
 
-fn panic_error(payload: &(dyn Any + Send)) -> Error {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    Error::Panic(
-        text.or_else(|| payload.downcast_ref().copied())
-            .unwrap_or_default()
-            .to_owned(),
-    )
+struct WithOptions<'a> {
+    options: Arc<ConfigOptions>,
+    config: &'a dyn OptimizerConfig,
+}
+
+impl OptimizerConfig for WithOptions<'_> {
+    fn query_execution_start_time(&self) -> Option<chrono::DateTime<chrono::Utc>> {
+        self.config.query_execution_start_time()
+    }
+
+    fn alias_generator(&self) -> &Arc<AliasGenerator> {
+        self.config.alias_generator()
+    }
+
+    fn options(&self) -> Arc<ConfigOptions> {
+        self.options.clone()
+    }
+
+    fn function_registry(&self) -> Option<&dyn FunctionRegistry> {
+        self.config.function_registry()
+    }
 }
 
 impl fmt::Debug for RuleplanRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        f.write_str(NAME)
     }
 }

@@ -1,5 +1,7 @@
 //! Which nodes of a DataFusion plan are converted, and which are left alone.
 
+use std::sync::Arc;
+
 use datafusion::common::JoinType;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
@@ -8,8 +10,12 @@ use datafusion::logical_expr::{
     DdlStatement, Expr, LogicalPlan, TableProviderFilterPushDown, TableScan, WriteOp,
 };
 
-/// The alias over a plan that Ruleplan has made. It survives DataFusion's later passes and the way
-/// to a Ballista scheduler, so that no plan is optimized twice.
+use crate::hiding::has_node;
+use crate::kept::Kept;
+use crate::repeats::Repeats;
+
+/// The alias over a plan that Ruleplan has made. It survives the way to a Ballista
+/// scheduler, so that no plan is optimized twice.
 pub(crate) const PLANNED: &str = "__ruleplan";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,20 +28,54 @@ pub(crate) enum Treatment {
     Sealed,
 }
 
-pub(crate) fn treatment(node: &LogicalPlan) -> Treatment {
-    let converted = match node {
-        LogicalPlan::SubqueryAlias(alias) if alias.alias.table() == PLANNED => {
-            return Treatment::Sealed;
+/// What has been decided for the nodes of one query, which are known by their addresses.
+pub(crate) struct Scope<'a> {
+    pub(crate) kept: Kept,
+    pub(crate) repeats: Repeats<'a>,
+}
+
+impl Scope<'_> {
+    pub(crate) fn treatment(&self, node: &LogicalPlan) -> Treatment {
+        if is_sealed(node) {
+            Treatment::Sealed
+        } else if can_convert(node) && !self.kept.contains(node) {
+            Treatment::Converted
+        } else {
+            Treatment::Opaque
         }
+    }
+
+    /// The class of the subplans that are equal to this one, if there are others.
+    pub(crate) fn repeat(&self, node: &LogicalPlan) -> Option<u64> {
+        self.repeats.class_of(node)
+    }
+}
+
+pub(crate) fn address(node: &LogicalPlan) -> usize {
+    std::ptr::from_ref(node).addr()
+}
+
+pub(crate) fn is_join(node: &LogicalPlan) -> bool {
+    matches!(node, LogicalPlan::Join(_))
+}
+
+pub(crate) fn is_planned(node: &LogicalPlan) -> bool {
+    matches!(node, LogicalPlan::SubqueryAlias(alias) if alias.alias.table() == PLANNED)
+}
+
+pub(crate) fn is_sealed(node: &LogicalPlan) -> bool {
+    match node {
         // DELETE and UPDATE read their conditions off the shape of their input.
-        LogicalPlan::Dml(dml) if !matches!(dml.op, WriteOp::Insert(_) | WriteOp::Ctas) => {
-            return Treatment::Sealed;
-        }
+        LogicalPlan::Dml(dml) => !matches!(dml.op, WriteOp::Insert(_) | WriteOp::Ctas),
         // A view is optimized with each query that uses it. A recursive term must read its work
         // table exactly once, and nothing is known of that table's size.
-        LogicalPlan::Ddl(DdlStatement::CreateView(_)) | LogicalPlan::RecursiveQuery(_) => {
-            return Treatment::Sealed;
-        }
+        LogicalPlan::Ddl(DdlStatement::CreateView(_)) | LogicalPlan::RecursiveQuery(_) => true,
+        _ => false,
+    }
+}
+
+fn can_convert(node: &LogicalPlan) -> bool {
+    match node {
         LogicalPlan::TableScan(_) => true,
         LogicalPlan::SubqueryAlias(_) | LogicalPlan::Filter(_) | LogicalPlan::Projection(_) => {
             !follows_sort(node)
@@ -60,11 +100,6 @@ pub(crate) fn treatment(node: &LogicalPlan) -> Treatment {
             !empty.produce_one_row || empty.schema.fields().is_empty()
         }
         _ => false,
-    };
-    if converted {
-        Treatment::Converted
-    } else {
-        Treatment::Opaque
     }
 }
 
@@ -83,19 +118,61 @@ fn follows_sort(mut node: &LogicalPlan) -> bool {
     false
 }
 
-/// The scans that converting `plan` would reach.
-pub(crate) fn open_scans(plan: &LogicalPlan) -> Result<Vec<&TableScan>> {
-    let mut scans = Vec::new();
-    plan.apply(|node| {
-        if let LogicalPlan::TableScan(scan) = node {
-            scans.push(scan);
+/// A query and its subqueries, apart from those of sealed nodes.
+pub(crate) struct Roots<'a> {
+    query: &'a LogicalPlan,
+    subqueries: Vec<Arc<LogicalPlan>>,
+}
+
+impl<'a> Roots<'a> {
+    pub(crate) fn of(query: &'a LogicalPlan) -> Result<Self> {
+        let mut subqueries = Vec::<Arc<LogicalPlan>>::new();
+        query.apply_with_subqueries(|node| {
+            if let LogicalPlan::Subquery(own) = node {
+                if subqueries
+                    .iter()
+                    .any(|known| Arc::ptr_eq(known, &own.subquery))
+                {
+                    return Ok(TreeNodeRecursion::Jump);
+                }
+                subqueries.push(own.subquery.clone());
+            }
+            Ok(match is_sealed(node) {
+                true => TreeNodeRecursion::Jump,
+                false => TreeNodeRecursion::Continue,
+            })
+        })?;
+        Ok(Self { query, subqueries })
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &LogicalPlan> {
+        std::iter::once(self.query).chain(self.subqueries.iter().map(|own| &**own))
+    }
+
+    pub(crate) fn nodes(&self) -> Nodes<'_> {
+        let (mut nodes, mut next) = (Vec::from_iter(self.iter()), 0);
+        while let Some(&node) = nodes.get(next) {
+            nodes.extend(node.inputs().into_iter().filter(|_| !is_sealed(node)));
+            next += 1;
         }
-        Ok(match treatment(node) {
-            Treatment::Sealed => TreeNodeRecursion::Jump,
-            _ => TreeNodeRecursion::Continue,
+        Nodes(nodes)
+    }
+}
+
+/// The nodes that are not inside sealed ones, each before its inputs.
+pub(crate) struct Nodes<'a>(Vec<&'a LogicalPlan>);
+
+impl<'a> Nodes<'a> {
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &'a LogicalPlan> {
+        self.0.iter().copied()
+    }
+
+    pub(crate) fn scans(&self) -> impl Iterator<Item = &'a TableScan> {
+        self.iter().filter_map(|node| match node {
+            LogicalPlan::TableScan(scan) => Some(scan),
+            _ => None,
         })
-    })?;
-    Ok(scans)
+    }
 }
 
 /// The conditions that only the table's provider applies, as it is given them. DataFusion keeps a
@@ -117,27 +194,32 @@ pub(crate) fn exact_filters(scan: &TableScan) -> Result<Vec<Expr>> {
         .collect())
 }
 
-/// Whether DataFusion has more to do first: to turn subqueries into joins in a later pass, or to
-/// fill in parameters, after which it optimizes again.
+/// Whether `test` holds for one of the node's own expressions.
+pub(crate) fn has_expr(node: &LogicalPlan, test: impl Fn(&Expr) -> bool) -> bool {
+    let walk = node.apply_expressions(|expr| match test(expr) {
+        true => Ok(TreeNodeRecursion::Stop),
+        false => Ok(TreeNodeRecursion::Continue),
+    });
+    !matches!(walk, Ok(TreeNodeRecursion::Continue))
+}
+
+/// Whether `test` holds for any part of one of them.
+pub(crate) fn has_part(node: &LogicalPlan, test: impl Fn(&Expr) -> bool) -> bool {
+    has_expr(node, |expr| {
+        expr.exists(|part| Ok(test(part))).unwrap_or(true)
+    })
+}
+
+/// Whether it has subqueries that DataFusion has not turned into joins.
 pub(crate) fn is_premature(plan: &LogicalPlan) -> Result<bool> {
     let is_open = |expr: &Expr| {
-        Ok(matches!(
+        matches!(
             expr,
             Expr::OuterReferenceColumn(..)
                 | Expr::Exists(_)
                 | Expr::InSubquery(_)
                 | Expr::SetComparison(_)
-                | Expr::Placeholder(_)
-        ))
+        )
     };
-    let walk = plan.apply_with_subqueries(|node| {
-        node.apply_expressions(|expr| {
-            Ok(if expr.exists(is_open)? {
-                TreeNodeRecursion::Stop
-            } else {
-                TreeNodeRecursion::Continue
-            })
-        })
-    })?;
-    Ok(walk == TreeNodeRecursion::Stop)
+    has_node(plan, |node| has_part(node, is_open))
 }

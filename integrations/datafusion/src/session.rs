@@ -2,22 +2,40 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::execution::SessionStateBuilder;
-use planner_runtime::{Planner, PlannerBuilder, Rule};
+use datafusion::optimizer::Optimizer;
+use planner_runtime::{Budget, Planner, PlannerBuilder, Rule};
 use rules::catalog::StatisticsFile;
+use rules::joins::JoinOrdering;
 use rules::rewrite::{aggregate, alternative, inference};
-use rules::{lookup, ordered, physical, sharing};
+use rules::{lookup, ordered, physical};
 
 use crate::build_sides::KeepBuildSides;
+use crate::hiding::Hide;
+use crate::pass::Pass;
+use crate::query_planner::RuleplanQueryPlanner;
 use crate::rule::RuleplanRule;
-use crate::statistics::StatisticsReader;
+use crate::statistics::Saved;
 use crate::{Report, cost, host, rewrite};
 
+/// For each part of a query. The limit on pairs keeps a run far below it.
+const PLANNING_TIME: Duration = Duration::from_millis(500);
+/// A star of 12 tables or a clique of 9 is searched exhaustively.
+const JOIN_PAIRS: u64 = 20_000;
+/// The default for [`Ruleplan::keeping_joins_below`].
+const TRIVIAL_ROWS: u64 = 250_000;
+
 /// The standard planner, set up for DataFusion. Add rules, providers, a cost model or a budget to
-/// it, and pass it to [`Ruleplan::new`].
+/// it, and pass it to [`Ruleplan::new`]. Its own budget is half a second.
 pub fn planner() -> PlannerBuilder {
     let planner = rules::planner()
+        .budget(Budget::default().time(PLANNING_TIME))
+        .context(JoinOrdering::default().pair_budget(JOIN_PAIRS))
+        // Shared subplans are found in DataFusion's plan, across its opaque nodes and subqueries.
+        .disable("share_repeats")
+        .disable("settle_shares")
         .provider(host::providers)
         .provider(cost::hash_join())
         .program(|standard| {
@@ -41,7 +59,6 @@ static NOT_FOR_DATAFUSION: [&Rule; 13] = [
     // It has no such operators.
     &ordered::RANGE_JOIN,
     &ordered::PARTITION_TOP_N,
-    &sharing::SPOOL,
     // These count on sorted inputs, which DataFusion would not use.
     &physical::MERGE_JOIN,
     &alternative::EXTREME_TO_LIMIT,
@@ -51,6 +68,8 @@ static NOT_FOR_DATAFUSION: [&Rule; 13] = [
     &aggregate::REDUCE_GROUP_KEYS,
     // It hashes on `IS NOT DISTINCT FROM` only in a join without any `=`, which this could add.
     &inference::USE_NOT_NULL_IN_JOIN,
+    // In `x = 0 AND 1 / x > 0`, the division would then fail on every row.
+    &inference::SUBSTITUTE_CONSTANTS,
 ];
 
 type Observer = Arc<dyn Fn(&Report) + Send + Sync>;
@@ -61,7 +80,9 @@ type Observer = Arc<dyn Fn(&Report) + Send + Sync>;
 #[must_use]
 pub struct Ruleplan {
     pub(crate) planner: Arc<Planner>,
-    statistics: Arc<StatisticsFile>,
+    pub(crate) statistics: Arc<Saved>,
+    pub(crate) trusts_keys: bool,
+    pub(crate) trivial_rows: f64,
     pub(crate) observer: Observer,
 }
 
@@ -72,6 +93,7 @@ impl Default for Ruleplan {
                 .build()
                 .expect("the standard planner disables only rules that it has"),
         )
+        .keeping_joins_below(TRIVIAL_ROWS)
     }
 }
 
@@ -87,6 +109,8 @@ impl Ruleplan {
         Self {
             planner: Arc::new(planner),
             statistics: Arc::default(),
+            trusts_keys: false,
+            trivial_rows: 0.0,
             observer: Arc::new(|_| {}),
         }
     }
@@ -94,7 +118,26 @@ impl Ruleplan {
     /// Uses these statistics, in preference to what the tables say of themselves.
     pub fn with_statistics(self, statistics: StatisticsFile) -> Self {
         Self {
-            statistics: Arc::new(statistics),
+            statistics: Arc::new(Saved::new(statistics)),
+            ..self
+        }
+    }
+
+    /// Lets the rules rely on primary and unique keys. DataFusion does not enforce those, and with
+    /// duplicates in one, a query could then give wrong rows.
+    pub fn trusting_keys(self) -> Self {
+        Self {
+            trusts_keys: true,
+            ..self
+        }
+    }
+
+    /// Leaves a query's joins as DataFusion has them if even the product of their tables has fewer
+    /// rows than this, so that no order of them takes long. It is 250,000 for the
+    /// [default](Self::default), and 0 for a planner of [your own](Self::new).
+    pub fn keeping_joins_below(self, rows: u64) -> Self {
+        Self {
+            trivial_rows: rows as f64,
             ..self
         }
     }
@@ -112,8 +155,8 @@ impl Ruleplan {
 pub trait SessionStateBuilderExt {
     /// Runs Ruleplan after DataFusion's own logical rules.
     ///
-    /// Call it after `with_runtime_env`, as statistics are read through the runtime's object
-    /// stores, and after any call that replaces the list of logical or physical rules.
+    /// Call it last: after any call that sets the runtime, the query planner, or the logical or
+    /// physical rules.
     #[must_use]
     fn with_ruleplan(self, ruleplan: Ruleplan) -> Self;
 }
@@ -122,10 +165,17 @@ impl SessionStateBuilderExt for SessionStateBuilder {
     fn with_ruleplan(mut self, ruleplan: Ruleplan) -> Self {
         KeepBuildSides::install(self.physical_optimizers().get_or_insert_default());
         let runtime = self.runtime_env().get_or_insert_default().clone();
-        let statistics = StatisticsReader::new(runtime, ruleplan.statistics.clone());
-        self.with_optimizer_rule(Arc::new(RuleplanRule {
-            ruleplan,
-            statistics,
-        }))
+        let pass = Arc::new(Pass::new(ruleplan, runtime));
+        let standard = &mut self.optimizer().get_or_insert_default().rules;
+        let mut earlier = standard.clone();
+        standard.insert(0, Arc::new(Hide));
+        earlier.extend(self.optimizer_rules().iter().flatten().cloned());
+        let planner = RuleplanQueryPlanner {
+            pass: pass.clone(),
+            inner: self.query_planner().take(),
+        };
+        let earlier = Optimizer::with_rules(earlier);
+        self.with_query_planner(Arc::new(planner))
+            .with_optimizer_rule(Arc::new(RuleplanRule { pass, earlier }))
     }
 }

@@ -3,13 +3,17 @@
 mod categories;
 mod collect;
 mod distinct;
+mod listing;
 mod provider;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::Session;
 use datafusion::common::{ColumnStatistics as HostColumn, Statistics};
 use datafusion::config::ConfigOptions;
+use datafusion::error::Result as HostResult;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{LogicalPlan, TableScan};
 use rules::catalog::{ColumnStatistics, StatisticsFile, TableStatistics};
@@ -18,31 +22,66 @@ use rustc_hash::FxHashMap;
 use crate::error::Result;
 use crate::host::Host;
 use crate::import::describe_table;
-use crate::scope::exact_filters;
+use crate::scope::{Nodes, Roots, exact_filters, is_join};
 use crate::types::import_value;
 pub use collect::{collect_statistics, save_statistics};
+use listing::Listings;
+pub(crate) use provider::ordered_columns;
 
-pub(crate) struct StatisticsReader {
-    runtime: Arc<RuntimeEnv>,
-    saved: Arc<StatisticsFile>,
+/// A statistics file, each of whose tables is decoded once.
+#[derive(Default)]
+pub(crate) struct Saved {
+    file: StatisticsFile,
+    decoded: Mutex<FxHashMap<String, (SchemaRef, Arc<TableStatistics>)>>,
 }
 
-/// The statistics of the tables that one plan scans.
-pub(crate) struct QueryStatistics(FxHashMap<usize, TableStatistics>);
+impl Saved {
+    pub(crate) fn new(file: StatisticsFile) -> Self {
+        let decoded = Mutex::default();
+        Self { file, decoded }
+    }
 
-impl QueryStatistics {
-    pub(crate) fn of(&self, scan: &TableScan) -> Result<TableStatistics> {
-        Ok(self.0.get(&rows_key(scan)?).cloned().unwrap_or_default())
+    fn of(&self, scan: &TableScan) -> Arc<TableStatistics> {
+        let (name, schema) = (scan.table_name.table(), scan.source.schema());
+        if !self.file.has_table(name) {
+            return Arc::default();
+        }
+        let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, statistics)) = decoded.get(name).filter(|(own, _)| *own == schema) {
+            return statistics.clone();
+        }
+        let table = describe_table(name, &schema, &mut Host::default()).build();
+        let statistics = Arc::new(
+            table
+                .map(|own| self.file.for_table(&own))
+                .unwrap_or_default(),
+        );
+        decoded.insert(name.to_owned(), (schema, statistics.clone()));
+        statistics
     }
 }
 
-/// The same for scans that read all rows of one table. A scan that its provider filters, as by the
-/// partitions of a folder, has statistics of its own.
-fn rows_key(scan: &TableScan) -> Result<usize> {
-    Ok(match exact_filters(scan)?.is_empty() {
-        true => source_address(scan),
-        false => std::ptr::from_ref(scan).addr(),
-    })
+pub(crate) struct StatisticsReader {
+    listings: Listings,
+    saved: Arc<Saved>,
+}
+
+/// The statistics of the tables that one query scans, by the address of each scan.
+pub(crate) struct QueryStatistics {
+    scans: FxHashMap<usize, Arc<TableStatistics>>,
+    unknown: TableStatistics,
+}
+
+impl QueryStatistics {
+    pub(crate) fn of(&self, scan: &TableScan) -> &TableStatistics {
+        let own = self.scans.get(&std::ptr::from_ref(scan).addr());
+        own.map_or(&self.unknown, |own| own)
+    }
+
+    /// Whether every table has a sample, so that the share of rows that a filter keeps is no guess.
+    pub(crate) fn are_measured(&self) -> bool {
+        self.scans.values().all(|table| table.sample.is_some())
+    }
 }
 
 /// The same for all scans of one table, for as long as the plan lives.
@@ -54,45 +93,83 @@ pub(crate) fn source_address(scan: &TableScan) -> usize {
 }
 
 impl StatisticsReader {
-    pub(crate) fn new(runtime: Arc<RuntimeEnv>, saved: Arc<StatisticsFile>) -> Self {
-        Self { runtime, saved }
+    pub(crate) fn new(runtime: Arc<RuntimeEnv>, saved: Arc<Saved>) -> Self {
+        let listings = Listings::new(runtime);
+        Self { listings, saved }
     }
 
-    /// Nothing is kept between queries, so that a table that has grown is seen as it is.
-    /// DataFusion itself caches what it reads of each file.
+    /// `None` if that would mean waiting for [`list_files`](Self::list_files).
     pub(crate) fn read(
         &self,
-        plan: &LogicalPlan,
-        scans: &[&TableScan],
+        nodes: &Nodes,
         options: &ConfigOptions,
-    ) -> Result<QueryStatistics> {
-        // With one scan there is no order of joins to choose, and so no reason to wait for files.
-        let worth_asking = scans.len() > 1;
-        let keyed = scans.iter().map(|&scan| Ok((rows_key(scan)?, scan)));
-        let keyed: BTreeMap<_, _> = keyed.collect::<Result<_>>()?;
-        let scans = Vec::from_iter(keyed.values().copied());
-        let mut own = match worth_asking {
-            true => provider::ask(&scans, &self.runtime, options)?,
-            false => scans.iter().map(|scan| provider::declared(scan)).collect(),
-        };
-        distinct::estimate(&mut own);
-        let categories = categories::Categories::of(plan)?;
-        for (scan, own) in scans.iter().zip(&mut own) {
-            categories.estimate(&scan.source.schema(), own);
-        }
-        let tables = keyed.iter().zip(&own).map(|((&key, scan), own)| {
-            let table = describe_table(
+    ) -> Result<Option<QueryStatistics>> {
+        // A scan that its provider filters, as by the partitions of a folder, is a table of its own.
+        let mut tables = BTreeMap::<_, Vec<&TableScan>>::new();
+        for (at, scan) in nodes.scans().enumerate() {
+            let is_whole = scan.fetch.is_none() && exact_filters(scan)?.is_empty();
+            let key = (
                 scan.table_name.table(),
-                &scan.source.schema(),
-                &mut Host::default(),
+                source_address(scan),
+                (!is_whole).then_some(at),
             );
-            Ok((key, merge(&self.saved.for_table(&table.build()?), own)))
-        });
-        Ok(QueryStatistics(tables.collect::<Result<_>>()?))
+            tables.entry(key).or_default().push(scan);
+        }
+        let (has_join, mut own) = (nodes.iter().any(is_join), Vec::new());
+        for scans in tables.values() {
+            let statistics = match has_join && self.needs_files(scans[0]) {
+                true => self.listings.at_once(scans[0], options)?,
+                false => Some(provider::declared(scans[0])),
+            };
+            let Some(statistics) = statistics else {
+                return Ok(None);
+            };
+            own.push(provider::complete(scans[0], statistics));
+        }
+        distinct::estimate(&mut own);
+        let categories = categories::Categories::of(nodes)?;
+        let mut by_scan = FxHashMap::default();
+        for (scans, mut own) in tables.into_values().zip(own) {
+            categories.estimate(&scans[0].source.schema(), &mut own);
+            let merged = Arc::new(merge(&self.saved.of(scans[0]), &own, scans[0].fetch));
+            let addresses = scans
+                .into_iter()
+                .map(|scan| std::ptr::from_ref(scan).addr());
+            by_scan.extend(addresses.map(|address| (address, merged.clone())));
+        }
+        Ok(Some(QueryStatistics {
+            scans: by_scan,
+            unknown: TableStatistics::default(),
+        }))
+    }
+
+    /// Lists the files that [`read`](Self::read) does not wait for, and says whether there were any.
+    pub(crate) async fn list_files(
+        &self,
+        plan: &LogicalPlan,
+        session: &dyn Session,
+    ) -> HostResult<bool> {
+        let roots = Roots::of(plan)?;
+        let (nodes, mut has_listed) = (roots.nodes(), false);
+        if nodes.iter().any(is_join) {
+            for scan in Vec::from_iter(nodes.scans().filter(|scan| self.needs_files(scan))) {
+                has_listed |= self.listings.remember(scan, session).await?;
+            }
+        }
+        Ok(has_listed)
+    }
+
+    pub(crate) fn forget_listings(&self) {
+        self.listings.forget();
+    }
+
+    /// A scan with a limit reads few of its files, and its size is known without any.
+    fn needs_files(&self, scan: &TableScan) -> bool {
+        scan.fetch.is_none() && listing::is_listed(scan) && self.saved.of(scan).rows.is_none()
     }
 }
 
-fn merge(saved: &TableStatistics, own: &Statistics) -> TableStatistics {
+fn merge(saved: &TableStatistics, own: &Statistics, fetch: Option<usize>) -> TableStatistics {
     let columns = own
         .column_statistics
         .iter()
@@ -108,6 +185,11 @@ fn merge(saved: &TableStatistics, own: &Statistics) -> TableStatistics {
     let rows = saved
         .rows
         .or(own.num_rows.get_value().map(|&rows| rows as f64));
+    if let Some(fetch) = fetch.map(|fetch| fetch as f64)
+        && rows.is_none_or(|rows| rows > fetch)
+    {
+        return TableStatistics::new(Some(fetch), Vec::new());
+    }
     let mut merged = TableStatistics::new(rows, columns.collect());
     merged.sample = saved.sample.clone();
     merged

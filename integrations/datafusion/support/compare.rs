@@ -13,8 +13,8 @@ use ruleplan_datafusion::{Report, Ruleplan};
 use crate::rows::{Row, to_rows};
 
 pub struct Answer {
-    /// The qualified name, the type and the nullability of each column.
-    pub columns: Vec<(String, DataType, bool)>,
+    /// The qualified name, the type and the nullability of each column, in the plan and in the batches.
+    pub columns: Vec<(String, DataType, [bool; 2])>,
     pub rows: Vec<Row>,
     /// The optimized plan's operators, parents first, less those that only rename or project.
     pub shape: Vec<String>,
@@ -27,18 +27,22 @@ pub async fn answer(context: &SessionContext, sql: &str) -> Result<Answer> {
         .query_planner()
         .create_physical_plan(&plan, &state)
         .await?;
-    let fields = plan
-        .schema()
-        .columns()
-        .into_iter()
-        .zip(plan.schema().fields());
-    let columns = fields.map(|(name, field)| {
-        (
-            name.flat_name(),
-            field.data_type().clone(),
-            field.is_nullable(),
-        )
-    });
+    let (in_batches, fields) = (
+        physical.schema(),
+        plan.schema()
+            .columns()
+            .into_iter()
+            .zip(plan.schema().fields()),
+    );
+    let columns = fields
+        .zip(in_batches.fields())
+        .map(|((name, field), in_batch)| {
+            (
+                name.flat_name(),
+                field.data_type().clone(),
+                [field, in_batch].map(|own| own.is_nullable()),
+            )
+        });
     let (columns, shape) = (columns.collect(), shape(&plan)?);
     Ok(Answer {
         columns,
@@ -47,7 +51,7 @@ pub async fn answer(context: &SessionContext, sql: &str) -> Result<Answer> {
     })
 }
 
-fn shape(plan: &LogicalPlan) -> Result<Vec<String>> {
+pub fn shape(plan: &LogicalPlan) -> Result<Vec<String>> {
     let mut shape = Vec::new();
     plan.apply_with_subqueries(|node| {
         let line = node.display().to_string();

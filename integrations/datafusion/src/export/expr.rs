@@ -12,9 +12,7 @@ use datafusion::logical_expr::{
     self as host, Expr as HostExpr, ExprSchemable, Operator, binary_expr, lit,
 };
 use rules::ColumnId;
-use rules::scalar::{
-    AggregateCall, AggregateFunction, ArithmeticOp, DataType, Expr, ExprKind, IsTest,
-};
+use rules::scalar::{AggregateCall, AggregateFunction, ArithmeticOp, Expr, ExprKind, IsTest};
 use rustc_hash::FxHashMap;
 
 use super::{Exported, Exporter};
@@ -159,6 +157,10 @@ impl Exporter<'_> {
             (ExprKind::Cast, [arg]) if expr.data_type().includes(arg.data_type()) => {
                 self.expr_as(arg, own_type.as_ref(), row)?
             }
+            // Only rules make this, from a value to the type of its sum or back.
+            (ExprKind::Cast, [arg]) if matches!(own_type, Some(Arrow::Decimal128(..))) => {
+                self.expr_as(arg, own_type.as_ref(), row)?
+            }
             // Only rules make these, say to multiply counts.
             (ExprKind::Arithmetic(op), [left, right])
                 if [left, right].iter().all(|arg| arg.data_type().is_integer()) =>
@@ -197,40 +199,42 @@ impl Exporter<'_> {
 
     pub(super) fn call(&self, call: &AggregateCall, row: &Row) -> Result<HostExpr> {
         let name = call.function.name();
-        let is_big = |arg: &Expr| arg.data_type() == DataType::BigInt;
+        let filter = call
+            .filter
+            .as_ref()
+            .map(|filter| self.condition(filter, row));
+        let filter = filter.transpose()?.map(Box::new);
+        let result = self.host.export_type(call.data_type);
+        let mut arg_type = None;
         let function = match &call.function {
             AggregateFunction::Count if call.args.len() <= 1 => count_udaf(),
             AggregateFunction::AnyValue => any_value_udaf(),
             AggregateFunction::Min => min_udaf(),
             AggregateFunction::Max => max_udaf(),
-            // How counts are merged when a rule counts in two phases.
-            AggregateFunction::Sum
-                if call.exprs().next().is_some_and(is_big)
-                    && call.data_type == DataType::BigInt =>
-            {
+            AggregateFunction::Sum if matches!(result, Some(Arrow::Decimal128(..))) => sum_udaf(),
+            AggregateFunction::Sum if matches!(result, Some(Arrow::Int64 | Arrow::Float64)) => {
+                arg_type = result;
                 sum_udaf()
             }
-            AggregateFunction::Custom(custom) if !call.distinct && call.filter.is_none() => {
-                return self.instantiate(name, custom.handle(), &call.args, row);
+            AggregateFunction::Custom(custom) if !call.distinct => {
+                let mut own = self.instantiate(name, custom.handle(), &call.args, row)?;
+                if let (HostExpr::AggregateFunction(own), Some(more)) = (&mut own, filter) {
+                    let both = own
+                        .params
+                        .filter
+                        .take()
+                        .into_iter()
+                        .fold(*more, |all, first| all.and(*first));
+                    own.params.filter = Some(Box::new(both));
+                }
+                return Ok(own);
             }
             _ => return unsupported(format!("the aggregate function {name}")),
         };
-        let arg = call
-            .args
-            .first()
-            .map_or(Ok(lit(1_i64)), |arg| self.expr_as(arg, None, row))?;
-        let filter = call
-            .filter
-            .as_ref()
-            .map(|filter| self.condition(filter, row).map(Box::new));
-        let call = HostCall::new_udf(
-            function,
-            vec![arg],
-            call.distinct,
-            filter.transpose()?,
-            Vec::new(),
-            None,
-        );
+        let arg = call.args.first().map_or(Ok(lit(1_i64)), |arg| {
+            self.expr_as(arg, arg_type.as_ref(), row)
+        })?;
+        let call = HostCall::new_udf(function, vec![arg], call.distinct, filter, Vec::new(), None);
         Ok(HostExpr::AggregateFunction(call))
     }
 

@@ -5,16 +5,21 @@ use datafusion::logical_expr::{self as host, LogicalPlan};
 use datafusion::optimizer::OptimizerRule;
 use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
 use planner_runtime::{Node, Plan};
+use rules::ColumnSet;
 use rules::algebra::{Join, JoinKind, MarkJoin};
-use rules::estimate::RowCount;
+use rules::estimate::{OriginalShare, RowCount, RowWidth};
 use rules::scalar::Conjuncts;
 
-use super::{Exported, Exporter, Row, SHARED_TABLE, projection};
+use super::{Exported, Exporter, Row};
+use crate::build_sides::{Mark, Role};
 use crate::cost;
 use crate::error::{Result, unsupported};
 
+/// What a hash table takes for each row, besides its values.
+const ENTRY_BYTES: f64 = 32.0;
+
 impl Exporter<'_> {
-    pub(super) fn join(&self, join: Node<'_, Join>) -> Result<Exported> {
+    pub(super) fn join(&self, join: Node<'_, Join>, needed: &ColumnSet) -> Result<Exported> {
         let join_type = match join.kind {
             JoinKind::Inner => JoinType::Inner,
             JoinKind::Left => JoinType::Left,
@@ -24,15 +29,23 @@ impl Exporter<'_> {
             JoinKind::Anti => JoinType::LeftAnti,
             JoinKind::Single => return unsupported("a single join"),
         };
-        self.any_join(join_type, [join.input(0), join.input(1)], &join.on)
+        self.any_join(join_type, [join.input(0), join.input(1)], &join.on, needed)
     }
 
-    pub(super) fn mark_join(&self, join: Node<'_, MarkJoin>) -> Result<Exported> {
+    pub(super) fn mark_join(
+        &self,
+        join: Node<'_, MarkJoin>,
+        needed: &ColumnSet,
+    ) -> Result<Exported> {
         if !join.test.is_empty() {
             return unsupported("a mark join whose mark may be NULL");
         }
-        let mut marked =
-            self.any_join(JoinType::LeftMark, [join.input(0), join.input(1)], &join.on)?;
+        let mut marked = self.any_join(
+            JoinType::LeftMark,
+            [join.input(0), join.input(1)],
+            &join.on,
+            needed,
+        )?;
         marked.columns.push(join.mark);
         self.rename(marked.plan, &marked.columns)
     }
@@ -42,6 +55,7 @@ impl Exporter<'_> {
         join_type: JoinType,
         [left, right]: [Plan; 2],
         on: &Conjuncts,
+        needed: &ColumnSet,
     ) -> Result<Exported> {
         // Our planner has chosen the sides of the joins that it can turn round. DataFusion can
         // also build on the side that a semi, anti or mark join outputs.
@@ -57,10 +71,17 @@ impl Exporter<'_> {
         };
         // One thread would output all unmatched rows of a shared table, so DataFusion decides those.
         let keeps_build_rows = matches!(join_type, JoinType::Left | JoinType::Full);
-        let is_shared = !keeps_build_rows && cost::shares_one_table(rows, &self.config.options());
-        let build = self.mark_keys(self.plan(build)?, on, is_shared)?;
-        let build = self.keep_apart(build, join_type)?;
-        let probe = self.keep_apart(self.plan(probe)?, join_type)?;
+        let options = self.setting.config.options();
+        let role = match !keeps_build_rows && cost::shares_one_table(rows, &options) {
+            true => Role::Shared,
+            false => Role::Build,
+        };
+        self.check_memory(build, probe)?;
+        let read = needed.union(on.columns());
+        let (build, probe) = (self.plan(build, &read)?, self.plan(probe, &read)?);
+        let has_columns = build.columns.iter().any(|&id| read.contains(id));
+        let build = self.input(build, &read, Some(role))?;
+        let probe = self.input(probe, &read, (!has_columns).then_some(Role::Probe))?;
         let filter =
             (!on.is_empty()).then(|| self.condition(&on.to_expr(), &Row::of([&build, &probe])));
         let columns = match (is_one_sided, builds_left) {
@@ -78,54 +99,46 @@ impl Exporter<'_> {
             NullEquality::NullEqualsNothing,
             false,
         )?;
-        let keyed =
-            ExtractEquijoinPredicate::new().rewrite(LogicalPlan::Join(join), self.config)?;
+        let keyed = ExtractEquijoinPredicate::new()
+            .rewrite(LogicalPlan::Join(join), self.setting.config)?;
         Ok(Exported {
             plan: keyed.data,
             columns,
         })
     }
 
-    /// Names the columns that `on` reads of a build side so that they say how to build its table.
-    fn mark_keys(&self, build: Exported, on: &Conjuncts, is_shared: bool) -> Result<Exported> {
-        let suffix = if is_shared { SHARED_TABLE } else { "" };
-        let exprs = build
-            .plan
-            .schema()
-            .iter()
-            .zip(&build.columns)
-            .map(|(field, &id)| {
-                let column = host::Expr::from(field);
-                match on.columns().contains(id)
-                    && field.1.name().ends_with(SHARED_TABLE) != is_shared
-                {
-                    true => column.alias(self.name(id) + suffix),
-                    false => column,
-                }
-            });
-        let exprs = Vec::from_iter(exprs);
-        if exprs.iter().all(|expr| expr.try_as_col().is_some()) {
-            return Ok(build);
+    /// Under a memory limit, the larger table must not be stored on a guess that few of its rows pass.
+    fn check_memory(&self, build: Plan, probe: Plan) -> Result<()> {
+        let Some(limit) = self.setting.memory_limit else {
+            return Ok(());
+        };
+        let unfiltered = |plan| self.cx.ask(plan, RowCount) / self.cx.ask(plan, OriginalShare);
+        let (rows, width) = (
+            unfiltered(build),
+            self.cx.ask(build, RowWidth) + ENTRY_BYTES,
+        );
+        // DataFusion holds a build side twice while it joins its batches.
+        match rows <= unfiltered(probe) || 2.0 * rows * width <= limit as f64 {
+            true => Ok(()),
+            false => unsupported("a join whose build side fits the memory limit only by a guess"),
         }
-        Ok(Exported {
-            plan: projection(exprs, build.plan)?,
-            ..build
-        })
     }
 
-    /// DataFusion's next pass would flatten adjacent inner joins and join their inputs from left
-    /// to right. An alias keeps them apart, and costs nothing when the query runs.
-    fn keep_apart(&self, input: Exported, parent: JoinType) -> Result<Exported> {
-        let mut top = &input.plan;
-        while let LogicalPlan::Projection(host::Projection { input, .. })
-        | LogicalPlan::Filter(host::Filter { input, .. }) = top
-        {
-            top = input;
-        }
-        if parent != JoinType::Inner || !matches!(top, LogicalPlan::Join(_)) {
-            return Ok(input);
-        }
-        self.aliases.set(self.aliases.get() + 1);
-        input.aliased(&format!("join_{}", self.aliases.get()))
+    /// The columns that are `read`, one of which bears the input's role.
+    fn input(&self, input: Exported, read: &ColumnSet, role: Option<Role>) -> Result<Exported> {
+        let mark = role.map(|role| Mark {
+            role,
+            join: self.number(),
+        });
+        let bearer = input.columns.iter().copied().find(|&id| read.contains(id));
+        // A scheduler optimizes the plan again, and would flatten adjacent joins. A projection that
+        // renames keeps them apart.
+        let is_fenced = self.setting.is_on_cluster && matches!(input.plan, LogicalPlan::Join(_));
+        let fence = is_fenced.then(|| format!("#input{}", self.number()));
+        let suffix = mark.map(|mark| mark.to_string()).or(fence);
+        self.reshaped(input, read, |id| {
+            let suffix = suffix.as_ref().filter(|_| Some(id) == bearer)?;
+            Some(self.name(id) + suffix)
+        })
     }
 }

@@ -1,20 +1,27 @@
 //! Aggregates.
 
+use datafusion::arrow::datatypes::DataType as Arrow;
 use datafusion::functions_aggregate::count::Count;
 use datafusion::functions_aggregate::min_max::{Max, Min};
-use datafusion::logical_expr::{self as host, Expr as HostExpr};
+use datafusion::functions_aggregate::sum::Sum;
+use datafusion::logical_expr::{self as host, Expr as HostExpr, ExprSchemable};
 use rules::algebra::Aggregate;
 use rules::scalar::{AggregateCall, AggregateFunction, CustomAggregate, DataType, Expr};
 
 use super::expr::volatility;
 use super::{Imported, Importer, Row};
 use crate::error::{Result, unsupported};
+use crate::failure::may_fail;
 
 impl Importer<'_> {
     pub(super) fn aggregate(&mut self, aggregate: &host::Aggregate) -> Result<Imported> {
         let input = self.plan(&aggregate.input)?;
         let row = Row::new(aggregate.input.schema(), &input.columns);
-        let keys = self.items(&aggregate.group_expr, row, &aggregate.schema)?;
+        let keys = self.items(
+            &aggregate.group_expr,
+            (&aggregate.input, row),
+            &aggregate.schema,
+        )?;
         let mut columns: Vec<_> = keys.iter().map(|(id, _)| *id).collect();
         let key_set = columns.iter().copied().collect();
 
@@ -52,7 +59,8 @@ impl Importer<'_> {
             return Ok(known);
         }
         let (handle, args) = self.template(expr, row)?;
-        let function = CustomAggregate::opaque(call.func.name(), handle, volatility(expr));
+        let volatility = volatility(expr, may_fail(expr, row.schema));
+        let function = CustomAggregate::opaque(call.func.name(), handle, volatility);
         Ok(AggregateCall::new(
             AggregateFunction::Custom(function),
             args,
@@ -60,8 +68,8 @@ impl Importer<'_> {
         ))
     }
 
-    /// Only `count`, `min` and `max` mean what ours do: DataFusion's `sum` wraps around, and it and
-    /// `avg` have other types.
+    /// `count`, `min` and `max` mean what ours do. DataFusion's `sum` wraps around, but can be taken
+    /// in parts all the same. Its `avg` rounds in its own way.
     fn known_call(
         &mut self,
         call: &host::expr::AggregateFunction,
@@ -76,8 +84,15 @@ impl Importer<'_> {
         ) else {
             return Ok(None);
         };
+        let adds_up = body.is::<Sum>()
+            && !params.distinct
+            && matches!(
+                arg.get_type(row.schema)?,
+                Arrow::Int64 | Arrow::Float64 | Arrow::Decimal128(..)
+            );
         let arg = self.expr(arg, row)?;
         let function = match arg.data_type() {
+            _ if adds_up => AggregateFunction::Sum,
             DataType::Opaque(_) | DataType::Double => return Ok(None),
             _ if body.is::<Count>() => AggregateFunction::Count,
             same if same == result && body.is::<Min>() => AggregateFunction::Min,

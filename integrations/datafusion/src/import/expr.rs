@@ -14,16 +14,27 @@ use rules::scalar::{Conjuncts, DataType, Expr, ExprKind, Function, IsTest, Value
 
 use super::Importer;
 use crate::error::Result;
+use crate::failure::may_fail;
 use crate::host::Template;
 use crate::types::{COMPARISONS, import_value};
 
 /// Parts that are nested deeper stay opaque, so that rules have room to combine expressions.
 const MAX_DEPTH: usize = 32;
 
+/// Whether an opaque function can fail, and what follows from that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Failing {
+    Never,
+    /// It must see no other rows. The rules promise just that of a volatile function.
+    Pinned,
+    /// No place that it can be moved to has other rows.
+    Anywhere,
+}
+
 /// The columns that an expression may read.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
-    schema: &'a DFSchema,
+    pub(super) schema: &'a DFSchema,
     columns: &'a [ColumnId],
     depth: usize,
 }
@@ -58,13 +69,23 @@ impl Importer<'_> {
     pub(super) fn condition(&mut self, expr: &HostExpr, row: Row<'_>) -> Result<Expr> {
         match self.expr(expr, row)? {
             condition if condition.data_type() == DataType::Boolean => Ok(condition),
-            _ => self.opaque_function(&host::cast(expr.clone(), Arrow::Boolean), row),
+            other => {
+                let failing = if other.may_fail() {
+                    Failing::Pinned
+                } else {
+                    Failing::Never
+                };
+                self.opaque_function(&host::cast(expr.clone(), Arrow::Boolean), row, failing)
+            }
         }
     }
 
     pub(super) fn expr(&mut self, expr: &HostExpr, row: Row<'_>) -> Result<Expr> {
         let translated = match expr {
             HostExpr::Column(column) => return self.column(column, row),
+            _ if row.depth == 0 && may_fail(expr, row.schema) => {
+                return self.opaque_function(expr, row, Failing::Pinned);
+            }
             _ if row.depth == MAX_DEPTH => None,
             _ => self.translate(
                 expr,
@@ -74,7 +95,7 @@ impl Importer<'_> {
                 },
             )?,
         };
-        translated.map_or_else(|| self.opaque_function(expr, row), Ok)
+        translated.map_or_else(|| self.opaque_function(expr, row, Failing::Never), Ok)
     }
 
     fn column(&self, column: &Column, row: Row<'_>) -> Result<Expr> {
@@ -180,7 +201,17 @@ impl Importer<'_> {
         Ok((agrees && types.iter().all(|other| *other == types[0])).then_some(exprs))
     }
 
-    fn opaque_function(&mut self, expr: &HostExpr, row: Row<'_>) -> Result<Expr> {
+    pub(super) fn opaque_function(
+        &mut self,
+        expr: &HostExpr,
+        row: Row<'_>,
+        failing: Failing,
+    ) -> Result<Expr> {
+        if let HostExpr::Alias(alias) = expr
+            && alias.metadata.is_none()
+        {
+            return self.opaque_function(&alias.expr, row, failing);
+        }
         let name = match expr {
             HostExpr::ScalarFunction(call) => call.name().to_owned(),
             HostExpr::BinaryExpr(binary) => binary.op.to_string(),
@@ -190,7 +221,11 @@ impl Importer<'_> {
         let is_strict = !expr.exists(|part| Ok(!passes_null_on(part)))?;
         // The prefix keeps rules from taking it for our function of the same name.
         let name = format!("datafusion.{name}");
-        let function = Function::opaque(&name, handle, volatility(expr)).with_strictness(is_strict);
+        let volatility = volatility(expr, failing == Failing::Pinned);
+        let mut function = Function::opaque(&name, handle, volatility).with_strictness(is_strict);
+        if failing == Failing::Never {
+            function = function.never_failing();
+        }
         let data_type = self.host.import_type(&row.field(expr)?);
         Ok(Expr::new(ExprKind::Call(function), args, data_type))
     }
@@ -233,8 +268,8 @@ fn passes_null_on(node: &HostExpr) -> bool {
 }
 
 /// Never immutable, as that would invite rules to evaluate it.
-pub(super) fn volatility(expr: &HostExpr) -> Volatility {
-    if is_volatile(expr) {
+pub(super) fn volatility(expr: &HostExpr, is_pinned: bool) -> Volatility {
+    if is_pinned || is_volatile(expr) {
         Volatility::Volatile
     } else {
         Volatility::Stable
@@ -242,7 +277,7 @@ pub(super) fn volatility(expr: &HostExpr) -> Volatility {
 }
 
 /// Unlike DataFusion's own test, this covers every kind of function, and subqueries.
-pub(super) fn is_volatile(expr: &HostExpr) -> bool {
+pub(crate) fn is_volatile(expr: &HostExpr) -> bool {
     let found = expr.exists(|part| {
         let volatility = match part {
             HostExpr::ScalarFunction(call) => call.func.signature().volatility,

@@ -11,9 +11,11 @@ use rules::catalog::{Table, TableBuilder};
 
 use super::{Imported, Importer};
 use crate::error::Result;
+use crate::failure::may_fail;
 use crate::host::Host;
 use crate::scope::exact_filters;
 use crate::statistics::source_address;
+use crate::version::is_limited;
 
 /// A table with the columns of `schema`.
 pub(crate) fn describe_table(name: &str, schema: &Schema, host: &mut Host) -> TableBuilder {
@@ -31,12 +33,15 @@ pub(crate) fn describe_table(name: &str, schema: &Schema, host: &mut Host) -> Ta
 
 impl Importer<'_> {
     /// The conditions that DataFusion has handed to the provider stay with the table. A filter
-    /// repeats them for the estimates and the rules, unless they call a function, which perhaps
-    /// only the provider can evaluate.
+    /// repeats them for the estimates and the rules, unless they may fail, or call a function,
+    /// which perhaps only the provider can evaluate.
     pub(super) fn scan(&mut self, scan: &TableScan) -> Result<Imported> {
         let mut repeated = exact_filters(scan)?;
-        repeated.retain(|filter| !calls_function(filter));
         let all = scan.source.schema();
+        if !repeated.is_empty() {
+            let schema = DFSchema::try_from(all.clone())?;
+            repeated.retain(|filter| !calls_function(filter) && !may_fail(filter, &schema));
+        }
         let projected = scan
             .projection
             .clone()
@@ -71,7 +76,7 @@ impl Importer<'_> {
 
     fn table(&mut self, scan: &TableScan) -> Result<Table> {
         let address = source_address(scan);
-        let is_whole = scan.filters.is_empty() && scan.fetch.is_none();
+        let is_whole = scan.filters.is_empty() && !is_limited(scan);
         if let Some(table) = self.tables.get(&address).filter(|_| is_whole) {
             return Ok(table.clone());
         }
@@ -80,6 +85,7 @@ impl Importer<'_> {
         for constraint in scan
             .source
             .constraints()
+            .filter(|_| self.trusts_keys)
             .into_iter()
             .flat_map(|all| all.iter())
         {
@@ -87,7 +93,7 @@ impl Importer<'_> {
             let (Constraint::PrimaryKey(key) | Constraint::Unique(key)) = constraint;
             table = table.unique(key.clone());
         }
-        let statistics = self.statistics.of(scan)?;
+        let statistics = self.statistics.of(scan).clone();
         let table = table.statistics(statistics).source(scan.clone()).build()?;
         if is_whole {
             self.tables.insert(address, table.clone());

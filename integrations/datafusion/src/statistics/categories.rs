@@ -11,6 +11,8 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use rustc_hash::FxHashSet;
 
+use crate::scope::Nodes;
+
 const FEW_VALUES: usize = 20;
 /// Codes of one letter, such as `N` and `Y`, use few of the letters between their bounds.
 const FLAG_VALUES: usize = 3;
@@ -20,21 +22,21 @@ const FLAG_VALUES: usize = 3;
 pub(super) struct Categories<'a>(FxHashSet<&'a str>);
 
 impl<'a> Categories<'a> {
-    pub(super) fn of(plan: &'a LogicalPlan) -> Result<Self> {
+    pub(super) fn of(nodes: &Nodes<'a>) -> Result<Self> {
         let mut compared = FxHashSet::default();
-        plan.apply(|node| {
+        for node in nodes.iter() {
             let condition = match node {
                 LogicalPlan::Filter(filter) => Some(&filter.predicate),
                 LogicalPlan::Join(join) => join.filter.as_ref(),
                 _ => None,
             };
-            condition.map_or(Ok(TreeNodeRecursion::Continue), |condition| {
+            if let Some(condition) = condition {
                 condition.apply(|part| {
                     compared.extend(compared_column(part));
                     Ok(TreeNodeRecursion::Continue)
-                })
-            })
-        })?;
+                })?;
+            }
+        }
         Ok(Self(compared))
     }
 

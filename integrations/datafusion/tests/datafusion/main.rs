@@ -22,6 +22,11 @@ mod opaque;
 mod pair;
 mod plans;
 mod providers;
+mod safety;
 mod semantics;
+mod sharing;
 mod statistics;
 mod tpch_queries;
+mod version {
+    include!(concat!(env!("CARGO_MANIFEST_DIR"), "/version.rs"));
+}

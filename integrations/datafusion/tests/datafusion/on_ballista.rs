@@ -30,7 +30,7 @@ fn tpch_and_a_long_chain_of_joins() {
         register_folder(&cluster.context, tpch_folder())
             .await
             .unwrap();
-        for sql in [chain(14)].into_iter().chain(tpch::queries()) {
+        for sql in [15, 20].map(chain).into_iter().chain(tpch::queries()) {
             let frame = cluster.context.sql(&sql).await.unwrap();
             let plan = frame.into_optimized_plan().unwrap();
             assert!(plan.to_string().contains("__ruleplan"), "{sql}");
@@ -41,5 +41,9 @@ fn tpch_and_a_long_chain_of_joins() {
             assert!(same_rows(&found.rows, &expected.rows, true), "{sql}");
             assert_eq!(fall_backs.take(), [""; 0], "{sql}");
         }
+        // DataFusion's own plan for this has no projections between its joins, and is half as deep.
+        let wide = chain(30).replace("count(*)", "*").replace("n_nationkey + 1", "n_regionkey");
+        let found = answer(&cluster.context, &wide).await.unwrap();
+        assert_eq!(found.columns.len(), 30 * 4);
     });
 }

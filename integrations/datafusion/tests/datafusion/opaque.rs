@@ -108,10 +108,10 @@ async fn an_extension_keeps_the_schema_of_its_input() {
     })
     .unwrap();
     assert_eq!(schemas, [input.schema().columns()]);
-    // The scans on both sides of it have Ruleplan's names.
+    // The scans on both sides of it are Ruleplan's.
     let text = plan.display_indent().to_string();
     assert!(
-        text.contains("maker.name AS name#") && text.contains("sale.day AS day#"),
+        text.matches("SubqueryAlias: __ruleplan").count() == 2,
         "{text}"
     );
 }

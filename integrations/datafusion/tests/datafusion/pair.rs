@@ -36,7 +36,7 @@ impl Pair {
     pub fn over(plain: SessionContext, ruleplan: Ruleplan) -> Self {
         let fall_backs = FallBacks::default();
         Self {
-            ours: with_ruleplan(&plain, fall_backs.watch(ruleplan)),
+            ours: with_ruleplan(&plain, fall_backs.watch(ruleplan.keeping_joins_below(0))),
             plain,
             fall_backs,
         }

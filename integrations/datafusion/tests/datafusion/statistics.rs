@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use datafusion::prelude::CsvReadOptions;
 use planner_runtime::{Cx, Pass, Plan, Program};
-use ruleplan_datafusion::{Ruleplan, planner, save_statistics};
+use ruleplan_datafusion::{Ruleplan, collect_statistics, planner, save_statistics};
 use rules::algebra::Scan;
 use rules::catalog::{StatisticsFile, TableStatistics};
 use serde_json::{Value, json};
@@ -138,11 +138,72 @@ async fn collected_statistics_are_saved() {
         "count": {"distinct": 4, "nulls": 1, "min": 0, "max": 3},
         "day": {"distinct": 4, "nulls": 2, "min": "2023-12-31", "max": "2024-03-01"},
     }});
-    assert_eq!(saved["tables"]["sale"], sale);
+    let found = &saved["tables"]["sale"];
+    assert!(found["rows"] == sale["rows"] && !found["sample"].is_null());
+    for (name, figures) in sale["columns"].as_object().unwrap() {
+        for (figure, value) in figures.as_object().unwrap() {
+            assert_eq!(found["columns"][name][figure], *value, "{name} {figure}");
+        }
+    }
     assert_eq!(
         saved["tables"]["Odd"],
         json!({"rows": 4, "columns": {"A.b": {"nulls": 0}}})
     );
+}
+
+#[tokio::test]
+async fn collected_samples_are_decoded_once() {
+    let (seen, mut pair) = (Seen::default(), Pair::shop(Ruleplan::default()).await);
+    let collected = collect_statistics(&pair.plain).await.unwrap();
+    pair = Pair::over(pair.plain, seen.of("sale").with_statistics(collected));
+    let mut addresses = Vec::new();
+    for _ in 0..2 {
+        pair.planned("SELECT id FROM item JOIN sale ON item = id")
+            .await;
+        let sample = seen.get().sample.unwrap();
+        assert_eq!(sample.len(), 9);
+        let (first, _) = sample.column(0).unwrap().next().unwrap();
+        addresses.push((std::ptr::from_ref(first).addr(), sample.clone()));
+    }
+    assert_eq!(addresses[0].0, addresses[1].0);
+}
+
+/// A table `many` of a hundred files with ten rows each.
+async fn with_many_files(seen: &Seen, folder: &std::path::Path) -> Pair {
+    let (pair, path) = (Pair::shop(seen.of("many")).await, folder.display());
+    pair.execute(&format!(
+        "COPY (SELECT value AS n, CAST(value % 100 AS VARCHAR) AS part FROM generate_series(1, 1000))
+            TO '{path}/' STORED AS PARQUET PARTITIONED BY (part);
+         CREATE EXTERNAL TABLE many STORED AS PARQUET PARTITIONED BY (part) LOCATION '{path}/'"
+    ))
+    .await;
+    pair
+}
+
+#[tokio::test]
+async fn many_files_are_listed_by_the_query_planner_and_remembered() {
+    let (seen, folder) = (Seen::default(), tempfile::tempdir().unwrap());
+    let pair = with_many_files(&seen, folder.path()).await;
+    let sql = "SELECT id FROM many JOIN item ON n = id";
+    assert!(!pair.plan(sql).await.contains("__ruleplan"));
+    pair.planned(sql).await;
+    assert_eq!(seen.get().rows, Some(1000.0));
+
+    let insert = pair.ours.sql("INSERT INTO many VALUES (10, 'new')").await;
+    insert.unwrap().collect().await.unwrap();
+    pair.planned(sql).await;
+    assert_eq!(seen.get().rows, Some(1001.0));
+}
+
+#[tokio::test]
+async fn no_file_is_listed_for_a_scan_with_a_limit() {
+    let (seen, folder) = (Seen::default(), tempfile::tempdir().unwrap());
+    let pair = with_many_files(&seen, folder.path()).await;
+    let plan = pair
+        .plan("SELECT id FROM many LEFT JOIN item ON n = id LIMIT 5")
+        .await;
+    assert!(plan.contains("__ruleplan"), "{plan}");
+    assert_eq!(seen.get().rows, Some(5.0));
 }
 
 #[tokio::test]

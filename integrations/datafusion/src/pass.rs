@@ -1,0 +1,125 @@
+//! From a query as DataFusion has optimized it to Ruleplan's plan, or to the reason for none.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use datafusion::config::ConfigOptions;
+use datafusion::error::Result as HostResult;
+use datafusion::execution::memory_pool::MemoryLimit;
+use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::optimizer::OptimizerConfig;
+
+use crate::error::{Error, Result};
+use crate::export::Setting;
+use crate::hiding::has_node;
+use crate::parts::Parts;
+use crate::scope::{Roots, Scope, has_part, is_join, is_planned, is_premature};
+use crate::statistics::StatisticsReader;
+use crate::{Report, Ruleplan, kept, nesting, repeats};
+
+pub(crate) struct Pass {
+    ruleplan: Ruleplan,
+    pub(crate) statistics: StatisticsReader,
+    memory_limit: Option<usize>,
+    /// A scheduler in this process has a copy of the client's state without Ballista's options, so
+    /// it learns from the client that it is one.
+    is_on_cluster: AtomicBool,
+}
+
+impl Pass {
+    pub(crate) fn new(ruleplan: Ruleplan, runtime: Arc<RuntimeEnv>) -> Self {
+        let memory_limit = match runtime.memory_pool.memory_limit() {
+            MemoryLimit::Finite(bytes) => Some(bytes),
+            _ => None,
+        };
+        Self {
+            statistics: StatisticsReader::new(runtime, ruleplan.statistics.clone()),
+            ruleplan,
+            memory_limit,
+            is_on_cluster: AtomicBool::new(false),
+        }
+    }
+
+    /// Whether the plan is worth a closer look. One with parameters is optimized again with their values.
+    pub(crate) fn wants(&self, plan: &LogicalPlan, options: &ConfigOptions) -> HostResult<bool> {
+        let mut extensions = options.extensions.iter();
+        if extensions.any(|(prefix, _)| prefix == "ballista") {
+            self.is_on_cluster.store(true, Ordering::Relaxed);
+        }
+        let is_barred = |node: &LogicalPlan| {
+            is_planned(node)
+                || (is_join(node) && !options.optimizer.join_reordering)
+                || has_part(node, |part| matches!(part, Expr::Placeholder(_)))
+        };
+        Ok(!has_node(plan, is_barred)? && Roots::of(plan)?.nodes().scans().next().is_some())
+    }
+
+    pub(crate) fn run(
+        &self,
+        plan: &LogicalPlan,
+        config: &dyn OptimizerConfig,
+    ) -> Option<LogicalPlan> {
+        let attempt = guarded(|| self.attempt(plan, config));
+        let (planned, reports) =
+            attempt.unwrap_or_else(|error| (None, vec![Report::FellBack(error)]));
+        for report in &reports {
+            report.log();
+            (self.ruleplan.observer)(report);
+        }
+        planned
+    }
+
+    fn attempt(
+        &self,
+        plan: &LogicalPlan,
+        config: &dyn OptimizerConfig,
+    ) -> Result<(Option<LogicalPlan>, Vec<Report>)> {
+        let roots = Roots::of(plan)?;
+        let nodes = roots.nodes();
+        let statistics = match is_premature(plan)? {
+            true => None,
+            false => self.statistics.read(&nodes, &config.options())?,
+        };
+        let Some(statistics) = statistics else {
+            return Ok((None, Vec::new()));
+        };
+        let setting = Setting {
+            config,
+            memory_limit: self.memory_limit.filter(|_| !statistics.are_measured()),
+            is_on_cluster: self.is_on_cluster.load(Ordering::Relaxed),
+        };
+        let kept = kept::find(&nodes, &statistics, self.ruleplan.trivial_rows)?;
+        // Stored rows cannot spill, and cannot be sent to other machines.
+        let can_store = self.memory_limit.is_none() && !setting.is_on_cluster;
+        let repeats = match can_store && !kept.is_trivial {
+            true => repeats::find(&roots, &nodes, &kept),
+            false => Default::default(),
+        };
+        let scope = Scope { kept, repeats };
+        let parts = Parts::new(&self.ruleplan, &scope, &statistics, &setting);
+        let planned = parts.query(plan)?;
+        if setting.is_on_cluster {
+            nesting::check(&planned, plan)?;
+        }
+        let reports = parts.into_reports();
+        let is_planned = |report: &Report| matches!(report, Report::Planned(_));
+        Ok((reports.iter().any(is_planned).then_some(planned), reports))
+    }
+}
+
+/// Turns a panic into an error. Nothing that it could leave half changed outlives the attempt.
+pub(crate) fn guarded<T>(attempt: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| Err(panic_error(&*panic)))
+}
+
+pub(crate) fn panic_error(payload: &(dyn Any + Send)) -> Error {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    Error::Panic(
+        text.or_else(|| payload.downcast_ref().copied())
+            .unwrap_or_default()
+            .to_owned(),
+    )
+}
