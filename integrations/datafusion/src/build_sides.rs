@@ -67,7 +67,7 @@ impl Mark {
     }
 
     /// The mark of a join that Ruleplan has made, and whether it is on the left input.
-    fn of(join: &Plan) -> Option<(Self, bool)> {
+    pub(crate) fn of(join: &Plan) -> Option<(Self, bool)> {
         let marks =
             join.children()
                 .into_iter()

@@ -9,6 +9,7 @@ mod join;
 mod scan;
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType as Arrow, Field};
@@ -30,6 +31,7 @@ use rustc_hash::FxHashSet;
 
 use crate::error::{Result, unsupported};
 use crate::host::Host;
+use crate::light::{LIGHT, is_light};
 use crate::scope::PLANNED;
 use expr::Row;
 
@@ -39,6 +41,8 @@ pub(crate) struct Setting<'a> {
     /// The bytes that a query may hold, if there is a limit and the sizes of filtered tables are guesses.
     pub(crate) memory_limit: Option<usize>,
     pub(crate) is_on_cluster: bool,
+    /// Whether the plan may be run as a [light](crate::light) one, if it turns out so.
+    pub(crate) may_be_light: bool,
 }
 
 /// The plan that outputs `columns` under the names and types of `schema`. `repeat` gives the plan
@@ -55,6 +59,7 @@ pub(crate) fn export(
         host: cx.context_or_default(),
         setting,
         repeat,
+        is_light: setting.may_be_light && is_light(cx, plan),
         tables: RefCell::default(),
         numbers: Cell::new(0),
     };
@@ -64,7 +69,8 @@ pub(crate) fn export(
         let factored = CommonSubexprEliminate::new().rewrite(exported.plan, setting.config)?;
         exported.plan = factored.data;
     }
-    exporter.restore(exported.aliased(PLANNED)?, columns, schema)
+    let alias = if exporter.is_light { LIGHT } else { PLANNED };
+    exporter.restore(exported.aliased(alias)?, columns, schema)
 }
 
 /// A DataFusion plan, with the id of each of its columns.
@@ -95,6 +101,7 @@ struct Exporter<'a> {
     host: &'a Host,
     setting: &'a Setting<'a>,
     repeat: &'a dyn Fn(u64) -> HostResult<LogicalPlan>,
+    is_light: bool,
     /// The names of the tables that have been scanned.
     tables: RefCell<FxHashSet<String>>,
     numbers: Cell<usize>,
@@ -152,7 +159,7 @@ impl Exporter<'_> {
             let fields = columns.iter().map(field).collect::<Result<_>>()?;
             let schema = Arc::new(DFSchema::from_unqualified_fields(
                 fields,
-                Default::default(),
+                HashMap::<String, String>::new(),
             )?);
             let plan = LogicalPlan::EmptyRelation(host::EmptyRelation {
                 produce_one_row: false,

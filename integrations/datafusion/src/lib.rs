@@ -2,6 +2,7 @@
 
 mod build_sides;
 mod cost;
+mod direct_tables;
 mod error;
 mod export;
 mod failure;
@@ -9,6 +10,7 @@ mod hiding;
 mod host;
 mod import;
 mod kept;
+mod light;
 mod nesting;
 mod parts;
 mod pass;

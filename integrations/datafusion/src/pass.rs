@@ -57,6 +57,12 @@ impl Pass {
         Ok(!has_node(plan, is_barred)? && Roots::of(plan)?.nodes().scans().next().is_some())
     }
 
+    /// Whether plans may spend memory to save time, in nodes of Ruleplan's own. Those cannot spill,
+    /// and cannot be sent to other machines.
+    pub(crate) fn may_use_memory(&self) -> bool {
+        self.memory_limit.is_none() && !self.is_on_cluster.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn run(
         &self,
         plan: &LogicalPlan,
@@ -86,19 +92,21 @@ impl Pass {
         let Some(statistics) = statistics else {
             return Ok((None, Vec::new()));
         };
-        let setting = Setting {
-            config,
-            memory_limit: self.memory_limit.filter(|_| !statistics.are_measured()),
-            is_on_cluster: self.is_on_cluster.load(Ordering::Relaxed),
-        };
+        let is_on_cluster = self.is_on_cluster.load(Ordering::Relaxed);
         let kept = kept::find(&nodes, &statistics, self.ruleplan.trivial_rows)?;
-        // Stored rows cannot spill, and cannot be sent to other machines.
-        let can_store = self.memory_limit.is_none() && !setting.is_on_cluster;
+        let can_store = self.may_use_memory();
         let repeats = match can_store && !kept.is_trivial {
             true => repeats::find(&roots, &nodes, &kept),
             false => Default::default(),
         };
         let scope = Scope { kept, repeats };
+        let is_measured = statistics.are_measured();
+        let setting = Setting {
+            config,
+            memory_limit: self.memory_limit.filter(|_| !is_measured),
+            is_on_cluster,
+            may_be_light: can_store && is_measured && scope.is_one_part(&roots, &nodes),
+        };
         let parts = Parts::new(&self.ruleplan, &scope, &statistics, &setting);
         let planned = parts.query(plan)?;
         if setting.is_on_cluster {

@@ -12,6 +12,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 
+use crate::light::{self, LIGHT};
 use crate::pass::Pass;
 use crate::rule::NAME;
 use crate::spool;
@@ -36,6 +37,17 @@ impl QueryPlanner for RuleplanQueryPlanner {
         }
         let spooled = spool::read_shared(plan)?;
         let plan = spooled.as_ref().unwrap_or(plan);
+        let is_light = |node: &LogicalPlan| matches!(node, LogicalPlan::SubqueryAlias(alias) if alias.alias.table() == LIGHT);
+        let state = session.as_any().downcast_ref::<SessionState>();
+        let adapted = match state {
+            Some(state) if is_whole(plan, is_light) => {
+                let mut state = state.clone();
+                light::configure(state.config_mut().options_mut());
+                Some(state)
+            }
+            _ => None,
+        };
+        let session = adapted.as_ref().map_or(session, |state| state);
         match &self.inner {
             Some(inner) => inner.create_physical_plan(plan, session).await,
             None => {
@@ -61,6 +73,15 @@ impl RuleplanQueryPlanner {
             && self.pass.statistics.list_files(plan, session).await?;
         Ok(is_due.then(|| self.pass.run(plan, state)).flatten())
     }
+}
+
+/// Whether all that the plan reads is below a node that passes `test`.
+fn is_whole(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
+    let mut node = plan;
+    while let ([input], false) = (&node.inputs()[..], test(node)) {
+        node = *input;
+    }
+    test(node)
 }
 
 impl fmt::Debug for RuleplanQueryPlanner {

@@ -12,6 +12,7 @@ use datafusion::logical_expr::{
 
 use crate::hiding::has_node;
 use crate::kept::Kept;
+use crate::light::LIGHT;
 use crate::repeats::Repeats;
 
 /// The alias over a plan that Ruleplan has made. It survives the way to a Ballista
@@ -45,6 +46,16 @@ impl Scope<'_> {
         }
     }
 
+    /// Whether the query has joins, and will be planned in one part that has them all.
+    pub(crate) fn is_one_part(&self, roots: &Roots, nodes: &Nodes) -> bool {
+        let is_inside = |node: &LogicalPlan| {
+            self.kept.size(node).is_some()
+                && self.repeat(node).is_none()
+                && (node.inputs().len() < 2 || self.treatment(node) == Treatment::Converted)
+        };
+        roots.subqueries.is_empty() && nodes.iter().any(is_join) && nodes.iter().all(is_inside)
+    }
+
     /// The class of the subplans that are equal to this one, if there are others.
     pub(crate) fn repeat(&self, node: &LogicalPlan) -> Option<u64> {
         self.repeats.class_of(node)
@@ -60,7 +71,7 @@ pub(crate) fn is_join(node: &LogicalPlan) -> bool {
 }
 
 pub(crate) fn is_planned(node: &LogicalPlan) -> bool {
-    matches!(node, LogicalPlan::SubqueryAlias(alias) if alias.alias.table() == PLANNED)
+    matches!(node, LogicalPlan::SubqueryAlias(alias) if [PLANNED, LIGHT].contains(&alias.alias.table()))
 }
 
 pub(crate) fn is_sealed(node: &LogicalPlan) -> bool {

@@ -13,6 +13,7 @@ use rules::rewrite::{aggregate, alternative, inference};
 use rules::{lookup, ordered, physical};
 
 use crate::build_sides::KeepBuildSides;
+use crate::direct_tables::UseDirectTables;
 use crate::hiding::Hide;
 use crate::pass::Pass;
 use crate::query_planner::RuleplanQueryPlanner;
@@ -38,6 +39,7 @@ pub fn planner() -> PlannerBuilder {
         .disable("settle_shares")
         .provider(host::providers)
         .provider(cost::hash_join())
+        .provider(cost::aggregates)
         .program(|standard| {
             standard.searching(&rewrite::HOST_OPERATOR).beside(
                 &rules::rewrite::join::SEMI_TO_INNER_JOIN,
@@ -49,7 +51,7 @@ pub fn planner() -> PlannerBuilder {
         .fold(planner, |planner, rule| planner.disable(rule.name()))
 }
 
-static NOT_FOR_DATAFUSION: [&Rule; 13] = [
+static NOT_FOR_DATAFUSION: [&Rule; 14] = [
     // DataFusion has no index to search.
     &lookup::LOOKUP_JOIN,
     &physical::SEEK_SCAN,
@@ -64,6 +66,8 @@ static NOT_FOR_DATAFUSION: [&Rule; 13] = [
     &alternative::EXTREME_TO_LIMIT,
     // It needs no rewrite to build a semi join on its left input.
     &alternative::SWAP_SEMI_JOIN,
+    // Where the groups are overrated, it has the join store every row in place of a few groups.
+    &alternative::PUSH_SEMI_JOIN_THROUGH_AGGREGATE,
     // Its `any_value` keeps an accumulator for each group, which is slower than one more key.
     &aggregate::REDUCE_GROUP_KEYS,
     // It hashes on `IS NOT DISTINCT FROM` only in a join without any `=`, which this could add.
@@ -176,6 +180,7 @@ impl SessionStateBuilderExt for SessionStateBuilder {
         };
         let earlier = Optimizer::with_rules(earlier);
         self.with_query_planner(Arc::new(planner))
+            .with_physical_optimizer_rule(Arc::new(UseDirectTables(pass.clone())))
             .with_optimizer_rule(Arc::new(RuleplanRule { pass, earlier }))
     }
 }

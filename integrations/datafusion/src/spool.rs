@@ -4,7 +4,7 @@
 //! DataFusion's own nodes, and gives the same rows wherever they are not replaced.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
@@ -19,7 +19,6 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableType};
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
-use datafusion::physical_plan::execution_plan::reset_plan_states;
 use datafusion::physical_plan::statistics::{StatisticsArgs, StatisticsContext};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
@@ -121,30 +120,20 @@ impl TableProvider for SharedTable {
 /// The batches of each partition.
 type Rows = Shared<BoxFuture<'static, Result<Arc<[Vec<RecordBatch>]>, Arc<DataFusionError>>>>;
 
-struct Run {
-    /// A plan that is executed again comes with another context.
-    context: Weak<TaskContext>,
-    rows: Rows,
-}
-
+/// Its input runs once for the plan, however often that is executed.
 #[derive(Clone)]
 struct Spool {
     input: Arc<dyn ExecutionPlan>,
-    run: Arc<Mutex<Option<Run>>>,
+    run: Arc<OnceLock<Rows>>,
 }
 
 impl Spool {
-    fn rows(&self, context: Arc<TaskContext>) -> Result<Rows> {
-        let mut run = self.run.lock().unwrap_or_else(PoisonError::into_inner);
-        let own = Arc::downgrade(&context);
-        let input = match &*run {
-            Some(run) if run.context.ptr_eq(&own) => return Ok(run.rows.clone()),
-            Some(_) => reset_plan_states(self.input.clone())?,
-            None => self.input.clone(),
+    fn rows(&self, context: Arc<TaskContext>) -> Rows {
+        let start = || {
+            let rows = collect_partitioned(self.input.clone(), context).map_ok(Arc::from);
+            rows.map_err(Arc::new).boxed().shared()
         };
-        let rows = collect_partitioned(input, context).map_ok(Arc::from);
-        let rows = rows.map_err(Arc::new).boxed().shared();
-        Ok(run.insert(Run { context: own, rows }).rows.clone())
+        self.run.get_or_init(start).clone()
     }
 }
 
@@ -154,7 +143,7 @@ impl DataSource for Spool {
         partition: usize,
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        let batches = self.rows(context)?.map_ok(move |all| {
+        let batches = self.rows(context).map_ok(move |all| {
             let own = all.get(partition).cloned().unwrap_or_default();
             stream::iter(own.into_iter().map(Ok))
         });

@@ -137,7 +137,10 @@ impl Exporter<'_> {
             }
             (ExprKind::And, inputs) => balanced(Operator::And, conditions(inputs, 1)?),
             (ExprKind::Or, inputs) => balanced(Operator::Or, conditions(inputs, 1)?),
-            (ExprKind::Not, [arg]) => !self.condition(arg, row)?,
+            (ExprKind::Not, [arg]) => match self.condition(arg, row)? {
+                HostExpr::InList(list) => list.expr.in_list(list.list, !list.negated),
+                other => !other,
+            },
             (ExprKind::Is(test), [arg]) => match test {
                 IsTest::Null => self.expr_as(arg, None, row)?.is_null(),
                 IsTest::NotNull => self.expr_as(arg, None, row)?.is_not_null(),
@@ -148,7 +151,15 @@ impl Exporter<'_> {
             },
             (ExprKind::InList, [_, ..]) => {
                 let mut list = operands()?;
-                list.remove(0).in_list(list, false)
+                let value = list.remove(0);
+                // As DataFusion's own simplifier knows, a few comparisons are quicker than a set.
+                match value.try_as_col().is_some() && (1..=3).contains(&list.len()) {
+                    true => {
+                        let tests = list.into_iter().map(|item| value.clone().eq(item));
+                        balanced(Operator::Or, tests.collect())
+                    }
+                    false => value.in_list(list, false),
+                }
             }
             (ExprKind::Like { ignore_case: false }, [_, _]) => {
                 let mut both = operands()?;

@@ -64,7 +64,14 @@ impl Exporter<'_> {
             JoinType::LeftSemi | JoinType::LeftAnti | JoinType::LeftMark
         );
         let (left_rows, right_rows) = (self.cx.ask(left, RowCount), self.cx.ask(right, RowCount));
-        let builds_left = is_one_sided && cost::builds_left(left_rows, right_rows);
+        let builds_left = match is_one_sided {
+            true => cost::builds_left(left_rows, right_rows),
+            false => {
+                join_type == JoinType::Inner
+                    && !self.is_light
+                    && cost::can_skip_rows(self.cx, left, right)
+            }
+        };
         let (build, probe, join_type, rows) = match builds_left {
             true => (left, right, join_type, (left_rows, right_rows)),
             false => (right, left, join_type.swap(), (right_rows, left_rows)),
@@ -126,7 +133,7 @@ impl Exporter<'_> {
 
     /// The columns that are `read`, one of which bears the input's role.
     fn input(&self, input: Exported, read: &ColumnSet, role: Option<Role>) -> Result<Exported> {
-        let mark = role.map(|role| Mark {
+        let mark = role.filter(|_| !self.is_light).map(|role| Mark {
             role,
             join: self.number(),
         });

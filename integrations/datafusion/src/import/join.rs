@@ -1,5 +1,7 @@
 //! Joins.
 
+use std::collections::HashMap;
+
 use datafusion::common::{DFSchema, JoinType, NullEquality};
 use datafusion::logical_expr::{self as host, Operator, binary_expr, build_join_schema};
 use rules::algebra::{Join, JoinKind, MarkJoin};
@@ -85,7 +87,7 @@ fn numbered(schema: &DFSchema, first: usize) -> Result<DFSchema> {
     let fields = fields.map(|(field, position)| (**field).clone().with_name(position.to_string()));
     Ok(DFSchema::from_unqualified_fields(
         fields.collect(),
-        Default::default(),
+        HashMap::<String, String>::new(),
     )?)
 }
 

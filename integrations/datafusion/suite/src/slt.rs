@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use datafusion::execution::SessionStateBuilder;
+use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
 use datafusion::physical_plan::collect;
 use datafusion::prelude::SessionContext;
 use datafusion_sqllogictest::{
@@ -167,6 +167,12 @@ async fn run_file(path: &Path, name: &Path, ruleplan: Option<Ruleplan>) -> Resul
         );
         let mut state = builder.with_ruleplan(fall_backs.watch(ruleplan)).build();
         *state.config_mut() = context.copied_config();
+        // The builder registers functions in any order, so an alias of one can displace another.
+        for (name, function) in context.state().scalar_functions() {
+            if state.scalar_functions().get(name) != Some(function) {
+                state.register_udf(function.clone())?;
+            }
+        }
         *context.state_ref().write() = state;
     }
     let engine = Engine {

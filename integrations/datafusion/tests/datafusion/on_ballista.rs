@@ -42,7 +42,9 @@ fn tpch_and_a_long_chain_of_joins() {
             assert_eq!(fall_backs.take(), [""; 0], "{sql}");
         }
         // DataFusion's own plan for this has no projections between its joins, and is half as deep.
-        let wide = chain(30).replace("count(*)", "*").replace("n_nationkey + 1", "n_regionkey");
+        let wide = chain(30)
+            .replace("count(*)", "*")
+            .replace("n_nationkey + 1", "n_regionkey");
         let found = answer(&cluster.context, &wide).await.unwrap();
         assert_eq!(found.columns.len(), 30 * 4);
     });

@@ -6,13 +6,18 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use ruleplan_datafusion::Ruleplan;
+use ruleplan_datafusion::{Ruleplan, collect_statistics};
 
 use crate::pair::{Pair, tpch_folder};
+use crate::safety::physical;
 use crate::{parquet, tpch};
 
 /// The rows that each hash join has put into its table, the topmost join first.
 async fn built_rows(context: &SessionContext, sql: &str) -> Vec<usize> {
+    join_metric(context, sql, "build_input_rows").await
+}
+
+async fn join_metric(context: &SessionContext, sql: &str, name: &str) -> Vec<usize> {
     let plan = context
         .sql(sql)
         .await
@@ -28,9 +33,7 @@ async fn built_rows(context: &SessionContext, sql: &str) -> Vec<usize> {
         let metrics = node
             .downcast_ref::<HashJoinExec>()
             .and_then(|join| join.metrics());
-        rows.extend(
-            metrics.map(|metrics| metrics.sum_by_name("build_input_rows").unwrap().as_usize()),
-        );
+        rows.extend(metrics.map(|metrics| metrics.sum_by_name(name).unwrap().as_usize()));
         Ok(TreeNodeRecursion::Continue)
     };
     plan.apply(visit).unwrap();
@@ -174,4 +177,35 @@ async fn an_intersection_hashes_all_its_columns() {
     assert_eq!(pair.planned(sql).await.rows.len(), 1);
     let plan = pair.plan(sql).await;
     assert!(!plan.contains("DISTINCT FROM"), "{plan}");
+}
+
+#[tokio::test]
+async fn a_light_query_reads_its_tables_at_once() {
+    let pair = Pair::shop(Ruleplan::default()).await;
+    let sql = "SELECT name, count FROM maker m LEFT JOIN item i ON maker = m.id JOIN sale ON item = i.id OR count = m.id";
+    let equal = "SELECT name, count(day) FROM sale JOIN item i ON item = i.id RIGHT JOIN maker m ON maker = m.id GROUP BY 1";
+    assert!(!physical(&pair.ours, equal).await.contains("BufferExec"));
+    let collected = collect_statistics(&pair.plain).await.unwrap();
+    let pair = Pair::over(pair.plain, Ruleplan::default().with_statistics(collected));
+    pair.planned(sql).await;
+    pair.planned(equal).await;
+    let plan = physical(&pair.ours, equal).await;
+    assert!(
+        plan.contains("BufferExec") && !plan.contains("RoundRobin"),
+        "{plan}"
+    );
+}
+
+#[tokio::test]
+async fn a_sparse_integer_key_indexes_an_array() {
+    let pair = Pair::tpch(Ruleplan::default()).await;
+    let sql =
+        "SELECT max(l_tax) FROM orders, lineitem WHERE l_orderkey = o_orderkey AND o_custkey < 50";
+    pair.planned(sql).await;
+    for (context, arrays) in [(&pair.plain, 0), (&pair.ours, 1)] {
+        assert_eq!(
+            join_metric(context, sql, "array_map_created_count").await,
+            [arrays]
+        );
+    }
 }
