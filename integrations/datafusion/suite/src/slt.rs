@@ -29,7 +29,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub struct Arguments {
     /// The sources of the crate `datafusion-sqllogictest`.
     folder: PathBuf,
-    /// Orders the joins of tiny tables too, and then accepts the same rows in another sequence.
+    /// Orders the joins of tiny tables too, and then accepts rows in another sequence, other rows
+    /// from a `LIMIT` without an order, and an error that is gone.
     #[arg(long)]
     all_joins: bool,
     /// Runs only the files whose paths contain one of these.
@@ -61,14 +62,22 @@ impl Outcome {
 
     /// How this, with Ruleplan, is worse than `plain`, which has passed.
     fn fault(&self, plain: &Self, in_any_sequence: bool) -> Option<String> {
-        let has_same_rows = in_any_sequence && self.rows == plain.rows;
+        let sql = self.sql.to_lowercase();
+        let takes_any_rows = sql.contains("limit") && !sql.contains("order by");
+        let [count, plain_count] = [self, plain].map(|own| own.rows.as_ref().map(Vec::len));
+        let is_as_good = self.rows == plain.rows
+            || plain.rows.is_none()
+            || (takes_any_rows && count == plain_count);
+        let has_same_rows = in_any_sequence && is_as_good;
         let is_excused = self.rows.is_some() && (self.is_plan_text() || has_same_rows);
         match &self.failure {
             Some(failure) if !is_excused => Some(failure.clone()),
-            _ if self.rows.is_some() && self.columns != plain.columns => Some(format!(
-                "{}: {}\nhas the columns {:?}\nand not {:?}",
-                self.place, self.sql, self.columns, plain.columns
-            )),
+            _ if count.and(plain_count).is_some() && self.columns != plain.columns => {
+                Some(format!(
+                    "{}: {}\nhas the columns {:?}\nand not {:?}",
+                    self.place, self.sql, self.columns, plain.columns
+                ))
+            }
             _ => None,
         }
     }
@@ -79,7 +88,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let tests = folder.join("test_files");
     let mut files = read_dir_recursive(&tests)?;
     files.retain(|path| {
-        let is_named = |part: &String| path.to_string_lossy().contains(part);
+        let name = path.strip_prefix(&tests).unwrap_or(path).to_string_lossy();
+        let is_named = |part: &String| name.contains(part);
         path.extension().is_some_and(|extension| extension == "slt")
             && (arguments.only.is_empty() || arguments.only.iter().any(is_named))
     });
