@@ -218,10 +218,7 @@ impl<C: Clone> Optional<C> {
     /// What `value` makes of the row, or `None` if it is missing.
     pub fn map<T: Scalar>(&self, value: impl FnOnce(C) -> Col<T>) -> Col<Option<T::Base>> {
         let value = value(self.columns.clone());
-        value.map(|own| match own.as_column() {
-            Some(_) => Ok(own),
-            None => check::case(vec![(self.is_some().expr?, own)], None),
-        })
+        value.map(|own| check::case(vec![(self.is_some().expr?, own)], None))
     }
 }
 

@@ -93,4 +93,5 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(i16 => i64, i32 => i64, i64 => i64, u32 => i64, f64 => f64, Decimal => Decimal);
+// SQL has no unsigned type, so arithmetic on a `u32` could go below zero unnoticed.
+numbers!(i16 => i64, i32 => i64, i64 => i64, f64 => f64, Decimal => Decimal);

@@ -69,7 +69,7 @@ pub trait Source: Any + Send + Sync {
         None
     }
 
-    /// The file that holds the rows of this table alone. A materialized view is stale if its file is
+    /// The file that holds the rows of a table. A materialized view is stale if its file is
     /// older than that of a table which it reads.
     fn file_of(&self, _table: &Table) -> Option<PathBuf> {
         None

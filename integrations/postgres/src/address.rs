@@ -141,6 +141,13 @@ fn parameters_of(url: &str) -> Result<BTreeMap<&'static str, String>, String> {
             known.ok_or_else(|| format!("it has a parameter other than {}; {ESCAPES}", names()))?,
         );
     }
+    // Names are shown in errors.
+    if given
+        .iter()
+        .any(|(name, value)| *name != "password" && value.to_lowercase().contains("password="))
+    {
+        return Err("its password must come after a ? or an &".to_owned());
+    }
     let decoded = |(name, value): (&'static str, &str)| {
         let value = percent_decode_str(value)
             .decode_utf8()

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use planner_runtime::Cancellation;
@@ -42,7 +43,8 @@ struct Shared {
 #[derive(Default)]
 struct Pool {
     idle: Vec<Connection>,
-    leased: usize,
+    /// For each lease, the thread that took it.
+    leased: Vec<ThreadId>,
 }
 
 /// How far the database treats strings as Ruleplan does.
@@ -59,6 +61,7 @@ pub(crate) struct Strings {
 /// The right to a connection. One that is still there at the end goes back to the pool.
 pub(crate) struct Lease {
     server: Server,
+    thread: ThreadId,
     pub connection: Option<Connection>,
 }
 
@@ -93,9 +96,14 @@ impl Server {
         lock(&self.0.definitions).insert(table.name().to_owned(), Arc::new(definition));
     }
 
-    /// A connection in a new transaction.
-    pub(crate) fn begin(&self, cancellation: Option<&Cancellation>) -> Result<Lease, Fault> {
-        let (mut lease, Shared { address, tls, .. }) = (self.lease(cancellation)?, &*self.0);
+    /// A connection in a new transaction. One that `is_brief` does not wait for others to end.
+    pub(crate) fn begin(
+        &self,
+        cancellation: Option<&Cancellation>,
+        is_brief: bool,
+    ) -> Result<Lease, Fault> {
+        let (mut lease, Shared { address, tls, .. }) =
+            (self.lease(cancellation, is_brief)?, &*self.0);
         let begin = |connection: Connection| {
             let begun = connection.run(BEGIN.to_owned(), Some(address.timeout), cancellation);
             begun.map(|_| connection)
@@ -110,13 +118,21 @@ impl Server {
         Ok(lease)
     }
 
-    fn lease(&self, cancellation: Option<&Cancellation>) -> Result<Lease, Fault> {
+    fn lease(&self, cancellation: Option<&Cancellation>, is_brief: bool) -> Result<Lease, Fault> {
         let (start, most, mut pool) = (
             Instant::now(),
             self.0.address.max_connections,
             lock(&self.0.pool),
         );
-        while pool.leased >= most {
+        // A thread with many open results, as a served client is, must leave the others some.
+        let (thread, share) = (thread::current().id(), (most / 4).max(2));
+        if !is_brief && pool.leased.iter().filter(|&&own| own == thread).count() >= share {
+            let cause = format!(
+                "{share} unfinished queries of this session hold its share of the connections"
+            );
+            return Err(Fault::Connection(cause));
+        }
+        while !is_brief && pool.leased.len() >= most {
             if cancellation.is_some_and(Cancellation::is_cancelled) {
                 return Err(Fault::Cancelled);
             } else if start.elapsed() > MAX_WAIT {
@@ -132,8 +148,9 @@ impl Server {
                 .unwrap_or_else(PoisonError::into_inner)
                 .0;
         }
-        pool.leased += 1;
+        pool.leased.push(thread);
         Ok(Lease {
+            thread,
             server: self.clone(),
             connection: None,
         })
@@ -154,6 +171,7 @@ impl Server {
                 "22003" if let Some(own) = crate::types::overflowed(&message) => {
                     EvalError::Overflow(own).into()
                 }
+                _ if code.starts_with("22") => EvalError::other(message).into(),
                 _ => self.fault(format_args!("{message} (SQLSTATE {code})")),
             },
         }
@@ -163,11 +181,14 @@ impl Server {
 impl Drop for Lease {
     fn drop(&mut self) {
         let mut pool = lock(&self.server.0.pool);
-        if let Some(connection) = self.connection.take() {
+        if let Some(at) = pool.leased.iter().position(|&own| own == self.thread) {
+            pool.leased.swap_remove(at);
+        }
+        let has_room = pool.idle.len() + pool.leased.len() < self.server.0.address.max_connections;
+        if let Some(connection) = self.connection.take().filter(|_| has_room) {
             connection.send("ROLLBACK".to_owned());
             pool.idle.push(connection);
         }
-        pool.leased -= 1;
         self.server.0.freed.notify_one();
     }
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use planner_runtime::{Cancellation, Pass, PlannerBuilder};
 use ruleplan_engine::{Executor, Rows, ScanRequest, Source};
+use ruleplan_sql::generate::Dialect;
 use rules::ColumnId;
 use rules::catalog::{Relation, Table};
 use rules::scalar::{Expr, Value};
 
 use crate::convention::{self, FromPostgres, PostgresLookupJoin};
 use crate::definition::{self, Listed};
+use crate::dialect::ServerDialect;
 use crate::exact::is_there;
 use crate::server::Server;
 use crate::transaction::Transaction;
@@ -40,6 +42,12 @@ impl PostgresSource {
         })
     }
 
+    /// PostgreSQL's dialect for one statement on this database. It reads each column as this source does,
+    /// where the plain one would pad a `CHAR(n)`, or follow a column's collation.
+    pub fn dialect(&self) -> impl Dialect {
+        ServerDialect::new(&self.server)
+    }
+
     pub(crate) fn server(&self) -> &Server {
         &self.server
     }
@@ -63,7 +71,7 @@ impl Source for PostgresSource {
                 .fault(format_args!("there is no table named {name}"))
         };
         let listed = self.tables.get(name).ok_or_else(unknown)?;
-        let transaction = Transaction::new(&self.server, None);
+        let transaction = Transaction::brief(&self.server);
         let (table, definition) = definition::read(&transaction, listed)?;
         let table = table.build()?;
         let statistics = statistics::read(&transaction, listed, &table, &definition)?;

@@ -6,10 +6,9 @@ use std::cell::RefCell;
 use planner_runtime::{Cx, Node, Plan};
 use ruleplan_engine::{Error, Execution, Layout, Rows, ScanRequest, Stream};
 use ruleplan_sql::generate::{Dialect, Postgres, SqlWriter, Statement, Unsupported, Written};
-use rules::algebra::{Filter, Scan, ScanColumn, SortOrder};
+use rules::algebra::{Aggregate, Filter, Project, Scan, ScanColumn, SortOrder};
 use rules::catalog::Table;
-use rules::properties::ColumnOrigins;
-use rules::scalar::{Expr, Value, Volatility};
+use rules::scalar::{AggregateFunction, Expr, ExprKind, Value, Volatility};
 use rules::{ColumnId, ColumnSet, Query};
 
 use crate::convention::{FromPostgres, PostgresSort};
@@ -104,14 +103,13 @@ pub(crate) fn run<'a>(
         // As with any operator, that is no error unless a row is asked for.
         return Ok(Stream::new(layout, std::iter::once(Err(error))));
     }
-    let columns = rules::columns(cx);
+    let (columns, computed) = (rules::columns(cx), results_of_arithmetic(cx, plan));
     let column = |&id: &ColumnId| {
         let qualifier = columns.qualifier(id).map(|table| format!("{table}."));
-        let origins = cx.ask(plan, ColumnOrigins(id));
         ResultColumn {
             name: format!("{}{}", qualifier.unwrap_or_default(), columns.name(id)),
             data_type: columns.data_type(id),
-            is_computed: origins.iter().all(|origin| origin.derived),
+            is_computed: computed.contains(id),
         }
     };
     let columns = statement.columns.iter().map(column).collect();
@@ -119,6 +117,38 @@ pub(crate) fn run<'a>(
         layout,
         transaction.stream(statement.sql, columns),
     ))
+}
+
+/// The columns that may have more digits than any stored value. The others only pick among values.
+fn results_of_arithmetic(cx: &Cx, plan: Plan) -> ColumnSet {
+    fn computes(expr: &Expr, known: &ColumnSet) -> bool {
+        matches!(expr.kind(), ExprKind::Arithmetic(_))
+            || expr.columns().intersects(known)
+            || expr.inputs().iter().any(|input| computes(input, known))
+    }
+    let mut known = ColumnSet::new();
+    for node in cx.post_order(plan) {
+        let items = node
+            .get::<Project>()
+            .into_iter()
+            .flat_map(|own| &own.fields().items);
+        let items = items
+            .filter(|(_, expr)| computes(expr, &known))
+            .map(|(id, _)| *id);
+        let calls = node
+            .get::<Aggregate>()
+            .into_iter()
+            .flat_map(|own| &own.fields().calls);
+        let calls = calls.filter(|(_, call)| {
+            matches!(
+                call.function,
+                AggregateFunction::Sum | AggregateFunction::Avg
+            ) || call.args.iter().any(|arg| computes(arg, &known))
+        });
+        let own: ColumnSet = items.chain(calls.map(|(id, _)| *id)).collect();
+        known.union_with(&own);
+    }
+    known
 }
 
 fn transaction_below(execution: &Execution<'_>, plan: Plan) -> Result<Transaction> {

@@ -21,6 +21,7 @@ const MAX_BATCH_BYTES: usize = 2 << 20;
 pub(crate) struct Transaction {
     pub server: Server,
     cancellation: Option<Cancellation>,
+    is_brief: bool,
     state: Arc<Mutex<State>>,
 }
 
@@ -39,7 +40,16 @@ impl Transaction {
         Self {
             server: server.clone(),
             cancellation: cancellation.cloned(),
+            is_brief: false,
             state: Arc::default(),
+        }
+    }
+
+    /// One for the server's catalog. Nothing can cancel it, so it does not wait for a connection.
+    pub fn brief(server: &Server) -> Self {
+        Self {
+            is_brief: true,
+            ..Self::new(server, None)
         }
     }
 
@@ -55,7 +65,7 @@ impl Transaction {
         }
         let lease = match &mut state.lease {
             Some(lease) => lease,
-            none => none.insert(self.server.begin(cancellation)?),
+            none => none.insert(self.server.begin(cancellation, self.is_brief)?),
         };
         let sql = std::mem::take(&mut state.closing) + sql;
         let connection = lease.connection.as_ref().ok_or(Fault::Cancelled)?;

@@ -56,7 +56,7 @@ pub(super) fn rewritings(
         part: part.plan,
     };
     let pairings = pairer.pairings(part.block, form.block, form.slack)?;
-    let (mut found, mut furthest) = (Vec::<Rewriting>::new(), Mismatch::Operator);
+    let (mut found, mut furthest) = (Vec::<Rewriting>::new(), Mismatch::Untried);
     for pairing in &pairings {
         let leaves = pairing
             .leaves
@@ -112,7 +112,7 @@ fn compare<'a>(
     let required = required.iter().filter_map(|id| pairing.column(id));
     let not_null = block.declared_not_null().union(&required.collect());
     let mut known = Facts::new(cx, &ours, &not_null);
-    let assumed = lossless_joins(pairer, pairing, form, &known)?;
+    let assumed = lossless_joins(pairer, pairing, block, form, &known)?;
     if !assumed.is_empty() {
         known = Facts::new(cx, &[&ours[..], &assumed].concat(), &not_null);
     }
@@ -137,6 +137,7 @@ fn compare<'a>(
 fn lossless_joins(
     pairer: &Pairer<'_>,
     pairing: &Pairing,
+    query: &Block,
     form: &Form<'_>,
     known: &Facts,
 ) -> Result<Vec<Expr>, Mismatch> {
@@ -152,13 +153,8 @@ fn lossless_joins(
             nullable.is_none()
         });
         let Some(link) = found else {
-            let table = form.block.leaves[lacking]
-                .scan()
-                .map(|scan| Mismatch::Table(scan.table.clone()));
-            return Err(nullable
-                .map(Mismatch::NullableKey)
-                .or(table)
-                .unwrap_or(Mismatch::Operator));
+            let lacking = || Mismatch::lacking(&form.block.leaves[lacking], query);
+            return Err(nullable.map_or_else(lacking, Mismatch::NullableKey));
         };
         assumed.extend(pairer.translate_all(pairing, &link.equalities));
         is_joined[link.parent] = true;

@@ -80,9 +80,7 @@ impl Pairer<'_> {
             });
             pairings = longer.take(MAX_PAIRINGS).collect();
             if pairings.is_empty() {
-                return Err(leaf.scan().map_or(Mismatch::Operator, |scan| {
-                    Mismatch::Table(scan.table.clone())
-                }));
+                return Err(Mismatch::lacking(leaf, query));
             }
         }
         pairings.retain(|pairing| pairing.leaves.iter().any(Option::is_some));

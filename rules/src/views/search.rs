@@ -20,6 +20,7 @@ use crate::algebra::{InputNeeds, NeededColumns, Scan};
 use crate::joins::order_joins;
 use crate::properties::outputs;
 use crate::rewrite::prune_columns;
+use crate::rewrite::vocabulary::plain;
 
 /// The most views that are offered for one part of a plan. Those that spare the most rows come first.
 const MAX_PER_PART: usize = 8;
@@ -154,7 +155,7 @@ impl<'a> Walk<'a> {
     fn visit(&mut self, plan: Plan, needed: ColumnSet, starts_block: bool) -> Vec<Use> {
         let (cx, node) = (self.cx, self.cx.original(plan));
         let is_first = node.inputs().len() < 2 || self.visited.insert((plan, needed.clone()));
-        if !is_first || node.inputs().is_empty() || node.class().is_physical() {
+        if !is_first || (node.inputs().is_empty() && !starts_block) || node.class().is_physical() {
             return Vec::new();
         }
         let (needs, is_dissolved) = (
@@ -175,7 +176,7 @@ impl<'a> Walk<'a> {
                 uses.push((view, rewriting));
             }
         }
-        if is_dissolved && starts_block {
+        if starts_block && (is_dissolved || plain::<Scan>(cx, plan).is_some()) {
             let block = Block::of(cx, plan, self.index.depth);
             uses.extend(self.try_views(plan, &block, Wanted::Columns(&needed)));
         } else if !is_dissolved && let Some(grouping) = Grouping::of(cx, plan, self.index.depth) {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use planner_runtime::{Cx, Plan};
 
+use super::block::{Block, Leaf};
 use super::search::{Walk, offers, views_read};
 use super::{MaterializedView, MaterializedViews};
 use crate::catalog::Table;
@@ -33,6 +34,13 @@ impl From<ColumnId> for Mismatch {
 }
 
 impl Mismatch {
+    /// For a leaf of a view that has no partner in `query`.
+    pub fn lacking(leaf: &Leaf, query: &Block) -> Self {
+        let is_absent = |table: &&Table| query.scans().iter().all(|scan| scan.table != **table);
+        let table = leaf.scan().map(|scan| &scan.table).filter(is_absent);
+        table.cloned().map_or(Self::Operator, Self::Table)
+    }
+
     /// The one that came closer to a match, or else the later.
     pub fn or_further(self, other: Self) -> Self {
         if other.stage() >= self.stage() {
@@ -45,8 +53,8 @@ impl Mismatch {
     fn stage(&self) -> u8 {
         match self {
             Self::Untried => 0,
-            Self::Operator => 1,
-            Self::Table(_) => 2,
+            Self::Table(_) => 1,
+            Self::Operator => 2,
             Self::NullableKey(_) => 3,
             Self::Condition(_) => 4,
             Self::Ungrouped => 5,
@@ -59,21 +67,35 @@ impl Mismatch {
     fn describe(&self, cx: &Cx) -> String {
         let names = columns(cx);
         match self {
-            Self::Untried => "the query does not filter, project, join or aggregate".into(),
+            Self::Untried => "the query reads no table".into(),
             Self::Table(table) => format!(
                 "it reads {table}, which the query does not, and no foreign key shows that this keeps every row"
             ),
-            Self::Operator => "the query does not have its tables under the same outer joins, subqueries and aggregates".into(),
+            Self::Operator => "the query does not join its tables in the same way".into(),
             Self::NullableKey(column) => format!(
                 "it joins a further table on {}, and so lacks the rows where that is NULL",
                 column.display(names)
             ),
-            Self::Condition(test) => format!("it has only the rows where {}, and the query wants others", test.display(names)),
+            Self::Condition(test) => format!(
+                "it has only the rows where {}, and the query wants others",
+                test.display(names)
+            ),
             Self::Ungrouped => "it holds groups, and the query wants the rows".into(),
-            Self::Total => "it holds one total, which cannot be filtered, joined or split into groups".into(),
-            Self::Column(id) => format!("the query needs {}, which it does not store", names.expr(*id).display(names)),
-            Self::Spelling(expr) => format!("{} can tell apart equal values that it has merged", expr.display(names)),
-            Self::Call(call) => format!("{} cannot be computed from what it stores", call.display(names)),
+            Self::Total => {
+                "it holds one total, which cannot be filtered, joined or split into groups".into()
+            }
+            Self::Column(id) => format!(
+                "the query needs {}, which it does not store",
+                names.expr(*id).display(names)
+            ),
+            Self::Spelling(expr) => format!(
+                "{} can tell apart equal values that it has merged",
+                expr.display(names)
+            ),
+            Self::Call(call) => format!(
+                "{} cannot be computed from what it stores",
+                call.display(names)
+            ),
             Self::Stale(reason) => format!("it is stale: {reason}"),
         }
     }

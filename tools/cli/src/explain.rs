@@ -121,8 +121,9 @@ fn write_plan(
 }
 
 fn as_sql(args: &Args, session: &Session, planned: &Planned) -> Result<String, Failure> {
+    let of_server = server_dialect(&session.cx, planned.query.plan);
     let dialect: &dyn Dialect = match args.dialect {
-        None | Some(DialectName::Postgres) => &Postgres,
+        None | Some(DialectName::Postgres) => of_server.as_deref().unwrap_or(&Postgres),
         Some(DialectName::Sqlite) => &Sqlite,
         Some(DialectName::Duckdb) => &DuckDb,
     };
@@ -147,6 +148,24 @@ fn as_sql(args: &Args, session: &Session, planned: &Planned) -> Result<String, F
     let writer = SqlWriter::new(&session.cx, dialect).with_table_names(&name);
     let statement = writer.indented().query(&planned.query);
     Ok(statement.map_err(Failure::input)?.sql)
+}
+
+/// The dialect of the one PostgreSQL server that has all the plan's tables, if one does.
+#[cfg(feature = "postgres")]
+fn server_dialect(cx: &Cx, plan: Plan) -> Option<Box<dyn Dialect + '_>> {
+    let nodes = cx.post_order(plan).into_iter();
+    let scans = nodes.filter_map(|node| node.get::<rules::algebra::Scan>());
+    let mut sources = scans.map(|scan| {
+        ruleplan_engine::source_of::<ruleplan_postgres::PostgresSource>(&scan.fields().table)
+    });
+    let first = sources.next()??;
+    let is_alone = sources.all(|other| other.is_some_and(|other| std::ptr::eq(first, other)));
+    is_alone.then(|| Box::new(first.dialect()) as _)
+}
+
+#[cfg(not(feature = "postgres"))]
+fn server_dialect(_: &Cx, _: Plan) -> Option<Box<dyn Dialect>> {
+    None
 }
 
 struct Report<'a> {

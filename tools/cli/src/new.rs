@@ -230,10 +230,17 @@ impl Source {
             // A JSON string is also one of TOML.
             let path = serde_json::json!(self.folder_of(name, place).to_string_lossy());
             // Its servers, formats and extensions take minutes to build.
-            let features = if name == "ruleplan" && !is_patch { ", default-features = false" } else { "" };
+            let features = if name == "ruleplan" && !is_patch {
+                ", default-features = false"
+            } else {
+                ""
+            };
             format!("{name} = {{ path = {path}{features} }}\n")
         };
-        let wanted = CRATES.iter().copied().filter(|(name, _)| names.contains(name));
+        let wanted = CRATES
+            .iter()
+            .copied()
+            .filter(|(name, _)| names.contains(name));
         wanted.map(entry).collect()
     }
 

@@ -102,6 +102,13 @@ fn each_kind_of_join_keeps_its_rows() {
         (3, None, None),
     ];
     assert_eq!(ages.to_vec().unwrap(), expected);
+    let owning =
+        (owners.clone()).left_join(from(&pets), |o, p| p.owner.eq(o.id), |o, p| p.map(|_| o.id));
+    let owning = owning.order_by(|id| id.asc()).to_vec().unwrap();
+    assert!(
+        owning.contains(&None) && !owning.contains(&Some(3)),
+        "{owning:?}"
+    );
 
     let with = owners
         .clone()

@@ -11,7 +11,7 @@ mod size;
 mod trust;
 mod work;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use planner_runtime::{Cx, Describe, Node, PlannerBuilder, Providers};
@@ -102,6 +102,10 @@ impl Source for SqliteSource {
 
     fn relation(&self, name: &str) -> Result<Relation> {
         Ok(Relation::Table(self.definition(name)?.table.clone()))
+    }
+
+    fn file_of(&self, _table: &Table) -> Option<PathBuf> {
+        Some(self.file.path().to_owned())
     }
 
     fn scan(&self, table: &Table) -> Result<Rows<'static>> {

@@ -225,3 +225,28 @@ fn a_misspelt_location_does_not_show_its_password() {
         assert!(!assert_fails(open(location), part).contains("secret"));
     }
 }
+
+#[test]
+fn a_password_behind_the_wrong_mark_is_not_shown() {
+    for address in [
+        "postgres://127.0.0.1/db&password=hush",
+        "postgres://127.0.0.1/db?user=ann;password=hush",
+    ] {
+        assert!(!assert_fails(open(address), "must come after").contains("hush"));
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn one_thread_cannot_hold_every_connection() {
+    let server = TestServer::start(NUMBERS);
+    let database = &open(&server.address("postgres", "?max_connections=3")).unwrap();
+    let (cx, executor) = (rules::new_cx(), database.executor());
+    let query = ruleplan_sql::bind(&cx, database, "select n from t").unwrap();
+    let mut results = [(); 3].map(|()| executor.start(&cx).query(&query).unwrap());
+    let [first, second, third] = results.each_mut().map(|rows| rows.next().unwrap());
+    assert!(first.is_ok() && second.is_ok());
+    assert_fails(third, "its share of the connections");
+    let other = || assert_pushed(database, "select count(*) from t where n <= 1", "1");
+    std::thread::scope(|scope| scope.spawn(other).join().unwrap());
+}

@@ -163,3 +163,38 @@ fn errors_are_neither_added_nor_lost() {
         "out of range for INTEGER",
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn picking_among_long_decimals_does_not_round_them() {
+    let server = TestServer::start(
+        "CREATE TABLE w (p numeric);
+         INSERT INTO w VALUES (123456789012.000000000000000001), (123456789012.000000000000000002)",
+    );
+    for sql in [
+        "select distinct coalesce(p, 0) from w",
+        "select min(p), max(p) from w",
+    ] {
+        assert_fails(run(&server.open(), sql), "column");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_dialect_of_a_source_reads_columns_as_it_does() {
+    let server = TestServer::start(
+        "CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE t (r real, c char(4), e mood);
+         INSERT INTO t VALUES (0.1, 'a', 'sad'), (0.2, 'a', 'glad')",
+    );
+    let (database, cx) = (server.open(), rules::new_cx());
+    let sql = "select count(*) from t where r = '0.1' and c <> 'a ' and e > 'glad'";
+    let query = ruleplan_sql::bind(&cx, &database, sql).unwrap();
+    let scan = cx.post_order(query.plan)[0]
+        .get::<rules::algebra::Scan>()
+        .unwrap();
+    let source =
+        ruleplan_engine::source_of::<ruleplan_postgres::PostgresSource>(&scan.fields().table);
+    let dialect = source.unwrap().dialect();
+    let written = ruleplan_sql::generate::SqlWriter::new(&cx, &dialect).query(&query);
+    assert_eq!(server.count(&written.unwrap().sql), 1);
+}

@@ -95,6 +95,40 @@ fn steps_and_counts_follow_the_plan() {
 }
 
 #[test]
+fn the_chosen_join_order_can_be_asked_for() {
+    // The scans of `a` read no column, and so are the same plan.
+    for sql in [
+        JOIN,
+        "select 1 from a p left join (b left join a q on y = 1) on y = 1",
+    ] {
+        let (_, out, _) = explain(&["--why"], sql);
+        let (order, cost) = out
+            .split_once("Chosen: ")
+            .unwrap()
+            .1
+            .split_once("  (")
+            .unwrap();
+        let (status, out, error) = explain(&["--join-order", order], sql);
+        assert_eq!(status, 0, "{error}");
+        assert_has(
+            &out,
+            &[&format!(
+                "Yours: {order}  ({}",
+                cost.split_once(')').unwrap().0
+            )],
+        );
+    }
+    for (order, message) in [
+        ("a", "`b` must be named exactly once"),
+        ("a, c", "`c` is none of a, b"),
+        ("(a, b", "parentheses"),
+    ] {
+        let (status, _, error) = explain(&["--join-order", order], JOIN);
+        assert!(status == 1 && error.contains(message), "{error}");
+    }
+}
+
+#[test]
 fn reports_leave_json_alone() {
     let (_, out, error) = explain(&["--format", "json", "--why-not", "hash_join"], JOIN);
     assert!(serde_json::from_str::<serde_json::Value>(&out).is_ok());

@@ -117,11 +117,10 @@ impl<'a> Region<'a> {
     }
 
     fn price(&self, plan: Plan, traits: Traits) -> Option<Priced> {
-        let relations: Vec<_> = self.relations.iter().map(Joined::plan).collect();
         let pricer = Pricer {
             cx: self.cx,
             preview: &self.exact,
-            relations: &relations,
+            relations: self.relations.iter().map(|own| Some(own.plan())).collect(),
         };
         pricer.price(plan.requiring(traits))
     }
@@ -161,6 +160,12 @@ impl<'a> Region<'a> {
         // One direction of each order is enough, or the list would be all but the same.
         let mut seen = FxHashSet::default();
         losers.retain(|loser| seen.insert(loser.order.clone()));
+        let (others, only_turned) = (losers.len().saturating_sub(1), |loser: &Priced| {
+            loser.order == chosen.order
+        });
+        losers.retain(|loser| {
+            !only_turned(loser) || (others < RUNNERS_UP && loser.cost > chosen.cost)
+        });
         losers.truncate(RUNNERS_UP);
 
         let alternative = |priced: Priced| Alternative {

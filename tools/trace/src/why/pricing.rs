@@ -29,12 +29,13 @@ pub(super) struct Priced {
 pub(super) struct Pricer<'a> {
     pub cx: &'a Cx,
     pub preview: &'a Preview,
-    pub relations: &'a [Plan],
+    /// Each is taken out when it is met, as two may be the same plan.
+    pub relations: Vec<Option<Plan>>,
 }
 
 impl Pricer<'_> {
     /// `plan` has the traits that are asked of it.
-    pub fn price(&self, plan: Plan) -> Option<Priced> {
+    pub fn price(mut self, plan: Plan) -> Option<Priced> {
         let (mut lines, mut steps) = (Vec::new(), Vec::new());
         Some(Priced {
             order: self.visit(plan, true, 0, &mut lines, &mut steps)?,
@@ -76,7 +77,7 @@ impl Pricer<'_> {
 
     /// Returns the order of `plan`. One that is not read is probed by the join above it.
     fn visit(
-        &self,
+        &mut self,
         plan: Plan,
         is_read: bool,
         depth: usize,
@@ -89,7 +90,10 @@ impl Pricer<'_> {
             self.cost(plan).filter(|_| is_read),
         );
         let (&node, enforcers) = nodes.split_last()?;
-        let relation = self.relations.iter().position(|&own| own == plan.bare());
+        let relation = self
+            .relations
+            .iter()
+            .position(|&own| own == Some(plan.bare()));
         let mut label = cx.describe(node);
         if relation.is_some() && !cx.original(plan).inputs().is_empty() {
             label = format!("{}: {label}", table_names(cx, plan).join(", "));
@@ -102,6 +106,7 @@ impl Pricer<'_> {
         }
         lines.push((Line::new(cx, plan.bare(), label, depth, cost), plan.bare()));
         if let Some(relation) = relation {
+            self.relations[relation] = None;
             return Some(Order::Relation(relation));
         }
         let (mut sides, mut own) = (Vec::new(), cost?);

@@ -29,6 +29,10 @@ pub(super) struct ResultColumn {
 }
 
 impl SqliteFile {
+    pub(super) fn path(&self) -> &Path {
+        &self.0
+    }
+
     /// The path is made absolute, so that SQLite cannot take it for a URI.
     pub(super) fn new(path: &Path) -> Result<Self> {
         let path = path

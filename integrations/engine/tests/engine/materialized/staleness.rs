@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use ruleplan_engine::Database;
+use ruleplan_engine::{Database, SqliteSource};
 use ruleplan_sql::PlanCache;
 
 use super::stars::{star, verdict};
@@ -76,7 +76,18 @@ fn a_file_that_is_newer_than_the_views_makes_it_stale() {
             .unwrap();
     };
     assert_eq!(verdict(&database, COUNT), "stored is used.");
+    let file = files.path().join("views.db");
+    let script = "create table kept (shop int, n int); insert into kept values (1, 100)";
+    rusqlite::Connection::open(&file)
+        .unwrap()
+        .execute_batch(script)
+        .unwrap();
+    let in_sqlite = Database::open(files.path()).unwrap();
+    let in_sqlite = in_sqlite
+        .with_source("db", SqliteSource::open(&file).unwrap())
+        .with_materialized_view("kept", VIEW);
     touch("sales.csv", 10);
+    assert!(verdict(&in_sqlite, COUNT).contains("sales.csv has changed since"));
     assert!(verdict(&database, COUNT).contains("sales.csv has changed since"));
     touch("stored.csv", 20);
     assert_eq!(verdict(&database, COUNT), "stored is used.");

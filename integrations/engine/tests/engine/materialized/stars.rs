@@ -132,6 +132,19 @@ fn a_view_may_join_more_tables_by_foreign_keys() {
 }
 
 #[test]
+fn a_bare_scan_and_a_padded_table_get_true_verdicts() {
+    let database = storing(star(), "select id, shop from sales");
+    let found = verdict(&database, "select shop from sales");
+    assert!(
+        found.contains(USED) || found.contains("it matches"),
+        "{found}"
+    );
+    let database = storing(star(), "select shop, count(*) from sales group by shop");
+    let sql = "select region, count(*) from shops h left join sales on shop = h.id group by 1";
+    assert!(!verdict(&database, sql).contains("which the query does not"));
+}
+
+#[test]
 fn groups_roll_up() {
     assert_verdicts(
         "select shop, item, count(*), sum(amount), max(amount), count(distinct day) from sales group by 1, 2",
