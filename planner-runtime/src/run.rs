@@ -21,6 +21,9 @@ use crate::{
 /// How many of the latest firings are searched for the rules of a loop.
 const RECENT: usize = 64;
 
+/// The rule, and the expression before and after.
+type ScalarRewrite = (&'static Rule, Rc<dyn Debug>, Rc<dyn Debug>);
+
 pub(crate) struct Run<'a> {
     pub budget: &'a Budget,
     listener: Option<&'a mut dyn Listener>,
@@ -36,8 +39,8 @@ pub(crate) struct Run<'a> {
     /// The number of firings at which the current step counts as looping.
     firing_limit: u64,
     firing_allowance: u64,
-    /// While somebody listens, each rewrite of an expression so far: the rule, before and after.
-    scalar_log: Vec<(&'static Rule, Rc<dyn Debug>, Rc<dyn Debug>)>,
+    /// While somebody listens, each rewrite of an expression so far.
+    scalar_log: Vec<ScalarRewrite>,
 }
 
 impl<'a> Run<'a> {

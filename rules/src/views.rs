@@ -86,7 +86,6 @@ impl MaterializedViews {
 
     /// Adds the views, the pass `match_views` and the rule `use_materialized_view` to a planner. A
     /// query can bring other views, with [`Cx::set_context`](planner_runtime::Cx::set_context).
-    #[must_use]
     pub fn add_to(self, planner: PlannerBuilder) -> PlannerBuilder {
         Self::matching(planner).context(self)
     }

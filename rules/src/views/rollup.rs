@@ -89,14 +89,20 @@ impl Substitution<'_> {
         let mut items = keys;
         for (id, call) in &phases.partial {
             let value = self.over_one_group(values, call);
-            items.push((*id, value.ok_or_else(|| Mismatch::Call(call.clone()))?));
+            items.push((
+                *id,
+                value.ok_or_else(|| Mismatch::Call(call.clone().into()))?,
+            ));
         }
         let mut calls = phases.merging.to_vec();
         for (id, call) in &whole {
             // How often a value occurs is lost, and a DISTINCT call does not ask.
             let is_blind = call.distinct && call.function.skips_nulls() && self.missing.is_empty();
             let over_keys = self.over_keys(values, call).filter(|_| is_blind);
-            calls.push((*id, over_keys.ok_or_else(|| Mismatch::Call(call.clone()))?));
+            calls.push((
+                *id,
+                over_keys.ok_or_else(|| Mismatch::Call(call.clone().into()))?,
+            ));
         }
         let mut parts = self.for_calls(items, &calls, rows);
         if !self.missing.is_empty() {

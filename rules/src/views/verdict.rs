@@ -23,7 +23,7 @@ pub(super) enum Mismatch {
     Total,
     Column(ColumnId),
     Spelling(Expr),
-    Call(AggregateCall),
+    Call(Box<AggregateCall>),
     Stale(String),
 }
 

@@ -16,12 +16,15 @@ use crate::{ColumnId, ColumnSet, Query, columns};
 /// Each subset of so many dimensions is tried.
 const MAX_DIMENSIONS: usize = 5;
 
+/// The position of a column in one table, and that of the key column in the next which equals it.
+type ColumnPair = (usize, usize);
+
 /// A table, and how it is reached from the fact table. Queries that reach it alike share its columns.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Path {
     table: Table,
-    /// The table before it, with each column there and the column of its own key that equals it.
-    join: Option<(Box<Path>, Vec<(usize, usize)>)>,
+    /// The table before it, and the columns that they are joined on.
+    join: Option<(Box<Path>, Vec<ColumnPair>)>,
 }
 
 /// Its columns are those of the context that all summaries share.

@@ -1,7 +1,7 @@
 //! What each join of an order costs, by the rules and providers of the search.
 
 use planner_runtime::{Cx, Plan, Preview};
-use rules::algebra::Join;
+use rules::algebra::{Join, JoinKind};
 use rules::estimate::RowCount;
 
 use super::lines::{Line, amount, table_names};
@@ -110,15 +110,27 @@ impl Pricer<'_> {
             return Some(Order::Relation(relation));
         }
         let (mut sides, mut own) = (Vec::new(), cost?);
-        for &input in cx.original(plan).inputs() {
-            let read = self.as_read_by(node, input);
+        // Of relations that are the same plan, the first is on the side whose rows are kept.
+        let is_turned = cx
+            .get::<Join>(plan)
+            .is_some_and(|join| join.kind == JoinKind::Right);
+        let (mut inputs, mut below) = (cx.original(plan).inputs().to_vec(), Vec::new());
+        if is_turned {
+            inputs.reverse();
+        }
+        for input in inputs {
+            let (read, mut own_lines) = (self.as_read_by(node, input), Vec::new());
             let edge = read.unwrap_or(input.requiring(plan.request().convention(cx)));
-            let order = cx.descend(|| self.visit(edge, read.is_some(), depth + 1, lines, steps))?;
+            let order =
+                cx.descend(|| self.visit(edge, read.is_some(), depth + 1, &mut own_lines, steps))?;
             if matches!(order, Order::Pair(_)) {
                 own -= self.cost(edge)?;
             }
-            sides.push((order, cx.ask(input, RowCount)));
+            let at = if is_turned { 0 } else { sides.len() };
+            sides.insert(at, (order, cx.ask(input, RowCount)));
+            below.insert(at, own_lines);
         }
+        lines.extend(below.into_iter().flatten());
         if cx.get::<Join>(plan).is_none() {
             // A filter that waited for an outer join.
             steps.last_mut()?.cost += own;
