@@ -115,10 +115,10 @@ async fn fields_of_structs() {
     .await;
     let top = "(SELECT * FROM boxed ORDER BY id LIMIT 3)";
     let queries = [
-        format!("SELECT t.s['n'], i.id FROM {top} t JOIN item i ON t.id = i.maker"),
-        format!("SELECT t.s['name'], t.id FROM {top} t JOIN item i ON t.s['n'] = i.maker WHERE t.s['n'] > 0"),
-        format!("SELECT a.s['n'], b.s['name'] FROM {top} a LEFT JOIN boxed b ON a.id = b.id + 1"),
-        "SELECT n FROM (SELECT id, s['n'] AS n FROM boxed ORDER BY s['name'] LIMIT 2) t JOIN item ON t.id = maker".into(),
+        format!("SELECT get_field(t.s, 'n'), i.id FROM {top} t JOIN item i ON t.id = i.maker"),
+        format!("SELECT get_field(t.s, 'name'), t.id FROM {top} t JOIN item i ON get_field(t.s, 'n') = i.maker WHERE get_field(t.s, 'n') > 0"),
+        format!("SELECT get_field(a.s, 'n'), get_field(b.s, 'name') FROM {top} a LEFT JOIN boxed b ON a.id = b.id + 1"),
+        "SELECT n FROM (SELECT id, get_field(s, 'n') AS n FROM boxed ORDER BY get_field(s, 'name') LIMIT 2) t JOIN item ON t.id = maker".into(),
     ];
     for sql in queries {
         assert!(!pair.planned(&sql).await.rows.is_empty(), "{sql}");
