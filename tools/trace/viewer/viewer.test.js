@@ -155,7 +155,7 @@ onTrace(
     assert.match(await open("TableScan t1", "table_scan"), /TableScan t1/);
     assert.match(await open("TableScan t0", "table_scan"), /TableScan t0/);
     assert.match(await open("Join semi", "mark_to_semi_join"), /Join semi/);
-    assert.match(await open("Join semi", "mark_apply_to_join"), /MarkJoin/);
+    assert.match(await open("Join semi", "lift_mark_correlation"), /MarkJoin/);
   },
 );
 
