@@ -1,7 +1,6 @@
 //! `ruleplan explain`.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 
 use clap::ValueEnum;
@@ -183,20 +182,13 @@ impl Report<'_> {
             text = text.annotated(|plan| format!("from {}", self.cx.ask(plan, RowCountSource)));
         }
         if let Some(actual) = &self.actual {
-            let counts = RefCell::new(self.counts_by_line(actual));
-            text = text.annotated(move |plan| {
-                let mut counts = counts.borrow_mut();
-                match counts
-                    .get_mut(&plan.bare())
-                    .and_then(VecDeque::pop_front)
-                    .flatten()
-                {
-                    Some(rows) => match self.worst.filter(|worst| worst.is_at(plan, rows)) {
-                        Some(worst) => format!("actual rows={rows}, worst estimate: {worst}"),
-                        None => format!("actual rows={rows}"),
-                    },
-                    None => "not run here".to_owned(),
-                }
+            let count = actual.by_line(self.cx, self.planned.query.plan);
+            text = text.annotated(move |plan| match count(plan) {
+                Some(rows) => match self.worst.filter(|worst| worst.is_at(plan, rows)) {
+                    Some(worst) => format!("actual rows={rows}, worst estimate: {worst}"),
+                    None => format!("actual rows={rows}"),
+                },
+                None => "not run here".to_owned(),
             });
         }
         write!(out, "{text}")?;
@@ -204,21 +196,6 @@ impl Report<'_> {
             planner_runtime::Stop::Complete => Ok(()),
             stop => writeln!(out, "The search was cut short: {stop}."),
         }
-    }
-
-    /// The count for each line that shows a plan. Its inputs are shown below the first alone.
-    fn counts_by_line(&self, root: &ActualRows) -> HashMap<Plan, VecDeque<Option<u64>>> {
-        let mut counts = HashMap::<_, VecDeque<_>>::new();
-        let mut pending = vec![(self.planned.query.plan, root.clone())];
-        while let Some((plan, actual)) = pending.pop() {
-            let lines = counts.entry(plan.bare()).or_default();
-            lines.push_back(actual.rows());
-            if lines.len() == 1 {
-                let inputs = self.cx.original(plan).inputs().iter().enumerate();
-                pending.extend(inputs.rev().map(|(at, &input)| (input, actual.input(at))));
-            }
-        }
-        counts
     }
 
     fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
