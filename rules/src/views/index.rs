@@ -1,13 +1,13 @@
 //! Finds the few views that may match, by the tables and columns that a query reads.
 
-use planner_runtime::Cx;
+use planner_runtime::{AnyNode, Cx, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::MaterializedView;
 use super::block::{Block, Grouping};
 use super::definition::Form;
-use crate::algebra::Scan;
+use crate::algebra::{Filter, Scan};
 use crate::catalog::Table;
 use crate::estimate::Selectivity;
 use crate::properties::{column_condition, equated_columns};
@@ -15,8 +15,9 @@ use crate::rewrite::vocabulary::range_hull;
 use crate::scalar::{Expr, Value};
 use crate::{ColumnId, ColumnSet, columns};
 
-/// A view that keeps less than this share of a table is not worth a union with the rest.
-const NARROW: f64 = 0.05;
+/// A view that keeps less than this share of a table, or one value of a column, is not worth a union
+/// with all the rest.
+const NARROW: f64 = 0.25;
 
 /// Positions in a table, modulo 64.
 type Mask = u64;
@@ -41,14 +42,15 @@ pub(super) struct Usage<'a> {
     table: &'a Table,
     read: Mask,
     ungrouped: Mask,
-    /// The columns that conditions may restrict, if that is known.
-    restricted: Option<SmallVec<[(usize, Hull); 2]>>,
+    /// The columns that conditions may restrict, and to what.
+    restricted: Mask,
+    hulls: SmallVec<[(usize, Hull); 2]>,
 }
 
 pub(super) struct Index {
     pub views: Vec<MaterializedView>,
     /// Each view under its first demand. The masks are repeated here, to stay in the cache.
-    by_table: FxHashMap<Table, Vec<(Mask, Mask, usize)>>,
+    by_table: FxHashMap<Table, Vec<([Mask; 3], usize)>>,
     /// The views that can do without any one of their tables.
     undemanding: Vec<usize>,
     /// The greatest depth of a view.
@@ -87,13 +89,11 @@ pub(super) fn demands(cx: &Cx, form: &Form<'_>) -> Vec<Demand> {
         let narrow = scan.columns.iter().find_map(|column| {
             let own = |test: &&Expr| column_condition(test) == Some(column.id);
             let tests: Vec<_> = block.conditions.iter().filter(own).cloned().collect();
-            let share = || cx.ask(leaf.plan, Selectivity(tests.iter().cloned().collect()));
-            (!tests.is_empty() && share() < NARROW).then(|| {
-                (
-                    column.position,
-                    range_hull(&tests, &columns(cx).expr(column.id)),
-                )
-            })
+            let hull =
+                (!tests.is_empty()).then(|| range_hull(&tests, &columns(cx).expr(column.id)))?;
+            let is_narrow = (hull[0].is_some() && hull[0] == hull[1])
+                || cx.ask(leaf.plan, Selectivity(tests.into_iter().collect())) < NARROW;
+            is_narrow.then_some((column.position, hull))
         });
         demands.push(Demand {
             table: scan.table.clone(),
@@ -121,61 +121,88 @@ pub(super) fn demands(cx: &Cx, form: &Form<'_>) -> Vec<Demand> {
     demands
 }
 
+impl Demand {
+    /// What a scan may read, what it may use ungrouped, and what it must restrict.
+    fn masks(&self) -> [Mask; 3] {
+        let narrow = self
+            .narrow
+            .as_ref()
+            .map_or(0, |(position, _)| 1 << (position % 64));
+        [self.read, self.ungrouped, narrow]
+    }
+}
+
 impl<'a> Usage<'a> {
-    /// What is known of a scan without a look at its surroundings.
-    pub fn of_scan(scan: &'a Scan) -> Self {
+    fn new(cx: &Cx, scan: &'a Scan, conditions: &[Expr], ungrouped: &ColumnSet) -> Self {
+        let restricted = read_by(
+            conditions
+                .iter()
+                .filter(|test| equated_columns(test).is_none()),
+        );
+        let own = scan
+            .columns
+            .iter()
+            .filter(|column| restricted.contains(column.id));
+        let hulls = own.map(|column| {
+            (
+                column.position,
+                range_hull(conditions, &columns(cx).expr(column.id)),
+            )
+        });
         Self {
             table: &scan.table,
             read: mask(scan, |_| true),
-            ungrouped: 0,
-            restricted: None,
+            ungrouped: mask(scan, |id| ungrouped.contains(id)),
+            restricted: mask(scan, |id| restricted.contains(id)),
+            hulls: hulls.collect(),
         }
+    }
+
+    /// The scans of a whole plan, each with the filter over it.
+    pub fn of_plan(cx: &'a Cx, plan: Plan) -> Vec<Self> {
+        let usage = |node: AnyNode<'a>| {
+            let filter = node.get::<Filter>();
+            let scan = filter
+                .map_or(node, |filter| cx.original(filter.input(0)))
+                .get::<Scan>()?;
+            let conditions = filter.map_or(&[][..], |filter| &filter.fields().predicate);
+            Some(Self::new(cx, scan.fields(), conditions, &ColumnSet::new()))
+        };
+        cx.post_order(plan).into_iter().filter_map(usage).collect()
     }
 
     /// The scans of a block, which may be the input of `grouping`.
     pub fn of_block(cx: &Cx, block: &'a Block, grouping: Option<&Grouping>) -> Vec<Self> {
-        let ungrouped = grouping.map(ungrouped);
-        let tests = block.conditions.iter();
-        let restricted = read_by(tests.filter(|test| equated_columns(test).is_none()));
-        let usage = |scan: &'a Scan| {
-            let own = scan
-                .columns
-                .iter()
-                .filter(|column| restricted.contains(column.id));
-            let hulls = own.map(|column| {
-                let operand = columns(cx).expr(column.id);
-                (column.position, range_hull(&block.conditions, &operand))
-            });
-            Self {
-                ungrouped: mask(scan, |id| {
-                    ungrouped.as_ref().is_some_and(|set| set.contains(id))
-                }),
-                restricted: Some(hulls.collect()),
-                ..Self::of_scan(scan)
-            }
-        };
-        block.scans().into_iter().map(usage).collect()
+        let ungrouped = grouping.map(ungrouped).unwrap_or_default();
+        let scans = block.scans().into_iter();
+        scans
+            .map(|scan| Self::new(cx, scan, &block.conditions, &ungrouped))
+            .collect()
     }
 
     fn meets(&self, demand: &Demand) -> bool {
         let overlaps = |(position, [low, high]): &(usize, Hull), own: &[(usize, Hull)]| {
             let in_order =
                 |a: &Option<Value>, b: &Option<Value>| a.is_none() || b.is_none() || a <= b;
-            own.iter().any(|(at, own)| {
-                at == position && in_order(low, &own[1]) && in_order(&own[0], high)
+            let is_one_value = low.is_some() && low == high;
+            own.iter().any(|(at, [least, most])| {
+                let is_open = least.is_none() || most.is_none();
+                at == position
+                    && !(is_one_value && is_open)
+                    && in_order(low, most)
+                    && in_order(least, high)
             })
         };
         *self.table == demand.table
-            && self.fits(demand.read, demand.ungrouped)
+            && self.fits(demand.masks())
             && demand
                 .narrow
                 .as_ref()
-                .zip(self.restricted.as_ref())
-                .is_none_or(|(narrow, own)| overlaps(narrow, own))
+                .is_none_or(|narrow| overlaps(narrow, &self.hulls))
     }
 
-    fn fits(&self, read: Mask, ungrouped: Mask) -> bool {
-        self.read & !read | self.ungrouped & !ungrouped == 0
+    fn fits(&self, [read, ungrouped, narrow]: [Mask; 3]) -> bool {
+        (self.read & !read) | (self.ungrouped & !ungrouped) | (narrow & !self.restricted) == 0
     }
 }
 
@@ -192,7 +219,7 @@ impl Index {
             match view.definition().demands.first() {
                 Some(first) => {
                     let listed = index.by_table.entry(first.table.clone()).or_default();
-                    listed.push((first.read, first.ungrouped, at));
+                    listed.push((first.masks(), at));
                 }
                 None => index.undemanding.push(at),
             }
@@ -204,7 +231,7 @@ impl Index {
     pub fn candidates(&self, scans: &[Usage<'_>]) -> impl Iterator<Item = usize> {
         let listed = scans.iter().flat_map(|scan| {
             let views = self.by_table.get(scan.table).into_iter().flatten();
-            views.filter_map(|&(read, ungrouped, at)| scan.fits(read, ungrouped).then_some(at))
+            views.filter_map(|&(masks, at)| scan.fits(masks).then_some(at))
         });
         let is_met = |demand| scans.iter().any(|scan| scan.meets(demand));
         let met = listed.filter(move |&at| self.views[at].definition().demands.iter().all(is_met));

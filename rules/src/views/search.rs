@@ -85,9 +85,7 @@ impl Offers {
         let mut pending = VecDeque::from([(root, Vec::new(), false)]);
         let (mut seen, mut count, mut is_complete) = (FxHashSet::default(), 0, true);
         while let Some((plan, used, has_union)) = pending.pop_front() {
-            let nodes = cx.post_order(plan);
-            let scans = nodes.iter().filter_map(|node| node.get::<Scan>());
-            let scans: Vec<_> = scans.map(|scan| Usage::of_scan(scan.fields())).collect();
+            let scans = Usage::of_plan(cx, plan);
             if index.candidates(&scans).next().is_none() {
                 continue;
             }
