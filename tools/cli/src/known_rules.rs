@@ -1,6 +1,6 @@
 //! The rules and passes that a command can name.
 
-use planner_runtime::{PlannerBuilder, Program, Rule, RuleSet};
+use planner_runtime::{Error, Planner, PlannerBuilder, Program, Rule, RuleSet};
 
 use crate::{CommandLine, Failure};
 
@@ -45,6 +45,24 @@ impl KnownRules {
 
     pub(crate) fn is_own(&self, rule: &Rule) -> bool {
         self.own.iter().any(|other| other == rule)
+    }
+
+    /// The planner without the rules and passes that `--disable` names.
+    pub(crate) fn build(
+        &self,
+        builder: PlannerBuilder,
+        disabled: &[String],
+    ) -> Result<Planner, Failure> {
+        let names = disabled.iter().map(|name| name.trim());
+        let builder = names
+            .filter(|name| self.is_in_program(name) || self.all.get(name).is_none())
+            .fold(builder, |builder, name| builder.disable(name));
+        builder.build().map_err(|error| match &error {
+            Error::UnknownRule { name, .. } => {
+                Failure::Usage(format!("{error}{}", self.suggestion(name)))
+            }
+            _ => Failure::Usage(error.to_string()),
+        })
     }
 
     /// Whether the program has a rule or a pass of this name.

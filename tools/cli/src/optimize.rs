@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
-use planner_runtime::{Error, Planner};
+use planner_runtime::Planner;
 
 use ruleplan_substrait::{BuildSide, Format, MAX_BYTES, Optimizer};
 use rules::catalog::Catalog;
@@ -114,15 +114,6 @@ impl Args {
         if let Some(model) = self.cost_model.as_deref().and_then(CostModel::named) {
             builder = builder.provider(model);
         }
-        let names = self.disable.iter().map(|name| name.trim());
-        let builder = names
-            .filter(|name| rules.is_in_program(name) || rules.all.get(name).is_none())
-            .fold(builder, |builder, name| builder.disable(name));
-        builder.build().map_err(|error| match &error {
-            Error::UnknownRule { name, .. } => {
-                Failure::Usage(format!("{error}{}", rules.suggestion(name)))
-            }
-            _ => Failure::Usage(error.to_string()),
-        })
+        rules.build(builder, &self.disable)
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
-use planner_runtime::{Budget, Cx, Driver, Error, Outcome, Planner, PlannerBuilder, RunOptions};
+use planner_runtime::{Budget, Cx, Driver, Outcome, Planner, PlannerBuilder, RunOptions};
 use ruleplan_engine::{Execution, Executor};
 use rules::Query;
 use rules::cost::CostModel;
@@ -160,16 +160,7 @@ impl Options {
         if self.no_optimize {
             builder = builder.required_only();
         }
-        let names = self.disable.iter().map(|name| name.trim());
-        let builder = names
-            .filter(|name| rules.is_in_program(name) || rules.all.get(name).is_none())
-            .fold(builder, |builder, name| builder.disable(name));
-        builder.build().map_err(|error| match &error {
-            Error::UnknownRule { name, .. } => {
-                Failure::Usage(format!("{error}{}", rules.suggestion(name)))
-            }
-            _ => Failure::Usage(error.to_string()),
-        })
+        rules.build(builder, &self.disable)
     }
 }
 
