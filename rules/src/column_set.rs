@@ -1,66 +1,47 @@
 //! Sets of columns.
 
-use std::fmt;
+mod blocks;
 
-use smallvec::SmallVec;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use blocks::{Block, Blocks, Draft, add_to};
 
 use crate::ColumnId;
-
-/// The members among 64 consecutive ids. Never empty.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Block {
-    number: u32,
-    bits: u64,
-}
-
-impl Block {
-    fn of(id: ColumnId) -> Self {
-        Self {
-            number: id.0 / 64,
-            bits: 1 << (id.0 % 64),
-        }
-    }
-}
 
 /// A set of columns, which iterates in the order of their ids.
 ///
 /// It is a sparse bit set: its size follows its members, however great their ids are.
-#[derive(Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone)]
 pub struct ColumnSet {
-    /// Sorted by number.
-    blocks: SmallVec<[Block; 2]>,
-}
-
-impl Clone for ColumnSet {
-    #[inline]
-    fn clone(&self) -> Self {
-        // A copy of memory, where the derived clone would go block by block.
-        Self {
-            blocks: SmallVec::from_slice(&self.blocks),
-        }
-    }
+    blocks: Blocks,
 }
 
 impl ColumnSet {
     /// The empty set.
+    #[inline]
     pub const fn new() -> Self {
         Self {
-            blocks: SmallVec::new_const(),
+            blocks: Blocks::EMPTY,
         }
     }
 
     /// The set of one column.
+    #[inline]
     pub fn single(id: ColumnId) -> Self {
         Self {
-            blocks: SmallVec::from_slice(&[Block::of(id)]),
+            blocks: Blocks::one(Block::of(id)),
         }
     }
 
     /// The columns that are in any of the sets.
     pub fn union_of<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut all = Self::new();
-        sets.into_iter().for_each(|set| all.union_with(set));
-        all
+        let mut draft = Draft::new();
+        for set in sets {
+            set.blocks.iter().for_each(|&new| add_to(&mut draft, new));
+        }
+        Self::of(Blocks::of(&draft))
     }
 
     /// Whether there is no member.
@@ -87,29 +68,25 @@ impl ColumnSet {
     /// Adds a column, and tells whether it is new.
     #[inline]
     pub fn insert(&mut self, id: ColumnId) -> bool {
-        self.add(Block::of(id))
+        let is_new = !self.contains(id);
+        if is_new {
+            self.blocks.add(Block::of(id));
+        }
+        is_new
     }
 
     /// Removes a column, and tells whether it was there.
     pub fn remove(&mut self, id: ColumnId) -> bool {
-        let block = Block::of(id);
-        let Ok(at) = self.find(block.number) else {
-            return false;
-        };
-        let present = self.blocks[at].bits & block.bits != 0;
-        self.blocks[at].bits &= !block.bits;
-        if self.blocks[at].bits == 0 {
-            self.blocks.remove(at);
+        let was_there = self.contains(id);
+        if was_there {
+            *self = self.difference(&Self::single(id));
         }
-        present
+        was_there
     }
 
     /// Adds the members of `other`.
-    #[inline]
     pub fn union_with(&mut self, other: &Self) {
-        for block in &other.blocks {
-            self.add(*block);
-        }
+        self.blocks.add_all(&other.blocks);
     }
 
     /// The columns in either set.
@@ -122,12 +99,12 @@ impl ColumnSet {
     /// The columns in both sets.
     pub fn intersection(&self, other: &Self) -> Self {
         let (small, large) = self.by_size(other);
-        small.masked(|number| large.bits(number))
+        Self::of(small.blocks.masked(|number| large.bits(number)))
     }
 
     /// The columns that are not in `other`.
     pub fn difference(&self, other: &Self) -> Self {
-        self.masked(|number| !other.bits(number))
+        Self::of(self.blocks.masked(|number| !other.bits(number)))
     }
 
     /// Whether every member is in `other`.
@@ -163,7 +140,7 @@ impl ColumnSet {
     #[inline]
     pub fn iter(&self) -> ColumnSetIter<'_> {
         ColumnSetIter {
-            current: Block { number: 0, bits: 0 },
+            current: Block::NONE,
             rest: self.blocks.iter(),
         }
     }
@@ -178,41 +155,48 @@ impl ColumnSet {
     }
 
     #[inline]
-    fn find(&self, number: u32) -> Result<usize, usize> {
-        self.blocks
-            .binary_search_by_key(&number, |block| block.number)
-    }
-
-    #[inline]
     fn bits(&self, number: u32) -> u64 {
-        self.find(number).map_or(0, |at| self.blocks[at].bits)
+        self.blocks.bits(number)
     }
 
     #[inline]
-    fn add(&mut self, block: Block) -> bool {
-        match self.find(block.number) {
-            Ok(at) => {
-                let bits = &mut self.blocks[at].bits;
-                let new = block.bits & !*bits != 0;
-                *bits |= block.bits;
-                new
-            }
-            Err(at) => {
-                self.blocks.insert(at, block);
-                true
-            }
-        }
-    }
-
-    fn masked(&self, mask: impl Fn(u32) -> u64) -> Self {
-        let mut blocks = SmallVec::new();
-        for &Block { number, bits } in &self.blocks {
-            let bits = bits & mask(number);
-            if bits != 0 {
-                blocks.push(Block { number, bits });
-            }
-        }
+    fn of(blocks: Blocks) -> Self {
         Self { blocks }
+    }
+}
+
+impl Default for ColumnSet {
+    #[inline]
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl PartialEq for ColumnSet {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        *self.blocks == *other.blocks
+    }
+}
+
+impl Eq for ColumnSet {}
+
+impl Ord for ColumnSet {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.blocks.cmp(&other.blocks)
+    }
+}
+
+impl PartialOrd for ColumnSet {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for ColumnSet {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.blocks.hash(state);
     }
 }
 
@@ -265,17 +249,28 @@ impl planner_runtime::AsList for ColumnSet {
 
 impl Extend<ColumnId> for ColumnSet {
     fn extend<I: IntoIterator<Item = ColumnId>>(&mut self, ids: I) {
-        for id in ids {
-            self.insert(id);
-        }
+        self.union_with(&ids.into_iter().collect());
     }
 }
 
 impl FromIterator<ColumnId> for ColumnSet {
     fn from_iter<I: IntoIterator<Item = ColumnId>>(ids: I) -> Self {
-        let mut set = Self::new();
-        set.extend(ids);
-        set
+        // Most ids follow one of the same block.
+        let (mut draft, mut latest) = (Draft::new(), Block::NONE);
+        for new in ids.into_iter().map(Block::of) {
+            if new.number != latest.number && latest.bits != 0 {
+                add_to(&mut draft, std::mem::replace(&mut latest, Block::NONE));
+            }
+            (latest.number, latest.bits) = (new.number, latest.bits | new.bits);
+        }
+        Self::of(match latest.bits {
+            0 => Blocks::EMPTY,
+            _ if draft.is_empty() => Blocks::one(latest),
+            _ => {
+                add_to(&mut draft, latest);
+                Blocks::of(&draft)
+            }
+        })
     }
 }
 

@@ -54,10 +54,12 @@ impl Metadata for FreeColumns {
 }
 
 fn of_inputs(cx: &Cx, node: AnyNode<'_>, kind: impl Metadata<Answer = ColumnSet>) -> ColumnSet {
-    let mut all = ColumnSet::new();
-    for &input in node.inputs() {
-        all.union_with(&cx.ask(input, kind.clone()));
-    }
+    let mut each = node
+        .inputs()
+        .iter()
+        .map(|&input| cx.ask(input, kind.clone()));
+    let mut all = each.next().unwrap_or_default();
+    each.for_each(|own| all.union_with(&own));
     all
 }
 

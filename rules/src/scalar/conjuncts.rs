@@ -29,11 +29,14 @@ const SHORT: usize = 16;
 #[derive(Clone, Default)]
 pub struct Conjuncts(Option<Arc<Shared>>);
 
-type Items = SmallVec<[Expr; 4]>;
+const INLINE: usize = 4;
+
+type Items = SmallVec<[Expr; INLINE]>;
 
 struct Shared {
     hash: u64,
     columns: ColumnSet,
+    is_volatile: bool,
     items: Items,
 }
 
@@ -51,8 +54,9 @@ impl Conjuncts {
     }
 
     /// Whether some condition [is volatile](Expr::is_volatile).
+    #[inline]
     pub fn is_volatile(&self) -> bool {
-        self.iter().any(Expr::is_volatile)
+        self.0.as_ref().is_some_and(|shared| shared.is_volatile)
     }
 
     /// Whether some condition [may fail](Expr::may_fail).
@@ -73,14 +77,31 @@ impl Conjuncts {
             (_, true) => self.clone(),
             _ if self.len().min(other.len()) > SHORT => self.iter().chain(other).cloned().collect(),
             _ => {
-                let mut items = Items::with_capacity(self.len() + other.len());
-                items.extend(self.iter().cloned());
-                items.extend(other.iter().filter(|item| !self.contains(item)).cloned());
+                let is_new = |new: &&Expr| {
+                    let hash = new.fingerprint();
+                    !self
+                        .iter()
+                        .any(|own| own.fingerprint() == hash && own == *new)
+                };
+                let mut items = match self.len() + other.len() {
+                    ..=INLINE => self.iter().cloned().collect(),
+                    length => {
+                        // A `Vec` fills faster.
+                        let mut items = Vec::with_capacity(length);
+                        items.extend_from_slice(self);
+                        Items::from_vec(items)
+                    }
+                };
+                other
+                    .iter()
+                    .filter(is_new)
+                    .for_each(|new| items.push(new.clone()));
                 Self(Some(Arc::new(Shared {
                     hash: self
                         .fingerprint()
                         .wrapping_add(hash_of(&items[self.len()..])),
                     columns: self.columns().union(other.columns()),
+                    is_volatile: self.is_volatile() || other.is_volatile(),
                     items,
                 })))
             }
@@ -89,7 +110,10 @@ impl Conjuncts {
 
     /// The conditions that pass the test, and those that do not.
     pub fn partition(&self, mut test: impl FnMut(&Expr) -> bool) -> (Self, Self) {
-        let (passed, failed): (Items, Items) = self.iter().cloned().partition(|item| test(item));
+        let (mut passed, mut failed) = (Items::new(), Items::new());
+        for item in self {
+            if test(item) { &mut passed } else { &mut failed }.push(item.clone());
+        }
         (self.subset(passed), self.subset(failed))
     }
 
@@ -136,6 +160,7 @@ impl Conjuncts {
         Self(Some(Arc::new(Shared {
             hash,
             columns,
+            is_volatile: items.iter().any(Expr::is_volatile),
             items,
         })))
     }

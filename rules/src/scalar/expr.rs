@@ -360,6 +360,7 @@ impl PartialEq for Expr {
     }
 }
 
+#[inline(never)]
 fn same_structure(a: &Node, b: &Node) -> bool {
     a.data_type == b.data_type
         && match (&a.kind, &b.kind) {

@@ -21,6 +21,13 @@ fn a_column_set_behaves_like_a_sorted_set() {
             assert_eq!(set, model.into_iter().rev().collect());
         };
         same(x.union(&y), &a | &b);
+        same(ColumnSet::union_of([&y, &x]), &a | &b);
+        let mut one_by_one = x.clone();
+        for &id in b.iter().rev() {
+            assert_eq!(one_by_one.insert(id), !a.contains(&id));
+        }
+        same(one_by_one, &a | &b);
+        assert_eq!(x.cmp(&y).is_eq(), a == b);
         same(x.intersection(&y), &a & &b);
         same(x.difference(&y), &a - &b);
         assert_eq!(
