@@ -15,8 +15,23 @@ use crate::{Class, Cx, Operator, Plan, Traits, hash_of};
 /// The inputs of one node.
 pub type Inputs = SmallVec<[Plan; 2]>;
 
+/// Collects inputs. For the usual one or two, this is quicker than `collect`.
+#[inline]
+pub(crate) fn gather(plans: impl IntoIterator<Item = Plan>) -> Inputs {
+    let mut inputs = Inputs::new();
+    plans.into_iter().for_each(|plan| inputs.push(plan));
+    inputs
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PayloadId(u32);
+
+impl PayloadId {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 pub(crate) struct PayloadData {
     payload: Box<dyn Payload>,
@@ -70,6 +85,13 @@ impl Arena {
         &*self.payload_data(id).payload
     }
 
+    /// The fields that `T` declares. One copy of this for each class is smaller, and so faster.
+    #[inline(never)]
+    pub fn fields<T: Operator>(&self, id: PayloadId) -> Option<&T> {
+        self.payload(id).upcast()
+    }
+
+    #[inline]
     pub fn watermark(&self) -> Watermark {
         Watermark {
             nodes: self.nodes.len(),
@@ -78,21 +100,21 @@ impl Arena {
     }
 
     pub fn intern<T: Operator>(&self, cx: &Cx, operator: T) -> PayloadId {
-        let hash = operator.dyn_hash();
-        self.find_payload(hash, |known| operator.dyn_eq(known))
-            .unwrap_or_else(|| self.push_payload(hash, operator.convention(cx), Box::new(operator)))
+        self.find_payload(&operator).unwrap_or_else(|hash| {
+            self.push_payload(hash, operator.convention(cx), Box::new(operator))
+        })
     }
 
     pub fn intern_boxed(&self, cx: &Cx, payload: Box<dyn Payload>) -> PayloadId {
-        let hash = payload.dyn_hash();
-        self.find_payload(hash, |known| payload.dyn_eq(known))
-            .unwrap_or_else(|| self.push_payload(hash, payload.dyn_convention(cx), payload))
+        self.find_payload(&*payload)
+            .unwrap_or_else(|hash| self.push_payload(hash, payload.dyn_convention(cx), payload))
     }
 
-    fn find_payload(&self, hash: u64, same: impl Fn(&dyn Payload) -> bool) -> Option<PayloadId> {
-        let ids = self.payload_ids.borrow();
-        ids.find(hash, |id| same(self.payload(PayloadId(id))))
-            .map(PayloadId)
+    /// Its id, or else its hash.
+    fn find_payload(&self, payload: &dyn Payload) -> Result<PayloadId, u64> {
+        let (hash, ids) = (payload.dyn_hash(), self.payload_ids.borrow());
+        let found = ids.find(hash, |id| payload.dyn_eq(self.payload(PayloadId(id))));
+        found.map(PayloadId).ok_or(hash)
     }
 
     fn push_payload(&self, hash: u64, convention: Traits, payload: Box<dyn Payload>) -> PayloadId {

@@ -15,13 +15,14 @@ pub struct Call<'a> {
     bound: &'a [Bound],
     needed: Traits,
     watched: bool,
-    edit: Edit,
+    pub(crate) edit: Edit,
     pub(crate) results: Results,
     /// The last clause that refused, with its arguments.
     pub(crate) refusal: Option<(usize, String)>,
 }
 
 impl<'a> Call<'a> {
+    #[inline]
     pub(crate) fn new(
         cx: &'a Cx,
         bound: &'a [Bound],
@@ -61,7 +62,7 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn node<T: Operator>(&self, operand: usize) -> Node<'a, T> {
         self.any(operand)
-            .get()
+            .as_member_of()
             .expect("the matcher checked the operand's class")
     }
 

@@ -73,11 +73,13 @@ impl Class {
 
 impl Class {
     /// The name in the declaration.
+    #[inline]
     pub fn name(&self) -> &'static str {
         self.name
     }
 
     /// The class that this one extends.
+    #[inline]
     pub fn parent(&self) -> Option<&'static Class> {
         self.parent
     }
@@ -98,20 +100,31 @@ impl Class {
     }
 
     /// Whether the class belongs to a convention, and so can run.
+    #[inline]
     pub fn is_physical(&self) -> bool {
         self.is_physical
     }
 
     /// Whether this is `other` or one of its subclasses.
+    #[inline]
     pub fn is_a(&'static self, other: &Class) -> bool {
-        self.lineage().any(|class| class == other)
+        let mut class = self;
+        while class != other {
+            match class.parent {
+                Some(parent) => class = parent,
+                None => return false,
+            }
+        }
+        true
     }
 
     /// This class, then its ancestors.
+    #[inline]
     pub(crate) fn lineage(&'static self) -> impl Iterator<Item = &'static Class> {
         std::iter::successors(Some(self), |class| class.parent)
     }
 
+    #[inline]
     pub(crate) fn passes(&self) -> &'static [&'static TraitClass] {
         self.passes
     }
@@ -122,10 +135,12 @@ impl Class {
 
     /// Whether an operand that names `named` binds this class. A logical subclass with more fields
     /// may mean something else, so it needs to be transparent and the rule to keep those fields.
+    #[inline]
     pub(crate) fn is_bound_by(&'static self, named: &Class, rebuilt: bool) -> bool {
-        if self == named {
-            return true;
-        }
+        self == named || (self.parent.is_some() && self.is_bound_as_subclass(named, rebuilt))
+    }
+
+    fn is_bound_as_subclass(&'static self, named: &Class, rebuilt: bool) -> bool {
         if self.is_physical || named.is_physical {
             return named.is_physical && self.is_a(named);
         }
@@ -150,6 +165,12 @@ impl Class {
         *self
             .index
             .get_or_init(|| NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// One bit of 64, which other classes may share.
+    #[inline]
+    pub(crate) fn bit(&self) -> u64 {
+        1 << (self.index() % 64)
     }
 }
 
@@ -274,7 +295,7 @@ impl<T: Operator> Payload for T {
     }
 
     fn dyn_hash(&self) -> u64 {
-        crate::hash_of(&(T::class().name, self))
+        crate::hash_of(&(std::ptr::from_ref(T::class()), self))
     }
 }
 

@@ -5,15 +5,20 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use elsa::FrozenMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::arena::{Arena, Inputs, PayloadId};
+use crate::arena::{Arena, Inputs, PayloadId, gather};
 use crate::budget::Alarm;
 use crate::index::RuleIndex;
 use crate::metadata::Caches;
 use crate::traits::TraitTable;
+use crate::type_map::TypeMap;
 use crate::{AnyNode, Cost, Describe, Error, Node, Operator, Plan, Providers, Traits};
+
+/// A recursion looks at its stack at one level in so many, and wants so much of it left for those.
+const LEVELS_PER_CHECK: u32 = 4;
+const RED_ZONE: usize = 256 << 10;
+const STACK_SEGMENT: usize = 4 << 20;
 
 /// What a planner lends to the contexts that it runs on.
 #[derive(Default)]
@@ -71,7 +76,9 @@ pub struct Cx {
     pub(crate) choices: RefCell<Option<Vec<Choice>>>,
     /// The first malformed node, which the run reports.
     pub(crate) fault: RefCell<Option<Error>>,
-    contexts: FrozenMap<TypeId, Box<dyn Any>, FxBuildHasher>,
+    contexts: TypeMap<32>,
+    /// How many levels of [`Cx::descend`] are open.
+    depth: Cell<u32>,
 }
 
 impl Cx {
@@ -101,10 +108,7 @@ impl Cx {
     /// The plan that applies `operator` to `inputs`. A physical operator asks for its own
     /// convention wherever an input has no other request.
     pub fn add<T: Operator>(&self, operator: T, inputs: impl IntoIterator<Item = Plan>) -> Plan {
-        self.add_interned(
-            self.arena.intern(self, operator),
-            inputs.into_iter().collect(),
-        )
+        self.add_interned(self.arena.intern(self, operator), gather(inputs))
     }
 
     pub(crate) fn add_interned(&self, payload: PayloadId, mut inputs: Inputs) -> Plan {
@@ -143,11 +147,16 @@ impl Cx {
     #[inline]
     pub fn original(&self, plan: Plan) -> AnyNode<'_> {
         let plan = if plan.is_set() {
-            self.sets.borrow()[plan.index()]
+            self.first_of(plan)
         } else {
             plan
         };
         self.view(plan.index())
+    }
+
+    #[inline(never)]
+    fn first_of(&self, set: Plan) -> Plan {
+        self.sets.borrow()[set.index()]
     }
 
     #[inline]
@@ -161,18 +170,17 @@ impl Cx {
 
     /// The distinct nodes of `plan`, each after its inputs.
     pub fn post_order(&self, plan: Plan) -> Vec<AnyNode<'_>> {
-        let mut order = Vec::new();
-        let mut seen = FxHashSet::default();
+        // Inputs are older than their node.
+        let mut seen = vec![false; if plan.is_set() { 0 } else { plan.index() }];
+        let mut is_new =
+            |node: &AnyNode<'_>| !std::mem::replace(&mut seen[node.plan().index()], true);
+        let mut order = Vec::with_capacity(32);
         let mut stack: Vec<_> = self.node(plan).map(|node| (node, 0)).into_iter().collect();
         while let Some((node, next)) = stack.last_mut() {
             match node.inputs().get(*next) {
                 Some(&input) => {
                     *next += 1;
-                    stack.extend(
-                        self.node(input)
-                            .filter(|n| seen.insert(n.plan()))
-                            .map(|n| (n, 0)),
-                    );
+                    stack.extend(self.node(input).filter(&mut is_new).map(|node| (node, 0)));
                 }
                 None => order.extend(stack.pop().map(|(node, _)| node)),
             }
@@ -184,7 +192,22 @@ impl Cx {
     /// full. Passes that recurse through it cannot overflow, however deep the plan.
     #[inline]
     pub fn descend<R>(&self, level: impl FnOnce() -> R) -> R {
-        stacker::maybe_grow(192 << 10, 4 << 20, level)
+        let depth = self.depth.get();
+        self.depth.set(depth.wrapping_add(1));
+        let result = match depth.is_multiple_of(LEVELS_PER_CHECK) && is_stack_low() {
+            true => on_new_stack(level),
+            false => level(),
+        };
+        self.depth.set(depth);
+        result
+    }
+
+    /// Like [`Cx::descend`], for a whole run.
+    pub(crate) fn enter<R>(&mut self, run: impl FnOnce(&mut Self) -> R) -> R {
+        let depth = self.depth.replace(1);
+        let result = stacker::maybe_grow(RED_ZONE, STACK_SEGMENT, || run(self));
+        self.depth.set(depth);
+        result
     }
 
     /// One line that describes the top node of `plan`, from the [`Describe`] metadata.
@@ -207,29 +230,25 @@ impl Cx {
 
     /// Stores `value` for rules and providers to fetch by type, in place of any earlier one.
     pub fn set_context<T: Any>(&mut self, value: T) {
-        self.contexts
-            .as_mut()
-            .insert(TypeId::of::<T>(), Box::new(value));
+        self.contexts.replace(value);
     }
 
     /// The `T` of this query or, failing that, of the planner.
+    #[inline(never)]
     pub fn context<T: Any>(&self) -> Option<&T> {
-        match self.contexts.get(&TypeId::of::<T>()) {
-            Some(own) => own.downcast_ref(),
-            None => self.shared.contexts.get(&TypeId::of::<T>())?.downcast_ref(),
-        }
+        let of_planner = || self.shared.contexts.get(&TypeId::of::<T>())?.downcast_ref();
+        self.contexts.get().or_else(of_planner)
     }
 
     /// Like [`Cx::context`], but stores a default `T` if there is none.
+    #[inline]
     pub fn context_or_default<T: Any + Default>(&self) -> &T {
-        self.context().unwrap_or_else(|| {
-            let stored = self
-                .contexts
-                .insert(TypeId::of::<T>(), Box::new(T::default()));
-            stored
-                .downcast_ref()
-                .expect("contexts are stored under their own type")
-        })
+        self.context().unwrap_or_else(|| self.add_context())
+    }
+
+    #[inline(never)]
+    fn add_context<T: Any + Default>(&self) -> &T {
+        self.contexts.insert(T::default())
     }
 
     /// Whether the planner's program has a rule or pass of this name that is not disabled.
@@ -281,7 +300,22 @@ impl Cx {
         plan.index() < count
     }
 
+    #[inline]
     pub(crate) fn take_fault(&self) -> Result<(), Error> {
-        self.fault.borrow_mut().take().map_or(Ok(()), Err)
+        if self.fault.borrow().is_none() {
+            return Ok(());
+        }
+        self.fault.take().map_or(Ok(()), Err)
     }
+}
+
+#[inline(never)]
+fn is_stack_low() -> bool {
+    stacker::remaining_stack().is_none_or(|left| left < RED_ZONE)
+}
+
+#[cold]
+#[inline(never)]
+fn on_new_stack<R>(level: impl FnOnce() -> R) -> R {
+    stacker::grow(STACK_SEGMENT, level)
 }

@@ -2,8 +2,9 @@
 
 use hashbrown::HashTable;
 
-/// It spares a small query the first three rehashes.
-const FIRST_CAPACITY: usize = 28;
+/// A table starts at this size and quadruples while it is small, which spares most rehashing.
+const FIRST_CAPACITY: usize = 112;
+const SMALL: usize = 4096;
 
 /// Keeps half of each hash, which spares most comparisons and every rehash.
 #[derive(Default)]
@@ -29,8 +30,10 @@ impl IdTable {
     #[inline]
     pub fn insert(&mut self, hash: u64, id: u32) {
         let half = hash as u32;
-        if self.0.capacity() == 0 {
-            self.0 = HashTable::with_capacity(FIRST_CAPACITY);
+        let length = self.0.len();
+        if length == self.0.capacity() && length < SMALL {
+            let more = FIRST_CAPACITY.max(3 * length);
+            self.0.reserve(more, |entry| widen(entry.0));
         }
         self.0
             .insert_unique(widen(half), (half, id), |entry| widen(entry.0));

@@ -1,13 +1,40 @@
 //! The rules of one step, indexed by class.
 
-use crate::rule::Body;
-use crate::{Class, Rule, TraitClass};
+use crate::rule::{Body, Operand, Place};
+use crate::{AnyNode, Class, Rule, TraitClass};
 
 /// A rule, with its number among all rules of the planner.
 #[derive(Clone, Copy)]
 pub(crate) struct RuleRef {
     pub rule: &'static Rule,
     pub number: u32,
+}
+
+/// A rule whose root may bind a node, and what it needs of the node's first two inputs.
+#[derive(Clone, Copy)]
+pub(crate) struct Root {
+    pub rule: RuleRef,
+    /// For each of them, the bits of the classes that the pattern names there, or all bits.
+    inputs: [u64; 2],
+}
+
+impl Root {
+    fn new(rule: RuleRef, operands: &[Operand]) -> Self {
+        let named_at = |position| {
+            let is_there = |child: &&Operand| {
+                child.parent == 0 && child.place == Place::At(position) && !child.classes.is_empty()
+            };
+            let child = operands[1..].iter().find(is_there);
+            child.map_or(u64::MAX, |child| bits(child.classes.iter().copied()))
+        };
+        let inputs = [0, 1].map(named_at);
+        Self { rule, inputs }
+    }
+}
+
+#[inline]
+fn bits(classes: impl Iterator<Item = &'static Class>) -> u64 {
+    classes.fold(0, |bits, class| bits | class.bit())
 }
 
 /// An operand at which a match can start.
@@ -65,12 +92,14 @@ impl<T: Copy> ByClass<T> {
 
 pub(crate) struct RuleIndex {
     pub rules: Vec<&'static Rule>,
-    roots: ByClass<RuleRef>,
+    roots: ByClass<Root>,
     entries: ByClass<Entry>,
     scalars: ByClass<RuleRef>,
     pub subset_entries: Vec<Entry>,
     pub enforcers: Vec<(&'static TraitClass, RuleRef)>,
-    pub has_scalars: bool,
+    pub numbers: Vec<u32>,
+    /// The numbers of the `scalar` rules, in order.
+    pub scalar_numbers: Vec<u32>,
     /// Whether some pattern looks at how its inputs are implemented.
     pub sees_physical_inputs: bool,
     /// How many levels the deepest pattern reaches below its root.
@@ -101,7 +130,7 @@ impl RuleIndex {
                                 operand: operand.into(),
                             },
                         ));
-                        roots.extend((operand == 0).then_some((class, rule)));
+                        roots.extend((operand == 0).then(|| (class, Root::new(rule, operands))));
                         sees_physical_inputs |= operand > 0 && class.is_physical();
                     }
                     for (at, operand) in operands.iter().enumerate() {
@@ -119,14 +148,16 @@ impl RuleIndex {
                 }
             }
         }
+        let scalar_rules = rules.iter().filter(|rule| rule.rule.is_scalar());
         let same_rule = |a: &RuleRef, b: &RuleRef| a.number == b.number;
         Self {
             rules: rules.iter().map(|rule| rule.rule).collect(),
-            roots: ByClass::new(&roots, same_rule),
+            numbers: rules.iter().map(|rule| rule.number).collect(),
+            roots: ByClass::new(&roots, |a, b| same_rule(&a.rule, &b.rule)),
             entries: ByClass::new(&entries, |a, b| {
                 same_rule(&a.rule, &b.rule) && a.operand == b.operand
             }),
-            has_scalars: !scalars.is_empty(),
+            scalar_numbers: scalar_rules.map(|rule| rule.number).collect(),
             scalars: ByClass::new(&scalars, same_rule),
             sees_physical_inputs: sees_physical_inputs || !subset_entries.is_empty(),
             subset_entries,
@@ -135,10 +166,19 @@ impl RuleIndex {
         }
     }
 
-    /// The rules whose root may bind a node of `class`.
+    /// The rules that may match at `node`, outside the memo. Most fail on the class of an input, and
+    /// are left out here.
     #[inline]
-    pub fn rooted_at(&self, class: &'static Class) -> &[RuleRef] {
-        self.roots.get(class)
+    pub fn rooted_at(&self, node: AnyNode<'_>) -> impl Iterator<Item = RuleRef> {
+        let classes_at = |position: usize| {
+            let input = node.inputs().get(position);
+            let input = input.and_then(|&input| node.cx.node(input));
+            input.map_or(u64::MAX, |input| bits(input.class().lineage()))
+        };
+        let (first, second) = (classes_at(0), classes_at(1));
+        let fits = move |root: &&Root| root.inputs[0] & first != 0 && root.inputs[1] & second != 0;
+        let roots = self.roots.get(node.class()).iter();
+        roots.filter(fits).map(|root| root.rule)
     }
 
     /// The operands that may bind a node of `class`.

@@ -79,6 +79,7 @@ mod run;
 mod scalar;
 mod search;
 mod traits;
+mod type_map;
 mod unbound;
 mod variants;
 
@@ -131,6 +132,7 @@ pub mod __private {
     pub use crate::scalar::{FieldProbe, HasNoScalars, HasScalars};
 }
 
+#[inline(always)]
 fn hash_of(value: &impl std::hash::Hash) -> u64 {
     std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, value)
 }

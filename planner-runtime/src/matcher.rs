@@ -3,10 +3,10 @@
 
 use std::ops::{ControlFlow, Range};
 
-use smallvec::{SmallVec, smallvec};
-
 use crate::rule::{Arity, Operand, Place};
 use crate::{Cx, Plan};
+
+const FEW_OPERANDS: usize = 4;
 
 /// What one operand is bound to.
 #[derive(Clone, Copy)]
@@ -19,6 +19,7 @@ pub(crate) struct Bound {
 }
 
 impl Bound {
+    #[inline]
     pub fn new(id: u32, plan: Plan) -> Self {
         Self {
             id,
@@ -93,13 +94,24 @@ pub(crate) fn for_each_match(
     if !operands[entry].accepts(cx, start.plan) {
         return Flow::Continue(());
     }
-    let mut bound: SmallVec<[Bound; 6]> = smallvec![start; operands.len()];
+    let (mut few, mut many);
+    let bound = match operands.len() {
+        1 => return found(&[start]),
+        count @ ..=FEW_OPERANDS => {
+            few = [start; FEW_OPERANDS];
+            &mut few[..count]
+        }
+        count => {
+            many = vec![start; count];
+            &mut many[..]
+        }
+    };
     Matcher {
         cx,
         graph,
         operands,
     }
-    .solve(operands[entry].solve_order, &mut bound, &mut found)
+    .solve(operands[entry].solve_order, bound, &mut found)
 }
 
 struct Matcher<'a, G> {

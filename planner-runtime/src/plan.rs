@@ -5,7 +5,7 @@ use std::fmt::{self, Debug, Write};
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use crate::arena::NodeData;
+use crate::arena::{NodeData, gather};
 use crate::class::Payload;
 use crate::{Class, Cx, Operator, Scalar, ScalarRewriter, Traits};
 
@@ -23,6 +23,7 @@ pub struct Plan {
 }
 
 impl Plan {
+    #[inline]
     pub(crate) fn of_node(index: usize) -> Self {
         Self {
             id: index as u32,
@@ -30,6 +31,7 @@ impl Plan {
         }
     }
 
+    #[inline]
     pub(crate) fn of_set(index: usize) -> Self {
         Self {
             id: index as u32 | SET_TAG,
@@ -117,10 +119,14 @@ impl<'a> AnyNode<'a> {
         if !self.data.class.is_a(T::class()) {
             return None;
         }
-        Some(Node {
-            any: *self,
-            fields: self.cx.arena.payload(self.data.payload).upcast()?,
-        })
+        self.as_member_of()
+    }
+
+    /// Like [`AnyNode::get`], where that is known to succeed.
+    #[inline]
+    pub(crate) fn as_member_of<T: Operator>(&self) -> Option<Node<'a, T>> {
+        let fields = self.cx.arena.fields(self.data.payload)?;
+        Some(Node { any: *self, fields })
     }
 
     /// Shows the name and value of each field to `visit`, inherited ones first.
@@ -134,8 +140,7 @@ impl<'a> AnyNode<'a> {
     /// The same operator over other inputs.
     #[must_use]
     pub fn with_inputs(&self, inputs: impl IntoIterator<Item = Plan>) -> Plan {
-        self.cx
-            .add_interned(self.data.payload, inputs.into_iter().collect())
+        self.cx.add_interned(self.data.payload, gather(inputs))
     }
 
     /// The same operator over `inputs`, with each part of each expression in its fields put through
@@ -151,12 +156,12 @@ impl<'a> AnyNode<'a> {
             let rewritten = expression.downcast_ref().and_then(&mut rewrite);
             Ok(rewritten.map(|rewritten| Box::new(rewritten) as Box<dyn Any>))
         };
-        let changed = ScalarRewriter::with_rule(cx, false, &mut body, |rewriter| {
+        let changed = ScalarRewriter::with_rule(cx, false, None, &mut body, |rewriter| {
             cx.arena.payload(own).dyn_rewrite_scalars(rewriter)
         });
         let changed = changed.ok().flatten();
         let payload = changed.map_or(own, |payload| cx.arena.intern_boxed(cx, payload));
-        cx.add_interned(payload, inputs.into_iter().collect())
+        cx.add_interned(payload, gather(inputs))
     }
 
     /// The class and its fields on one line, from their `Debug` forms.
@@ -258,10 +263,7 @@ impl<'a, T: Operator> Draft<'a, T> {
     }
 
     pub fn finish(Self { cx, payload, .. }: Self, inputs: impl IntoIterator<Item = Plan>) -> Plan {
-        cx.add_interned(
-            cx.arena.intern_boxed(cx, payload),
-            inputs.into_iter().collect(),
-        )
+        cx.add_interned(cx.arena.intern_boxed(cx, payload), gather(inputs))
     }
 }
 

@@ -266,13 +266,8 @@ impl Planner {
             .map(|listener| listener as &mut dyn Listener);
         let mut run = Run::new(budget, self.numbered.len(), listener);
         let mut checked = None;
-        let plan = run_stages(
-            (&self.stages, None),
-            cx,
-            &mut run,
-            (plan.bare(), required),
-            &mut checked,
-        )?;
+        let (stages, root) = ((&self.stages[..], None), (plan.bare(), required));
+        let plan = cx.enter(|cx| run_stages(stages, cx, &mut run, root, &mut checked))?;
         if required != Traits::NONE && checked != Some(plan) {
             hep::check_requests(cx, plan.requiring(required))?;
         }
@@ -318,6 +313,9 @@ fn run_pass(cx: &mut Cx, run: &mut Run<'_>, pass: &Pass, plan: Plan) -> Result<P
     let result = (pass.apply)(cx, plan);
     cx.next_search = None;
     run.emit_choices(cx);
+    if !pass.is_pure {
+        run.rewriter = hep::Rewriter::default();
+    }
     let result = result.map_err(failed)?;
     cx.take_fault().map_err(|fault| failed(fault.into()))?;
     Ok(result.bare())
@@ -345,6 +343,7 @@ fn run_stages(
                 start(cx, StepKind::Volcano, &index.rules);
                 plan = search::run(cx, run, *driver, index, plan.requiring(required))?;
                 *checked = Some(plan);
+                run.rewriter = hep::Rewriter::default();
             }
             Stage::Pass(pass) => {
                 start(cx, StepKind::Pass(pass.name), &[]);

@@ -215,6 +215,7 @@ impl Rule {
         self
     }
 
+    #[inline]
     pub fn body(&self) -> &Body {
         &self.body
     }
@@ -243,6 +244,7 @@ impl Rule {
     }
 
     /// What the rule does for a search.
+    #[inline]
     pub fn kind(&self) -> RuleKind {
         self.kind
     }

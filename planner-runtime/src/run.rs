@@ -1,7 +1,6 @@
 //! The state of one run that all steps share: its budget, its counts and its listener. Every rule
 //! call goes through here.
 
-use std::any::Any;
 use std::fmt::Debug;
 use std::ops::Range;
 use std::rc::Rc;
@@ -9,8 +8,10 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use crate::call::Results;
+use crate::hep::Rewriter;
 use crate::index::{RuleIndex, RuleRef};
 use crate::matcher::Bound;
+use crate::mutant::Edit;
 use crate::rule::Body;
 use crate::traits::ItemId;
 use crate::{
@@ -41,6 +42,8 @@ pub(crate) struct Run<'a> {
     firing_allowance: u64,
     /// While somebody listens, each rewrite of an expression so far.
     scalar_log: Vec<ScalarRewrite>,
+    /// That of the latest rule-based step.
+    pub rewriter: Rewriter,
 }
 
 impl<'a> Run<'a> {
@@ -58,6 +61,7 @@ impl<'a> Run<'a> {
             firing_limit: u64::MAX,
             firing_allowance: u64::MAX,
             scalar_log: Vec::new(),
+            rewriter: Rewriter::default(),
         }
     }
 
@@ -111,6 +115,7 @@ impl<'a> Run<'a> {
     }
 
     /// Lets only essential rules run, for the rest of the step or, if the reason lasts, of the run.
+    #[cold]
     pub fn curtail(&mut self, cx: &Cx, stop: Stop) {
         self.curtailed = true;
         if matches!(stop, Stop::Time | Stop::RuleCalls | Stop::Cancelled) {
@@ -175,6 +180,7 @@ impl<'a> Run<'a> {
     }
 
     /// Calls a pattern or `enforce` rule, if the budget allows, and returns its results.
+    #[inline]
     pub fn apply(
         &mut self,
         cx: &Cx,
@@ -182,27 +188,40 @@ impl<'a> Run<'a> {
         bound: &[Bound],
         needed: Traits,
     ) -> Result<Results, Error> {
-        let RuleRef { rule, number } = rule;
-        let (Body::Pattern { apply, .. } | Body::Enforce { apply, .. }) = rule.body() else {
+        let (Body::Pattern { apply, .. } | Body::Enforce { apply, .. }) = rule.rule.body() else {
             return Ok(Results::new());
         };
-        if !self.admits(cx, rule) {
+        if !self.admits(cx, rule.rule) {
             return Ok(Results::new());
         }
-        let shown: SmallVec<[Plan; 6]> = match self.is_watched() {
-            true => bound.iter().map(|bound| bound.plan).collect(),
-            false => SmallVec::new(),
-        };
-        let mut call = self.start_call(cx, rule, bound, needed, &shown);
+        let mut call = Call::new(cx, bound, needed, self.is_watched(), rule.rule.edit());
+        self.start_call(cx, rule.rule, bound);
+        let outcome = apply(&mut call);
+        if outcome.is_ok() && call.results.is_empty() && cx.fault.borrow().is_none() {
+            self.report_refusal(rule.rule, &mut call, bound, None);
+            return Ok(Results::new());
+        }
+        self.finish_call(rule, &mut call, bound, outcome)
+    }
+
+    #[inline(never)]
+    fn finish_call(
+        &mut self,
+        RuleRef { rule, number }: RuleRef,
+        call: &mut Call<'_>,
+        bound: &[Bound],
+        outcome: Result<(), RuleError>,
+    ) -> Result<Results, Error> {
+        let (cx, needed) = (call.cx(), call.needed());
         let failed = |source: RuleError| Error::Rule { rule, source };
-        apply(&mut call).map_err(failed)?;
+        outcome.map_err(failed)?;
         cx.take_fault().map_err(|fault| failed(fault.into()))?;
 
         let matched = bound[0].plan;
         call.results.retain(|result| result.bare() != matched);
         if call.results.is_empty() {
-            self.report_refusal(cx, rule, &shown, None, call.refusal);
-            return Ok(call.results);
+            self.report_refusal(rule, call, bound, None);
+            return Ok(Results::new());
         }
         let is_logical = matches!(rule.kind(), RuleKind::Rewrite | RuleKind::Explore);
         let objection = |&result: &Plan| {
@@ -215,39 +234,56 @@ impl<'a> Run<'a> {
             return Err(failed(why.into()));
         }
         self.fired[number as usize] += 1;
-        self.emit(cx, || Event::RuleFired {
-            rule,
-            bound: &shown,
-            results: &call.results,
-        });
+        if self.is_watched() {
+            let (bound, results) = (&plans(bound), &call.results);
+            self.emit(cx, || Event::RuleFired {
+                rule,
+                bound,
+                results,
+            });
+        }
         self.count_firing(cx, rule)?;
-        Ok(call.results)
+        Ok(std::mem::take(&mut call.results))
     }
 
-    /// Calls a `scalar` rule, if the budget allows, and returns what it makes of `before`.
-    pub fn apply_scalar<E: Scalar>(
+    /// Calls `scalar` rules, as far as the budget allows, until one makes something of `before`.
+    #[inline]
+    pub fn apply_scalars<E: Scalar>(
         &mut self,
         cx: &Cx,
-        rule: RuleRef,
+        rules: &[RuleRef],
         before: &E,
     ) -> Result<Option<E>, Error> {
-        let RuleRef { rule, number } = rule;
-        let Body::Scalar { apply, .. } = rule.body() else {
-            return Ok(None);
-        };
-        if !self.admits(cx, rule) {
-            return Ok(None);
+        let mut call = Call::new(cx, &[], Traits::NONE, self.is_watched(), Edit::NONE);
+        for &RuleRef { rule, number } in rules {
+            let Body::Scalar { apply, .. } = rule.body() else {
+                continue;
+            };
+            if !self.admits(cx, rule) {
+                continue;
+            }
+            call.edit = rule.edit();
+            self.start_call(cx, rule, &[]);
+            let result = apply(&mut call, before).map_err(|source| Error::Rule { rule, source })?;
+            match result.and_then(|after| after.downcast::<E>().ok()) {
+                Some(after) if *after != *before => {
+                    let rule = RuleRef { rule, number };
+                    return self.accept_scalar(cx, rule, before, *after).map(Some);
+                }
+                _ => self.report_refusal(rule, &mut call, &[], Some(before)),
+            }
         }
-        let mut call = self.start_call(cx, rule, &[], Traits::NONE, &[]);
-        let result =
-            apply(&mut call, before as &dyn Any).map_err(|source| Error::Rule { rule, source })?;
-        let Some(after) = result
-            .and_then(|after| after.downcast::<E>().ok())
-            .filter(|after| **after != *before)
-        else {
-            self.report_refusal(cx, rule, &[], Some(before), call.refusal);
-            return Ok(None);
-        };
+        Ok(None)
+    }
+
+    #[inline(never)]
+    fn accept_scalar<E: Scalar>(
+        &mut self,
+        cx: &Cx,
+        RuleRef { rule, number }: RuleRef,
+        before: &E,
+        after: E,
+    ) -> Result<E, Error> {
         let is_checked = |class| cx.provides::<Unbound>(class);
         if before.class().is_some_and(is_checked)
             && let Some(why) = after.unbound(cx, before)
@@ -265,12 +301,12 @@ impl<'a> Run<'a> {
             let entry = (
                 rule,
                 Rc::new(before.clone()) as _,
-                Rc::new((*after).clone()) as _,
+                Rc::new(after.clone()) as _,
             );
             self.scalar_log.push(entry);
         }
         self.count_firing(cx, rule)?;
-        Ok(Some(*after))
+        Ok(after)
     }
 
     /// How many rewrites of expressions the listener has heard of.
@@ -315,39 +351,54 @@ impl<'a> Run<'a> {
         Ok(plans)
     }
 
-    #[inline]
-    fn start_call<'c>(
-        &mut self,
-        cx: &'c Cx,
-        rule: &'static Rule,
-        bound: &'c [Bound],
-        needed: Traits,
-        shown: &[Plan],
-    ) -> Call<'c> {
+    #[inline(always)]
+    fn start_call(&mut self, cx: &Cx, rule: &'static Rule, bound: &[Bound]) {
         self.calls += 1;
-        self.emit(cx, || Event::MatchTried { rule, bound: shown });
-        Call::new(cx, bound, needed, self.is_watched(), rule.edit())
+        if let Some(listener) = &mut self.listener {
+            tell_of_match(*listener, cx, rule, bound);
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn report_refusal(
         &mut self,
-        cx: &Cx,
         rule: &'static Rule,
-        bound: &[Plan],
+        call: &mut Call<'_>,
+        bound: &[Bound],
         expression: Option<&dyn Debug>,
-        refusal: Option<(usize, String)>,
     ) {
-        self.emit(cx, || {
-            let clause = refusal.as_ref().and_then(|(at, _)| rule.clauses().get(*at));
-            let arguments = refusal.as_ref().map_or("", |(_, arguments)| arguments);
-            Event::RuleRefused {
-                rule,
-                bound,
-                clause: clause.map(|clause| (clause.line, clause.text)),
-                arguments,
-                expression,
-            }
-        });
+        if let Some(listener) = &mut self.listener {
+            tell_of_refusal(*listener, rule, call, bound, expression);
+        }
     }
+}
+
+fn plans(bound: &[Bound]) -> SmallVec<[Plan; 6]> {
+    bound.iter().map(|bound| bound.plan).collect()
+}
+
+#[cold]
+fn tell_of_match(listener: &mut dyn Listener, cx: &Cx, rule: &'static Rule, bound: &[Bound]) {
+    let bound = &plans(bound);
+    listener.event(cx, &Event::MatchTried { rule, bound });
+}
+
+#[cold]
+fn tell_of_refusal(
+    listener: &mut dyn Listener,
+    rule: &'static Rule,
+    call: &mut Call<'_>,
+    bound: &[Bound],
+    expression: Option<&dyn Debug>,
+) {
+    let refusal = call.refusal.take();
+    let clause = refusal.as_ref().and_then(|(at, _)| rule.clauses().get(*at));
+    let event = Event::RuleRefused {
+        rule,
+        bound: &plans(bound),
+        clause: clause.map(|clause| (clause.line, clause.text)),
+        arguments: refusal.as_ref().map_or("", |(_, arguments)| arguments),
+        expression,
+    };
+    listener.event(call.cx(), &event);
 }

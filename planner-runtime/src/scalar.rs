@@ -1,14 +1,16 @@
 //! Rewriting expressions inside operators' fields with `scalar` rules.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
+use std::cell::{RefCell, RefMut};
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::index::RuleIndex;
 use crate::run::Run;
+use crate::type_map::TypeMap;
 use crate::{Class, Cx, Error, RuleError};
 
 /// An expression type that `scalar` rules can rewrite. It should be cheap to clone and to hash.
@@ -71,15 +73,14 @@ impl<T: ScalarField> ScalarField for Option<T> {
 /// For each expression type, what each expression seen so far became. While somebody listens, also
 /// which of the reported rewrites led there.
 #[derive(Default)]
-pub(crate) struct ScalarCache(FxHashMap<TypeId, Box<dyn Any>>);
+pub(crate) struct ScalarCache(TypeMap<4>);
 
 impl ScalarCache {
-    fn of<E: Scalar, V: Any>(&mut self) -> &mut FxHashMap<E, V> {
-        let known = self.0.entry(TypeId::of::<(E, V)>());
-        let known = known.or_insert_with(|| Box::new(FxHashMap::<E, V>::default()));
-        known
-            .downcast_mut()
-            .expect("results are stored under their own type")
+    #[inline]
+    fn of<E: Scalar, V: Any>(&self) -> RefMut<'_, FxHashMap<E, V>> {
+        let empty = || RefCell::new(FxHashMap::with_capacity_and_hasher(56, FxBuildHasher));
+        let known = self.0.get().unwrap_or_else(|| self.0.insert(empty()));
+        known.borrow_mut()
     }
 }
 
@@ -95,6 +96,8 @@ enum Mode<'a, 'run> {
     Rule {
         body: &'a mut RuleBody<'a>,
         is_condition: bool,
+        /// The class that the rule matches, if it names one.
+        root: Option<&'static Class>,
         error: Option<RuleError>,
     },
 }
@@ -139,12 +142,14 @@ impl<'a, 'run> ScalarRewriter<'a, 'run> {
     pub fn with_rule<T>(
         cx: &'a Cx,
         is_condition: bool,
+        root: Option<&'static Class>,
         body: &'a mut RuleBody<'a>,
         rewrite: impl FnOnce(&mut Self) -> T,
     ) -> Result<T, RuleError> {
         let mode = Mode::Rule {
             body,
             is_condition,
+            root,
             error: None,
         };
         let mut rewriter = Self { cx, mode };
@@ -158,13 +163,18 @@ impl<'a, 'run> ScalarRewriter<'a, 'run> {
     }
 
     /// What `expression` becomes, if any rule changes it.
+    #[inline]
     pub fn rewrite<E: Scalar>(&mut self, expression: &E) -> Option<E> {
         let is_leaf = expression.inputs().is_empty()
             || matches!(self.mode, Mode::Rule { is_condition: true, .. } if !expression.passes_condition());
-        if is_leaf {
-            let next = self.apply_rules(expression)?;
-            return Some(self.settle(next));
+        match is_leaf {
+            true => self.apply_rules(expression),
+            false => self.rewrite_tree(expression),
         }
+    }
+
+    #[inline(never)]
+    fn rewrite_tree<E: Scalar>(&mut self, expression: &E) -> Option<E> {
         let mut reported = 0;
         if let Mode::Step(step) = &mut self.mode {
             if let Some(known) = step.remembered(self.cx, expression) {
@@ -176,10 +186,7 @@ impl<'a, 'run> ScalarRewriter<'a, 'run> {
         let inputs = cx.descend(|| self.rewrite_all(expression.inputs()));
         let rebuilt = inputs.map(|inputs| expression.with_inputs(inputs));
         let next = self.apply_rules(rebuilt.as_ref().unwrap_or(expression));
-        let result = next
-            .map(|next| self.settle(next))
-            .or(rebuilt)
-            .filter(|result| result != expression);
+        let result = next.or(rebuilt).filter(|result| result != expression);
         // What a rule with a context makes of an expression depends on the operator, so it is not kept.
         if let Mode::Step(step) = &mut self.mode {
             step.remember(expression, &result, reported);
@@ -198,19 +205,24 @@ impl<'a, 'run> ScalarRewriter<'a, 'run> {
         changed
     }
 
-    fn settle<E: Scalar>(&mut self, expression: E) -> E {
-        let cx = self.cx;
-        match self.mode {
-            Mode::Step(_) => cx
-                .descend(|| self.rewrite(&expression))
-                .unwrap_or(expression),
-            Mode::Rule { .. } => expression,
-        }
+    /// What the rules make of the top of `expression`, if anything. A step goes on until nothing changes.
+    #[inline(always)]
+    fn apply_rules<E: Scalar>(&mut self, expression: &E) -> Option<E> {
+        let class = expression.class();
+        let may_match = match &self.mode {
+            Mode::Step(step) => !step.index.scalar_rules(class?).is_empty(),
+            Mode::Rule { root, .. } => root.zip(class).is_none_or(|(root, own)| own.is_a(root)),
+        };
+        may_match.then(|| self.call_rules(expression))?
     }
 
-    fn apply_rules<E: Scalar>(&mut self, expression: &E) -> Option<E> {
+    #[inline(never)]
+    fn call_rules<E: Scalar>(&mut self, expression: &E) -> Option<E> {
         match &mut self.mode {
-            Mode::Step(step) => step.apply(self.cx, expression),
+            Mode::Step(step) => {
+                let (cx, next) = (self.cx, step.apply(self.cx, expression)?);
+                Some(cx.descend(|| self.rewrite(&next)).unwrap_or(next))
+            }
             Mode::Rule { error: Some(_), .. } => None,
             Mode::Rule { body, error, .. } => {
                 let result = body(expression)
@@ -234,7 +246,7 @@ impl Step<'_, '_> {
 
     /// `reported` counts the rewrites that came before those of `expression`.
     fn remember<E: Scalar>(&mut self, expression: &E, result: &Option<E>, reported: usize) {
-        let results = self.cache.of::<E, Option<E>>();
+        let mut results = self.cache.of::<E, Option<E>>();
         results.extend(result.clone().map(|settled| (settled, None)));
         results.insert(expression.clone(), result.clone());
         let own = reported..self.run.scalars_reported();
@@ -245,17 +257,9 @@ impl Step<'_, '_> {
 
     fn apply<E: Scalar>(&mut self, cx: &Cx, expression: &E) -> Option<E> {
         let class = expression.class().filter(|_| self.error.is_none())?;
-        for &rule in self.index.scalar_rules(class) {
-            match self.run.apply_scalar(cx, rule, expression) {
-                Ok(None) => {}
-                Ok(found) => return found,
-                Err(error) => {
-                    self.error = Some(error);
-                    break;
-                }
-            }
-        }
-        None
+        let rules = self.index.scalar_rules(class);
+        let result = self.run.apply_scalars(cx, rules, expression);
+        result.map_err(|error| self.error = Some(error)).ok()?
     }
 }
 

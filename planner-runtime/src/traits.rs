@@ -6,11 +6,10 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 use elsa::FrozenVec;
-use hashbrown::HashTable;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::goal::Goal;
+use crate::id_table::IdTable;
 use crate::{Cx, Error, Plan, RowShare, hash_of};
 
 /// The identity of a trait or convention. Like classes, these are statics, equal by address.
@@ -187,47 +186,57 @@ type Items = SmallVec<[ItemId; 4]>;
 #[derive(Default)]
 pub(crate) struct TraitTable {
     items: FrozenVec<Box<dyn Item>>,
-    item_ids: RefCell<HashTable<(u64, ItemId)>>,
+    item_ids: RefCell<IdTable>,
     /// Sorted lists; the id of a list is its position plus one.
     lists: FrozenVec<Box<[ItemId]>>,
-    list_ids: RefCell<FxHashMap<Items, Traits>>,
+    /// Its ids are those of [`Traits`].
+    list_ids: RefCell<IdTable>,
 }
 
 impl TraitTable {
+    #[inline]
     pub fn item(&self, id: ItemId) -> &dyn Item {
         &self.items[id.0 as usize]
     }
 
     fn intern_item<T: Trait>(&self, value: Option<&T::Value>) -> ItemId {
-        let hash = hash_of(&(T::class().name, value));
+        let hash = hash_of(&(std::ptr::from_ref(T::class()), value));
         let mut ids = self.item_ids.borrow_mut();
-        let same = |&(_, id): &(u64, ItemId)| {
-            let known = (self.item(id) as &dyn Any).downcast_ref::<Valued<T>>();
+        let same = |id| {
+            let known = (self.item(ItemId(id)) as &dyn Any).downcast_ref::<Valued<T>>();
             known.is_some_and(|known| known.0.as_ref() == value)
         };
-        if let Some(&(_, id)) = ids.find(hash, same) {
-            return id;
+        if let Some(id) = ids.find(hash, same) {
+            return ItemId(id);
         }
         let id = ItemId(self.items.len() as u32);
         self.items.push(Box::new(Valued::<T>(value.cloned())));
-        ids.insert_unique(hash, (hash, id), |entry| entry.0);
+        ids.insert(hash, id.0);
         id
     }
 
-    fn intern_list(&self, mut items: Items) -> Traits {
+    #[inline]
+    fn list(&self, traits: Traits) -> &[ItemId] {
+        match traits.0 & !(UNFORCED | HAS_GOAL) {
+            0 => &[],
+            id => &self.lists[id as usize - 1],
+        }
+    }
+
+    /// `items` are in order.
+    fn intern_list(&self, items: &[ItemId]) -> Traits {
         if items.is_empty() {
             return Traits::NONE;
         }
-        items.sort_unstable();
-        *self
-            .list_ids
-            .borrow_mut()
-            .entry(items)
-            .or_insert_with_key(|items| {
-                self.lists.push(items[..].into());
-                let has_goal = items.iter().any(|&id| self.item(id).share().is_some());
-                Traits(self.lists.len() as u32 | if has_goal { HAS_GOAL } else { 0 })
-            })
+        let (hash, mut ids) = (hash_of(&items), self.list_ids.borrow_mut());
+        let known = ids.find(hash, |id| self.list(Traits(id)).iter().eq(items));
+        Traits(known.unwrap_or_else(|| {
+            self.lists.push(items.into());
+            let has_goal = items.iter().any(|&id| self.item(id).share().is_some());
+            let id = self.lists.len() as u32 | if has_goal { HAS_GOAL } else { 0 };
+            ids.insert(hash, id);
+            id
+        }))
     }
 }
 
@@ -329,10 +338,7 @@ impl Traits {
 
     #[inline]
     pub(crate) fn items(self, cx: &Cx) -> &[ItemId] {
-        match self.0 & !(UNFORCED | HAS_GOAL) {
-            0 => &[],
-            id => &cx.traits.lists[id as usize - 1],
-        }
+        cx.traits.list(self)
     }
 
     pub(crate) fn meets(self, cx: &Cx, required: ItemId, plan: Plan) -> bool {
@@ -354,22 +360,25 @@ impl Traits {
     }
 
     pub(crate) fn with_item(self, cx: &Cx, item: ItemId) -> Traits {
-        let class = cx.traits.item(item).class();
-        let kept = self
-            .items(cx)
-            .iter()
-            .filter(|&&old| !cx.traits.item(old).class().excludes(class));
-        cx.traits.intern_list(kept.copied().chain([item]).collect())
+        let items = match self.items(cx) {
+            [] => return cx.traits.intern_list(&[item]),
+            items if items.contains(&item) => return self.forced(),
+            items => items,
+        };
+        let (class, mut kept) = (cx.traits.item(item).class(), Items::from_slice(items));
+        kept.retain(|old| !cx.traits.item(*old).class().excludes(class));
+        kept.insert(kept.partition_point(|&old| old < item), item);
+        cx.traits.intern_list(&kept)
     }
 
     fn retain(self, cx: &Cx, keep: impl Fn(ItemId) -> bool) -> Traits {
-        cx.traits.intern_list(
-            self.items(cx)
-                .iter()
-                .copied()
-                .filter(|&item| keep(item))
-                .collect(),
-        )
+        let items = self.items(cx);
+        if items.iter().all(|&item| keep(item)) {
+            return self.forced();
+        }
+        let mut kept = Items::from_slice(items);
+        kept.retain(|item| keep(*item));
+        cx.traits.intern_list(&kept)
     }
 
     #[inline]
@@ -398,7 +407,9 @@ impl Traits {
 
     pub(crate) fn attach(cx: &Cx, items: &[DetachedItem]) -> Traits {
         let attach = |item: &DetachedItem| (item.attach)(cx, item.value.as_deref());
-        cx.traits.intern_list(items.iter().map(attach).collect())
+        let mut items: Items = items.iter().map(attach).collect();
+        items.sort_unstable();
+        cx.traits.intern_list(&items)
     }
 
     pub(crate) fn is_in(self, cx: &Cx) -> bool {

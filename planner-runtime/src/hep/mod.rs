@@ -9,7 +9,7 @@ mod rewrite;
 mod walk;
 
 pub(crate) use convert::check_requests;
-pub(crate) use rewrite::Tree;
+pub(crate) use rewrite::{Rewriter, Tree};
 
 use crate::index::RuleIndex;
 use crate::metadata::Caches;
@@ -47,14 +47,21 @@ pub(crate) fn run(
     };
     loop {
         let before = plan;
-        plan = walk::walk(cx, run, step, index, plan, (&mut remaining, ceiling))?;
+        let (mut rewriter, limits) = (std::mem::take(&mut run.rewriter), (&mut remaining, ceiling));
+        plan = walk::walk(cx, run, (step, index), &mut rewriter, plan, limits)?;
         // Only a search can use what rules equate.
         cx.equivalences.get_mut().truncate(equivalences);
         if cx.arena.watermark().nodes >= ceiling {
             plan = cx.arena.collect(mark, plan);
             cx.caches = Caches::default();
             ceiling = ceiling.max(2 * cx.arena.watermark().nodes);
-        } else if step.scope == HepScope::Everywhere || plan == before {
+            continue;
+        }
+        // A step that was cut short has not tried every rule.
+        if !run.curtailed {
+            run.rewriter = rewriter;
+        }
+        if step.scope == HepScope::Everywhere || plan == before {
             return Ok(plan);
         }
     }

@@ -5,9 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::arena::PayloadId;
+use crate::call::Results;
 use crate::index::RuleIndex;
 use crate::matcher::{Bound, Flow, Graph, for_each_match};
-use crate::rule::{Operand, Place};
+use crate::rule::Operand;
 use crate::run::Run;
 use crate::scalar::ScalarCache;
 use crate::{AnyNode, CumulativeCost, Cx, Error, Plan, Rule, ScalarRewriter, Traits};
@@ -38,35 +39,46 @@ impl Graph for Tree {
     }
 }
 
-/// Most rules fail on the class of the first operand below their root, which is quick to see.
-#[inline]
-fn lacks_first_child(operands: &[Operand], node: AnyNode<'_>) -> bool {
-    let Some(child) = operands.get(1).filter(|child| !child.classes.is_empty()) else {
-        return false;
-    };
-    let input = match child.place {
-        Place::At(position) => node.inputs().get(position),
-        _ => None,
-    };
-    let input = input.and_then(|&input| node.cx.node(input));
-    input.is_some_and(|input| !child.classes.iter().any(|named| input.class().is_a(named)))
-}
-
 /// What a node becomes, and by which rule; none stands for `scalar` rules.
 pub(super) type Rewrite = (Plan, Option<&'static Rule>);
 
+/// It knows what its `scalar` rules make of each expression, and which rules have left a node alone.
+/// That serves later steps with the same rules.
 #[derive(Default)]
-pub(super) struct Rewriter {
+pub(crate) struct Rewriter {
+    /// The bit of the current step. Only the first eight have one.
+    step: u8,
+    steps: u32,
+    /// By rule, the steps that have it.
+    steps_with: Vec<u8>,
+    /// By node, the steps none of whose rules gave a result there.
+    idle_steps: Vec<u8>,
+    scalar_numbers: Vec<u32>,
     scalars: ScalarCache,
-    payloads: FxHashMap<PayloadId, PayloadId>,
+    /// What each payload becomes.
+    payloads: Vec<Option<PayloadId>>,
     /// While somebody listens, the reported rewrites that changed each payload.
     reported: FxHashMap<PayloadId, Range<usize>>,
 }
 
 impl Rewriter {
+    /// Starts on a step with the rules of `index`.
+    pub(super) fn prepare(&mut self, run: &Run<'_>, index: &RuleIndex) {
+        self.step = 1u8.checked_shl(self.steps).unwrap_or(0);
+        self.steps = self.steps.saturating_add(1);
+        self.steps_with.resize(run.fired.len(), 0);
+        for &number in &index.numbers {
+            self.steps_with[number as usize] |= self.step;
+        }
+        if !index.scalar_numbers.is_empty() && index.scalar_numbers != self.scalar_numbers {
+            self.scalar_numbers.clone_from(&index.scalar_numbers);
+            (self.scalars, self.payloads, self.reported) = Default::default();
+        }
+    }
+
     /// The result of the first rule that changes `node` into something `usable`. Expressions come
     /// first, so that patterns see them simplified.
-    pub fn rewrite(
+    pub(super) fn rewrite(
         &mut self,
         run: &mut Run<'_>,
         index: &RuleIndex,
@@ -74,7 +86,7 @@ impl Rewriter {
         usable: impl Fn(Plan) -> bool,
     ) -> Result<Option<Rewrite>, Error> {
         let cx = node.cx;
-        if index.has_scalars {
+        if !index.scalar_numbers.is_empty() {
             let payload = self.simplified(run, index, node)?;
             if payload != node.data.payload {
                 return Ok(Some((
@@ -83,33 +95,33 @@ impl Rewriter {
                 )));
             }
         }
-        let mut outcome = Ok(None);
-        for &rule in index.rooted_at(node.class()) {
-            if lacks_first_child(rule.rule.operands(), node) {
+        let at = node.plan().index();
+        if self.idle_steps.len() <= at {
+            self.idle_steps.resize(2 * at + 256, 0);
+        }
+        let (mut outcome, mut is_idle) = (Ok(None), true);
+        for rule in index.rooted_at(node) {
+            if self.steps_with[rule.number as usize] & self.idle_steps[at] != 0 {
                 continue;
             }
             let start = (0, Bound::new(0, node.plan()));
             let flow = for_each_match(cx, &Tree, rule.rule.operands(), start, |bound| {
-                outcome = run.apply(cx, rule, bound, Traits::NONE).map(|mut results| {
-                    results.retain(|result| usable(*result));
-                    let cheapest = match results[..] {
-                        [only] => Some(only),
-                        _ => results
-                            .into_iter()
-                            .min_by_key(|&result| cx.ask(result, CumulativeCost)),
-                    };
-                    cheapest.map(|result| (result.bare(), Some(rule.rule)))
-                });
-                if matches!(outcome, Ok(None)) {
-                    Flow::Continue(())
-                } else {
-                    Flow::Break(())
+                let best = match run.apply(cx, rule, bound, Traits::NONE) {
+                    Ok(results) if results.is_empty() => return Flow::Continue(()),
+                    results => results.map(|results| cheapest(cx, results, &usable)),
+                };
+                is_idle = false;
+                outcome = best.map(|best| best.map(|best| (best.bare(), Some(rule.rule))));
+                match outcome {
+                    Ok(None) => Flow::Continue(()),
+                    _ => Flow::Break(()),
                 }
             });
             if flow.is_break() {
                 break;
             }
         }
+        self.idle_steps[at] |= if is_idle { self.step } else { 0 };
         outcome
     }
 
@@ -120,7 +132,7 @@ impl Rewriter {
         node: AnyNode<'_>,
     ) -> Result<PayloadId, Error> {
         let (cx, before) = (node.cx, node.data.payload);
-        if let Some(&known) = self.payloads.get(&before) {
+        if let Some(&Some(known)) = self.payloads.get(before.index()) {
             if known != before
                 && let Some(reported) = self.reported.get(&before)
             {
@@ -133,11 +145,24 @@ impl Rewriter {
             cx.arena.payload(before).dyn_rewrite_scalars(rewriter)
         })?;
         let after = changed.map_or(before, |payload| cx.arena.intern_boxed(cx, payload));
-        self.payloads.insert(before, after);
+        if self.payloads.len() <= before.index() {
+            self.payloads.resize(2 * before.index() + 64, None);
+        }
+        self.payloads[before.index()] = Some(after);
         if earlier < run.scalars_reported() {
             self.reported
                 .insert(before, earlier..run.scalars_reported());
         }
         Ok(after)
+    }
+}
+
+fn cheapest(cx: &Cx, mut results: Results, usable: impl Fn(Plan) -> bool) -> Option<Plan> {
+    results.retain(|result| usable(*result));
+    match results[..] {
+        [only] => Some(only),
+        _ => results
+            .into_iter()
+            .min_by_key(|&result| cx.ask(result, CumulativeCost)),
     }
 }

@@ -40,7 +40,7 @@ struct Walk<'a, 'run> {
     ceiling: usize,
     /// For a step on shared subplans, how often each node is used.
     uses: Option<FxHashMap<Plan, usize>>,
-    rewriter: Rewriter,
+    rewriter: &'a mut Rewriter,
     facts: Vec<Facts>,
     path: Vec<Frame<'a>>,
     inputs: Vec<Plan>,
@@ -49,8 +49,8 @@ struct Walk<'a, 'run> {
 pub(super) fn walk(
     cx: &Cx,
     run: &mut Run<'_>,
-    step: &Hep,
-    index: &RuleIndex,
+    (step, index): (&Hep, &RuleIndex),
+    rewriter: &mut Rewriter,
     root: Plan,
     (remaining, ceiling): (&mut usize, usize),
 ) -> Result<Plan, Error> {
@@ -61,7 +61,7 @@ pub(super) fn walk(
         }
         uses
     });
-    let (rewriter, facts, path, inputs) = Default::default();
+    rewriter.prepare(run, index);
     Walk {
         cx,
         run,
@@ -71,9 +71,9 @@ pub(super) fn walk(
         ceiling,
         uses,
         rewriter,
-        facts,
-        path,
-        inputs,
+        facts: Vec::new(),
+        path: Vec::with_capacity(32),
+        inputs: Vec::with_capacity(32),
     }
     .finish(root)
 }
@@ -99,10 +99,15 @@ impl<'a> Walk<'a, '_> {
     #[inline]
     fn facts(&mut self, plan: Plan) -> &mut Facts {
         if self.facts.len() <= plan.index() {
-            self.facts
-                .resize(self.cx.arena.watermark().nodes + 64, Facts::default());
+            self.add_facts();
         }
         &mut self.facts[plan.index()]
+    }
+
+    #[inline(never)]
+    fn add_facts(&mut self) {
+        let nodes = self.cx.arena.watermark().nodes;
+        self.facts.resize(nodes + 64, Facts::default());
     }
 
     fn enter(&mut self, plan: Plan) {

@@ -23,6 +23,9 @@ pub use view::{MemberView, SetView, SubsetView};
 
 use crate::{Cost, Cx, Plan, RowShare, Traits};
 
+/// Room for this many spares a small query all growth.
+const FIRST_SETS: usize = 32;
+
 macro_rules! id {
     ($id:ident indexes $field:ident: $item:ident) => {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -126,7 +129,6 @@ impl Member {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Tables {
     pub sets: Vec<Set>,
     pub subsets: Vec<Subset>,
@@ -161,7 +163,11 @@ pub struct Memo {
 impl Memo {
     pub(crate) fn new(cx: &Cx) -> Self {
         Self {
-            at: Tables::default(),
+            at: Tables {
+                sets: Vec::with_capacity(FIRST_SETS),
+                subsets: Vec::with_capacity(2 * FIRST_SETS),
+                members: Vec::with_capacity(4 * FIRST_SETS),
+            },
             first_set: cx.sets.borrow().len(),
             member_of: Vec::new(),
             root: (SetId(0), Traits::NONE),

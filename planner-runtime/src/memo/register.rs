@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Member, MemberId, Memo, News, Origin, Set, SetId, Subset, SubsetId};
+use crate::arena::gather;
 use crate::run::Run;
 use crate::{AnyNode, Cx, Error, Event, Plan, RowShare, Traits};
 
@@ -103,6 +104,10 @@ impl Memo {
         run: &mut Run<'_>,
         top: AnyNode<'_>,
     ) -> Result<(), Error> {
+        let is_known = |&input: &Plan| self.known_set(self.current(cx, input)).is_some();
+        if top.inputs().iter().all(is_known) {
+            return Ok(());
+        }
         let mut stack: SmallVec<[(AnyNode<'_>, usize); 4]> = SmallVec::new();
         stack.push((top, 0));
         while let Some((node, next)) = stack.last_mut() {
@@ -134,7 +139,7 @@ impl Memo {
             }
             self.handle(set).requiring(request)
         };
-        let inputs: SmallVec<[Plan; 2]> = node.inputs().iter().map(over_set).collect();
+        let inputs = gather(node.inputs().iter().map(over_set));
         if inputs[..] == *node.inputs() {
             node.plan()
         } else {

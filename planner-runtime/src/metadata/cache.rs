@@ -1,136 +1,100 @@
 //! Asking, and remembering the answers.
-//!
-//! Nodes never change and a set answers through the first plan that was put in it, so an answer
-//! goes stale only when a node joins another set. Each entry notes the owner it was computed under.
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
 
-use elsa::FrozenMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use super::ledger::{FIRST_ENTRIES, Found, Ledger, Subject};
+use crate::type_map::TypeMap;
+use crate::{AnyNode, Class, Cx, Metadata, Plan, Scope, hash_of};
 
-use super::providers::Table;
-use crate::{AnyNode, Class, Cx, Metadata, Plan, Scope};
-
+#[derive(Default)]
 pub(crate) struct Caches {
-    slots: FrozenMap<TypeId, Box<dyn Any>, FxBuildHasher>,
+    slots: TypeMap<64>,
     /// How often a question has met itself.
     cycles: Cell<u64>,
 }
 
-impl Default for Caches {
-    fn default() -> Self {
-        // Even the smallest query asks about as many kinds.
-        let slots = FxHashMap::with_capacity_and_hasher(28, FxBuildHasher);
-        Self {
-            slots: slots.into(),
-            cycles: Cell::default(),
-        }
-    }
-}
-
-#[derive(Default)]
-enum Entry<A> {
-    #[default]
-    Unknown,
-    Asking,
-    Known {
-        owner: u32,
-        answer: A,
-    },
-}
-
-type EntryOf<K> = Entry<<K as Metadata>::Answer>;
-
 struct Slot<K: Metadata> {
-    table: Option<Arc<Table<K>>>,
-    /// By node, for kinds without an argument.
-    dense: RefCell<Vec<EntryOf<K>>>,
-    keyed: RefCell<FxHashMap<(u32, K), EntryOf<K>>>,
+    ledger: Ledger,
+    /// By place.
+    answers: RefCell<Vec<(K, Option<K::Answer>)>>,
 }
 
 impl<K: Metadata> Slot<K> {
-    #[inline]
-    fn with_entry<R>(
-        &self,
-        node: usize,
-        kind: &K,
-        act: impl FnOnce(&mut Entry<K::Answer>) -> R,
-    ) -> R {
+    #[inline(always)]
+    fn find(&self, subject: Subject, kind: &K) -> Found {
         if size_of::<K>() == 0 {
-            let mut dense = self.dense.borrow_mut();
-            if dense.len() <= node {
-                dense.resize_with(node + 32, Entry::default);
-            }
-            act(&mut dense[node])
-        } else {
-            act(self
-                .keyed
-                .borrow_mut()
-                .entry((node as u32, kind.clone()))
-                .or_default())
+            return self.ledger.find(subject);
         }
+        let is_same = |place| self.answers.borrow()[place as usize].0 == *kind;
+        let hash = hash_of(&(subject.node, kind));
+        self.ledger.find_by(subject, hash, &is_same)
     }
 
-    fn compute(&self, node: AnyNode<'_>, kind: &K) -> K::Answer {
-        node.cx.descend(|| match &self.table {
-            Some(table) => table.answer(node, kind),
-            None => kind.fallback(node.cx, node.plan()),
-        })
+    #[inline(always)]
+    fn fill(&self, place: u32, owner: u32, node: AnyNode<'_>, kind: &K) -> K::Answer {
+        let mut answers = self.answers.borrow_mut();
+        if answers.len() == place as usize {
+            answers.push((kind.clone(), None));
+        }
+        drop(answers);
+        let cycles = &node.cx.caches.cycles;
+        let before = cycles.get();
+        let answer = compute(node, kind);
+        // What was computed while a cycle was cut depends on who asked first.
+        (self.ledger).settle(place, (cycles.get() == before).then_some(owner));
+        self.answers.borrow_mut()[place as usize].1 = Some(answer.clone());
+        answer
     }
+}
+
+#[inline(always)]
+fn compute<K: Metadata>(node: AnyNode<'_>, kind: &K) -> K::Answer {
+    let cx = node.cx;
+    cx.descend(|| cx.shared.providers.answer(node, kind))
 }
 
 impl Cx {
     /// Answers the question `kind` about `plan`.
+    #[inline(never)]
     pub fn ask<K: Metadata>(&self, plan: Plan, kind: K) -> K::Answer {
         let node = match K::SCOPE {
             Scope::Node if plan.is_set() => return kind.fallback(self, plan),
-            Scope::Node => self.view(plan.index()),
+            Scope::Node | Scope::Planner => self.original(plan),
             Scope::Set => self.owner(plan),
         };
-        let slot = self.slot::<K>();
         if !K::CACHED {
-            return slot.compute(node, &kind);
+            return compute(node, &kind);
         }
-
-        let (index, owner) = (node.plan().index(), node.data.owner.get());
-        let found = slot.with_entry(index, &kind, |entry| match entry {
-            Entry::Known {
-                owner: then,
-                answer,
-            } if *then == owner => Entry::Known {
-                owner,
-                answer: answer.clone(),
+        let subject = match K::SCOPE {
+            Scope::Planner => Subject { node: 0, owner: 0 },
+            _ => Subject {
+                node: node.plan().index() as u32,
+                owner: node.data.owner.get(),
             },
-            Entry::Asking => Entry::Asking,
-            _ => {
-                *entry = Entry::Asking;
-                Entry::Unknown
-            }
-        });
-        let cycles = &self.caches.cycles;
-        match found {
-            Entry::Known { answer, .. } => answer,
-            Entry::Asking => {
-                cycles.set(cycles.get() + 1);
-                kind.fallback(self, node.plan())
-            }
-            Entry::Unknown => {
-                let before = cycles.get();
-                let answer = slot.compute(node, &kind);
-                // What was computed while a cycle was cut depends on who asked first.
-                let kept = match cycles.get() == before {
-                    true => Entry::Known {
-                        owner,
-                        answer: answer.clone(),
-                    },
-                    false => Entry::Unknown,
-                };
-                slot.with_entry(index, &kind, |entry| *entry = kept);
-                answer
-            }
+        };
+        let slot: &Slot<K> = self.caches.slots.get().unwrap_or_else(|| self.add_slot());
+        match slot.find(subject, &kind) {
+            Found::Answer(place) => slot.answers.borrow()[place as usize].1.clone(),
+            Found::Nothing(place) => return slot.fill(place, subject.owner, node, &kind),
+            Found::Circle => None,
         }
+        .unwrap_or_else(|| self.cut_cycle(node, &kind))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn cut_cycle<K: Metadata>(&self, node: AnyNode<'_>, kind: &K) -> K::Answer {
+        self.caches.cycles.update(|cycles| cycles + 1);
+        kind.fallback(self, node.plan())
+    }
+
+    #[inline(never)]
+    fn add_slot<K: Metadata>(&self) -> &Slot<K> {
+        self.caches.slots.insert(Slot::<K> {
+            ledger: Ledger::default(),
+            answers: RefCell::new(Vec::with_capacity(FIRST_ENTRIES)),
+        })
     }
 
     #[inline]
@@ -156,31 +120,19 @@ impl Cx {
     }
 
     /// Whether some provider of `K` applies to `class`.
+    #[inline]
     pub(crate) fn provides<K: Metadata>(&self, class: &'static Class) -> bool {
-        self.shared.providers.first_asked::<K>(class).is_some()
+        self.shared
+            .providers
+            .first_asked(TypeId::of::<K>(), class)
+            .is_some()
     }
 
     /// Whether `K`, asked about `class`, goes first to a provider that was not
     /// [registered as](crate::Providers::register_as) one of `Author`.
     #[inline]
     pub fn is_replaced<K: Metadata, Author: Any>(&self, class: &'static Class) -> bool {
-        let first = self.shared.providers.first_asked::<K>(class);
-        first.is_some_and(|first| first.author != Some(TypeId::of::<Author>()))
-    }
-
-    #[inline]
-    fn slot<K: Metadata>(&self) -> &Slot<K> {
-        let slots = &self.caches.slots;
-        let slot = slots.get(&TypeId::of::<K>()).unwrap_or_else(|| {
-            let table = self.shared.providers.table();
-            let slot = Slot::<K> {
-                table,
-                dense: RefCell::default(),
-                keyed: RefCell::default(),
-            };
-            slots.insert(TypeId::of::<K>(), Box::new(slot))
-        });
-        slot.downcast_ref()
-            .expect("slots are stored under their own kind")
+        let first = self.shared.providers.first_asked(TypeId::of::<K>(), class);
+        first.is_some_and(|(_, first)| first.author != Some(TypeId::of::<Author>()))
     }
 }

@@ -2,7 +2,9 @@
 
 mod cache;
 mod kinds;
+mod ledger;
 mod providers;
+mod table;
 
 use std::hash::Hash;
 
@@ -20,6 +22,8 @@ pub enum Scope {
     Set,
     /// A fact about one operator. Asked of a set, it gives [`Metadata::fallback`].
     Node,
+    /// A fact about the planner's rules and providers, the same for every plan. It is computed once.
+    Planner,
 }
 
 /// A kind of question. The value is the question's argument: `cx.ask(plan, RowCount)`, or

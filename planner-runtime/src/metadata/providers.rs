@@ -6,92 +6,46 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::table::{Answerer, Table};
 use crate::{AnyNode, Class, Cx, Metadata, Node, Operator};
 
 type Function<K> = dyn Fn(&Cx, AnyNode<'_>, &Ask<'_, K>) -> <K as Metadata>::Answer + Send + Sync;
-
-#[derive(Clone)]
-pub(super) struct Answerer<K: Metadata> {
-    function: Arc<Function<K>>,
-    pub author: Option<TypeId>,
-}
-
-/// The providers of one kind, oldest first.
-#[derive(Clone)]
-pub(super) struct Table<K: Metadata> {
-    by_class: Vec<Vec<Answerer<K>>>,
-    for_any: Vec<Answerer<K>>,
-}
-
-impl<K: Metadata> Default for Table<K> {
-    fn default() -> Self {
-        Self {
-            by_class: Vec::new(),
-            for_any: Vec::new(),
-        }
-    }
-}
-
-impl<K: Metadata> Table<K> {
-    fn of(&self, class: Option<&Class>) -> &[Answerer<K>] {
-        match class {
-            Some(class) => self.by_class.get(class.index()).map_or(&[], Vec::as_slice),
-            None => &self.for_any,
-        }
-    }
-
-    #[inline]
-    pub fn first_asked(&self, class: &'static Class) -> Option<&Answerer<K>> {
-        let mut lists = class.lineage().map(Some).chain([None]);
-        lists.find_map(|class| self.of(class).last())
-    }
-
-    #[inline]
-    pub fn answer(&self, node: AnyNode<'_>, kind: &K) -> K::Answer {
-        let class = Some(node.class());
-        Ask {
-            kind,
-            node,
-            table: self,
-            class,
-            untried: self.of(class),
-        }
-        .delegate()
-    }
-}
 
 /// The question that a provider is answering. It dereferences to the kind, and so to its argument.
 pub struct Ask<'a, K: Metadata> {
     kind: &'a K,
     node: AnyNode<'a>,
-    table: &'a Table<K>,
-    class: Option<&'static Class>,
-    untried: &'a [Answerer<K>],
+    table: &'a Table,
+    answerer: &'a Answerer,
 }
 
 impl<K: Metadata> Ask<'_, K> {
     /// The answer that would be given without this provider.
+    #[inline(never)]
     pub fn delegate(&self) -> K::Answer {
-        let (mut class, mut untried) = (self.class, self.untried);
-        loop {
-            if let Some((latest, untried)) = untried.split_last() {
-                return (latest.function)(
-                    self.node.cx,
-                    self.node,
-                    &Ask {
-                        class,
-                        untried,
-                        ..*self
-                    },
-                );
-            }
-            let Some(exhausted) = class else {
-                return self.kind.fallback(self.node.cx, self.node.plan());
-            };
-            class = exhausted.parent();
-            untried = self.table.of(class);
-        }
+        let next = self.table.after(self.answerer);
+        answer_by(next.map(|next| (self.table, next)), self.node, self.kind)
     }
+}
+
+#[inline(never)]
+fn answer_by<K: Metadata>(
+    answerer: Option<(&Table, &Answerer)>,
+    node: AnyNode<'_>,
+    kind: &K,
+) -> K::Answer {
+    let Some((table, answerer)) = answerer else {
+        return kind.fallback(node.cx, node.plan());
+    };
+    let function: Option<&Box<Function<K>>> = answerer.function.downcast_ref();
+    let function = function.expect("functions are stored under their own kind");
+    let ask = Ask {
+        kind,
+        node,
+        table,
+        answerer,
+    };
+    function(node.cx, node, &ask)
 }
 
 impl<K: Metadata> Deref for Ask<'_, K> {
@@ -121,7 +75,7 @@ impl<F: FnOnce(&mut Providers)> Provider for F {
 /// one that it hides through [`Ask::delegate`].
 #[derive(Clone, Default)]
 pub struct Providers {
-    tables: FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>,
+    tables: FxHashMap<TypeId, Table>,
     author: Option<TypeId>,
     pub(crate) expected_rules: Vec<&'static str>,
 }
@@ -143,20 +97,11 @@ impl Providers {
         &mut self,
         answer: impl Fn(&Cx, Node<'_, T>, &Ask<'_, K>) -> K::Answer + Send + Sync + 'static,
     ) -> &mut Self {
-        let answerer = Answerer::<K> {
-            function: Arc::new(move |cx, node, ask| match node.get() {
-                Some(node) => answer(cx, node, ask),
-                None => ask.delegate(),
-            }),
-            author: self.author,
-        };
-        self.edit(|table: &mut Table<K>| {
-            let index = T::class().index();
-            table
-                .by_class
-                .resize_with(table.by_class.len().max(index + 1), Vec::new);
-            table.by_class[index].push(answerer);
-        })
+        let function: Box<Function<K>> = Box::new(move |cx, node, ask| match node.get() {
+            Some(node) => answer(cx, node, ask),
+            None => ask.delegate(),
+        });
+        self.add(TypeId::of::<K>(), Some(T::class()), Arc::new(function))
     }
 
     /// Answers `K` for every class that has no provider of its own.
@@ -164,11 +109,8 @@ impl Providers {
         &mut self,
         answer: impl Fn(&Cx, AnyNode<'_>, &Ask<'_, K>) -> K::Answer + Send + Sync + 'static,
     ) -> &mut Self {
-        let answerer = Answerer {
-            function: Arc::new(answer),
-            author: self.author,
-        };
-        self.edit(|table: &mut Table<K>| table.for_any.push(answerer))
+        let function: Box<Function<K>> = Box::new(answer);
+        self.add(TypeId::of::<K>(), None, Arc::new(function))
     }
 
     /// Like [`Providers::register`], and marks the functions as those of `Author`, which is any type.
@@ -187,25 +129,33 @@ impl Providers {
         self
     }
 
-    fn edit<K: Metadata>(&mut self, change: impl FnOnce(&mut Table<K>)) -> &mut Self {
-        let known = self
-            .tables
-            .remove(&TypeId::of::<K>())
-            .and_then(|table| table.downcast().ok());
-        let mut table = Arc::unwrap_or_clone(known.unwrap_or_default());
-        change(&mut table);
-        self.tables.insert(TypeId::of::<K>(), Arc::new(table));
+    fn add(
+        &mut self,
+        kind: TypeId,
+        class: Option<&'static Class>,
+        function: Arc<dyn Any + Send + Sync>,
+    ) -> &mut Self {
+        let table = self.tables.entry(kind).or_default();
+        table.add(class, function, self.author);
         self
     }
 
-    pub(super) fn first_asked<K: Metadata>(&self, class: &'static Class) -> Option<&Answerer<K>> {
-        let table = self.tables.get(&TypeId::of::<K>())?;
-        table.downcast_ref::<Table<K>>()?.first_asked(class)
+    #[inline(never)]
+    pub(super) fn first_asked(
+        &self,
+        kind: TypeId,
+        class: &'static Class,
+    ) -> Option<(&Table, &Answerer)> {
+        let table = self.tables.get(&kind)?;
+        Some((table, table.first(Some(class))?))
     }
 
-    pub(super) fn table<K: Metadata>(&self) -> Option<Arc<Table<K>>> {
-        Arc::clone(self.tables.get(&TypeId::of::<K>())?)
-            .downcast()
-            .ok()
+    #[inline(always)]
+    pub(super) fn answer<K: Metadata>(&self, node: AnyNode<'_>, kind: &K) -> K::Answer {
+        answer_by(
+            self.first_asked(TypeId::of::<K>(), node.class()),
+            node,
+            kind,
+        )
     }
 }

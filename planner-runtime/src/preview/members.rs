@@ -47,11 +47,11 @@ impl Preview {
     }
 
     fn implement(&self, cx: &Cx, plan: Plan, source: Plan, members: &mut Vec<Member>) {
-        let class = cx.original(source).class();
-        if class.is_physical() {
+        let node = cx.original(source);
+        if node.class().is_physical() {
             return self.add(cx, plan, source, source, members);
         }
-        let rules = self.index.rooted_at(class).iter().map(|rule| rule.rule);
+        let rules = self.index.rooted_at(node).map(|rule| rule.rule);
         for rule in rules.filter(|rule| rule.kind() == RuleKind::Implement) {
             let start = (0, Bound::new(0, source));
             let _ = for_each_match(cx, &Tree, rule.operands(), start, |bound| {

@@ -4,14 +4,15 @@
 use std::hash::Hasher;
 
 use rustc_hash::FxHasher;
-use smallvec::SmallVec;
 
-use super::Task;
+use super::{Task, grown};
 use crate::id_table::IdTable;
 use crate::index::{Entry, RuleIndex, RuleRef};
 use crate::matcher::{Bound, Flow, for_each_match};
 use crate::memo::{MemberId, SetId};
 use crate::{Cx, Memo, Rule, Traits};
+
+const FIRST_MATCHES: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct MatchId(u32);
@@ -29,11 +30,13 @@ impl Match {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Matches {
     all: Vec<Match>,
     bound: Vec<Bound>,
+    /// Those that could be found again.
     known: IdTable,
+    /// By member, whether it has been matched as a logical node.
+    is_matched: Vec<bool>,
 }
 
 /// A subset operand is named by its position and traits, because a merge may rename its set.
@@ -47,6 +50,15 @@ fn key(bound: &Bound) -> (u32, u32, Traits) {
 }
 
 impl Matches {
+    pub fn new() -> Self {
+        Self {
+            all: Vec::with_capacity(FIRST_MATCHES),
+            bound: Vec::with_capacity(FIRST_MATCHES),
+            known: IdTable::default(),
+            is_matched: Vec::new(),
+        }
+    }
+
     pub fn rule(&self, id: MatchId) -> &'static Rule {
         self.all[id.0 as usize].rule.rule
     }
@@ -71,15 +83,25 @@ impl Matches {
         member: MemberId,
         tasks: &mut Vec<Task>,
     ) {
-        if memo.at[member].is_matchable() {
-            let start = memo.bound(member);
-            self.find(
-                cx,
-                memo,
-                index.entries(cx.original(start.plan).class()),
-                start,
-                tasks,
-            );
+        if !memo.at[member].is_matchable() {
+            return;
+        }
+        let (start, is_logical) = (memo.bound(member), !memo.at[member].physical);
+        let entries = index.entries(cx.original(start.plan).class());
+        if entries.is_empty() {
+            return;
+        }
+        let is_new = !std::mem::replace(grown(&mut self.is_matched, member.index()), true);
+        for &entry in entries {
+            match entry.rule.rule.operands() {
+                // New inputs change nothing that such a pattern sees.
+                [only] if is_logical => {
+                    if is_new && only.accepts(cx, start.plan) {
+                        tasks.push(Task::Fire(self.push(entry.rule, &[start])));
+                    }
+                }
+                _ => self.find(cx, memo, entry, start, tasks),
+            }
         }
     }
 
@@ -91,29 +113,19 @@ impl Matches {
         (set, traits): (SetId, Traits),
         tasks: &mut Vec<Task>,
     ) {
-        self.find(
-            cx,
-            memo,
-            &index.subset_entries,
-            Bound::new(set.0, memo.handle(set).requiring(traits)),
-            tasks,
-        );
+        let start = Bound::new(set.0, memo.handle(set).requiring(traits));
+        for &entry in &index.subset_entries {
+            self.find(cx, memo, entry, start, tasks);
+        }
     }
 
-    fn find(
-        &mut self,
-        cx: &Cx,
-        memo: &Memo,
-        entries: &[Entry],
-        start: Bound,
-        tasks: &mut Vec<Task>,
-    ) {
-        for &Entry { rule, operand } in entries {
-            let _ = for_each_match(cx, memo, rule.rule.operands(), (operand, start), |bound| {
-                tasks.extend(self.insert(rule, bound).map(Task::Fire));
-                Flow::Continue(())
-            });
-        }
+    #[inline]
+    fn find(&mut self, cx: &Cx, memo: &Memo, entry: Entry, start: Bound, tasks: &mut Vec<Task>) {
+        let Entry { rule, operand } = entry;
+        let _ = for_each_match(cx, memo, rule.rule.operands(), (operand, start), |bound| {
+            tasks.extend(self.insert(rule, bound).map(Task::Fire));
+            Flow::Continue(())
+        });
     }
 
     fn insert(&mut self, rule: RuleRef, bound: &[Bound]) -> Option<MatchId> {
@@ -135,43 +147,50 @@ impl Matches {
         if self.known.find(hash, same).is_some() {
             return None;
         }
+        let id = self.push(rule, bound);
+        self.known.insert(hash, id.0);
+        Some(id)
+    }
+
+    #[inline]
+    fn push(&mut self, rule: RuleRef, bound: &[Bound]) -> MatchId {
         let id = MatchId(self.all.len() as u32);
         self.all.push(Match {
             rule,
             start: self.bound.len() as u32,
             taken: false,
         });
-        self.bound.extend_from_slice(bound);
-        self.known.insert(hash, id.0);
-        Some(id)
+        self.bound.extend(bound.iter().copied());
+        id
     }
 
-    /// The match with its nodes as they now stand, unless it has fired, binds a node that was
-    /// dropped or pruned, or passes through one set twice on a path.
-    pub fn take(&mut self, memo: &Memo, id: MatchId) -> Option<(RuleRef, SmallVec<[Bound; 4]>)> {
+    /// Puts the match in `current`, with its nodes as they now stand, unless it has fired, binds a
+    /// node that was dropped or pruned, or passes through one set twice on a path.
+    #[inline]
+    pub fn take(&mut self, memo: &Memo, id: MatchId, current: &mut Vec<Bound>) -> Option<RuleRef> {
         let found = &mut self.all[id.0 as usize];
         if std::mem::replace(&mut found.taken, true) {
             return None;
         }
-        let operands = found.rule.rule.operands();
-        let mut current = SmallVec::<[Bound; 4]>::from_slice(found.operands(&self.bound));
-        for at in 0..current.len() {
-            let Bound { id, plan, .. } = current[at];
+        let (operands, then) = (found.rule.rule.operands(), found.operands(&self.bound));
+        current.clear();
+        for (mut at, &bound) in then.iter().enumerate() {
+            let Bound { id, plan, .. } = bound;
             if plan.is_set() {
-                current[at].plan = memo.handle(memo.find(SetId(id))).requiring(plan.request());
+                let plan = memo.handle(memo.find(SetId(id))).requiring(plan.request());
+                current.push(Bound { plan, ..bound });
                 continue;
             }
-            let member = &memo.at[MemberId(id)];
-            let mut ancestors =
-                std::iter::successors(Some(at), |&at| (at > 0).then(|| operands[at].parent))
-                    .skip(1);
-            if !member.is_matchable()
-                || ancestors.any(|above| memo.at[MemberId(current[above].id)].set == member.set)
-            {
-                return None;
+            let member = Some(&memo.at[MemberId(id)]).filter(|member| member.is_matchable())?;
+            while at > 0 {
+                at = operands[at].parent;
+                if memo.at[MemberId(then[at].id)].set == member.set {
+                    return None;
+                }
             }
-            current[at].plan = member.node;
+            let plan = member.node;
+            current.push(Bound { plan, ..bound });
         }
-        Some((found.rule, current))
+        Some(found.rule)
     }
 }

@@ -13,6 +13,7 @@ use lineage::Lineage;
 use matches::{MatchId, Matches};
 
 use crate::index::RuleIndex;
+use crate::matcher::Bound;
 use crate::memo::{MemberId, News, Origin, SubsetId};
 use crate::run::Run;
 use crate::{Cx, Driver, Error, Event, Memo, Plan, Stop, Traits};
@@ -47,6 +48,8 @@ struct Search<'a, 'run> {
     index: &'a RuleIndex,
     memo: Memo,
     matches: Matches,
+    /// The operands of the match that is firing.
+    bound: Vec<Bound>,
     lineage: Lineage,
     /// Work that the driver has not yet collected.
     tasks: Vec<Task>,
@@ -71,7 +74,8 @@ pub(crate) fn run(
         index,
         lineage,
         memo,
-        matches: Matches::default(),
+        matches: Matches::new(),
+        bound: Vec::new(),
         tasks: Vec::new(),
         winding_down: false,
     };
@@ -98,6 +102,14 @@ pub(crate) fn run(
     memo.refresh(cx, run)?;
     run.emit(cx, || Event::SearchEnded { memo: &memo });
     memo.extract(cx, run)
+}
+
+#[inline]
+fn grown<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
+    if items.len() <= index {
+        items.resize_with(index + 64, T::default);
+    }
+    &mut items[index]
 }
 
 impl Search<'_, '_> {
@@ -135,12 +147,13 @@ impl Search<'_, '_> {
     }
 
     fn fire(&mut self, id: MatchId) -> Result<(), Error> {
-        let Some((rule, bound)) = self.matches.take(&self.memo, id) else {
+        let Some(rule) = self.matches.take(&self.memo, id, &mut self.bound) else {
             return Ok(());
         };
+        let bound = &self.bound;
         let matched = MemberId(bound[0].id);
         let (mut replaced, known) = (false, self.memo.at.members.len());
-        for result in self.run.apply(self.cx, rule, &bound, Traits::NONE)? {
+        for result in self.run.apply(self.cx, rule, bound, Traits::NONE)? {
             let set = self.memo.at[matched].set;
             self.memo
                 .register(self.cx, self.run, result, Some(set), Origin::Original)?;
@@ -149,7 +162,7 @@ impl Search<'_, '_> {
                 .member_of(result)
                 .is_none_or(|member| member != matched && !self.memo.at[member].pruned);
         }
-        if self.lineage.is_endless_after(&self.memo, &bound, known) {
+        if self.lineage.is_endless_after(&self.memo, bound, known) {
             self.run.curtail(self.cx, Stop::Loop);
         }
         self.memo.at[matched].pruned |= replaced && rule.rule.prunes();

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::{Drive, Ending, MatchId, Search, Task};
+use super::{Drive, Ending, MatchId, Search, Task, grown};
 use crate::memo::{MemberId, SetId, SubsetId};
 use crate::{Cost, Error, Memo, RuleKind};
 
@@ -85,13 +85,6 @@ impl Drive for TopDown {
             }
         }
     }
-}
-
-fn grown<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
-    if items.len() <= index {
-        items.resize_with(index + 16, T::default);
-    }
-    &mut items[index]
 }
 
 impl TopDown {

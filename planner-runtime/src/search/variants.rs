@@ -20,7 +20,7 @@ impl Search<'_, '_> {
         }
         subset.open = true;
         let set = subset.set;
-        let members = self.memo.at[set].physical.clone();
+        let members = SmallVec::<[_; 4]>::from_slice(&self.memo.at[set].physical);
         members
             .iter()
             .try_for_each(|&member| self.pass_through(member, id))?;
@@ -54,7 +54,7 @@ impl Search<'_, '_> {
             return Ok(());
         }
         let set = self.memo.at[member].set;
-        for subset in self.memo.at[set].subsets.clone() {
+        for subset in SmallVec::<[_; 4]>::from_slice(&self.memo.at[set].subsets) {
             if self.memo.at[subset].open {
                 self.pass_through(member, subset)?;
                 self.enforce(member, subset)?;
@@ -148,6 +148,13 @@ impl Search<'_, '_> {
             let delivered = self.memo.at[set].delivered.iter().copied();
             delivered.filter(|traits| traits.is_notable(cx)).collect()
         };
+        let has_offers = |set: SetId| {
+            let mut delivered = self.memo.at[set].delivered.iter();
+            delivered.any(|traits| traits.is_notable(cx))
+        };
+        if !self.memo.input_sets(cx, member).any(has_offers) {
+            return Ok(());
+        }
         let offers: SmallVec<[Vec<_>; 2]> = self.memo.input_sets(cx, member).map(offers).collect();
         for variant in cx.derived(node, &offers, only) {
             self.run.rebuilt(cx, node, variant);

@@ -63,6 +63,19 @@ fn a_group_runs_to_one_fixpoint_and_steps_run_once_each() {
 }
 
 #[test]
+fn a_rule_is_tried_on_a_node_again_only_after_a_pass_that_is_not_pure() {
+    let calls = |between: Pass| {
+        let program = Program::from(hep("see_child"))
+            .then(between)
+            .then(hep("see_child"));
+        let report = run(planner(program), Script::default(), "F(a)");
+        report.outcome().rule_calls()
+    };
+    let pass = || Pass::new("keep", |_: &Cx, plan| plan);
+    assert_eq!((calls(pass()), calls(pass().pure())), (2, 1));
+}
+
+#[test]
 fn the_cheapest_of_several_results_replaces_the_match() {
     let script = Script {
         costs: vec![("b", cost(3)), ("c", cost(2))],

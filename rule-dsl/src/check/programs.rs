@@ -223,14 +223,14 @@ impl Checker<'_> {
                     function,
                     attribute,
                 } => {
-                    let required = attribute.as_ref().is_some_and(|given| {
-                        self.is_option(&given.name, "attribute", &["required"])
-                    });
+                    let attribute = attribute.as_ref().map(|given| &given.name);
+                    let attribute = attribute
+                        .filter(|name| self.is_option(name, "attribute", &["required", "pure"]));
                     self.refer(function.span, Symbol::Helper(function.text()));
                     phases.push(Phase::Pass {
                         program,
                         function: function.clone(),
-                        required,
+                        attribute: attribute.map(|name| name.text.clone()),
                     });
                 }
                 StepKind::Repeat(body) => {

@@ -44,7 +44,8 @@ pub enum Phase {
     Pass {
         program: ProgramId,
         function: Path,
-        required: bool,
+        /// `required` or `pure`.
+        attribute: Option<String>,
     },
     Repeat(Vec<Phase>),
 }

@@ -285,13 +285,14 @@ impl<'b, 'a> Body<'b, 'a> {
             .and_then(|span| self.clause_at(span))
             .map(|clause| refuse(clause, []));
         self.fail = quote! { return __Ok(__None) };
+        let root = self.root_class(steps);
         let (node, body) = (self.var(node), self.steps(steps));
         let fields = fields
             .iter()
             .map(|&field| plain(&self.emitter.model[field].name));
         quote! {
             #missed
-            let __changed = __rt::ScalarRewriter::with_rule(__cx, #is_condition, &mut |__subject| { #body __Ok(__None) }, |__rewriter| {
+            let __changed = __rt::ScalarRewriter::with_rule(__cx, #is_condition, #root, &mut |__subject| { #body __Ok(__None) }, |__rewriter| {
                 let mut __changed = __None;
                 #(if let __Some(__value) = (&__private::FieldProbe(&#node.fields().#fields)).rewrite_field(__rewriter) {
                     __changed.get_or_insert_with(|| __private::Draft::of(&#node)).#fields = __value;
@@ -302,6 +303,19 @@ impl<'b, 'a> Body<'b, 'a> {
                 __call.push(__private::Draft::finish(__operator, #node.inputs().iter().copied()));
             }
         }
+    }
+
+    /// The class that `steps` first demand of their subject. Other expressions are spared the call,
+    /// unless a listener is to hear why they fail.
+    fn root_class(&self, steps: &[Step]) -> TokenStream {
+        if let [Step::Subject(subject), Step::View { var, of, .. }, ..] = steps
+            && let Role::View(class) = self.role(*var)
+            && of == subject
+        {
+            let class = self.emitter.identity(&self.emitter.model[class]);
+            return quote! { (!__call.is_watched()).then_some(&#class) };
+        }
+        quote! { __None }
     }
 
     fn bind_operand(&self, var: VarId, number: usize) -> TokenStream {

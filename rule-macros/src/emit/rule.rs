@@ -143,12 +143,26 @@ impl Emitter<'_> {
             .map(|case| Body::new(self, rule, case).run())
             .collect();
         let name = hidden(&rule.name, "apply");
-        if rule.scalar_root().is_some() {
+        if let Some(root) = rule.scalar_root() {
+            // With the type known, the compiler drops each alternative's own check of it.
+            let ty = self.scalar_type(root);
+            let others = rule.cases.iter().filter_map(|case| case.scalar_root);
+            let others = others.skip(1).map(|class| self.scalar_type(class));
+            let typed = (cases.len() > 1).then(|| quote! {
+                let __type = ::core::any::TypeId::of::<#ty>();
+                let __subject: &dyn ::core::any::Any = if true #(&& __type == ::core::any::TypeId::of::<#others>())* {
+                    let __Some(__subject) = __subject.downcast_ref::<#ty>() else { return __Ok(__None) };
+                    __subject
+                } else {
+                    __subject
+                };
+            });
             return quote! {
                 fn #name(__call: &mut __private::Call<'_>, __subject: &dyn ::core::any::Any)
                     -> ::core::result::Result<::core::option::Option<::std::boxed::Box<dyn ::core::any::Any>>, __rt::RuleError>
                 {
                     let (__cx, __edit) = (__call.cx(), __call.edit());
+                    #typed
                     #(#cases)*
                     __Ok(__None)
                 }
