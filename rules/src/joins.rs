@@ -4,6 +4,7 @@
 mod by_hand;
 mod enumerator;
 mod graph;
+mod least;
 mod orders;
 mod pass;
 mod probes;
@@ -34,6 +35,7 @@ const PAIR_LIMIT: &str = "join_pairs";
 pub struct JoinOrdering {
     pair_budget: u64,
     node_budget: usize,
+    skips_pairs: bool,
 }
 
 impl Default for JoinOrdering {
@@ -41,6 +43,7 @@ impl Default for JoinOrdering {
         Self {
             pair_budget: 2_000_000,
             node_budget: 20_000,
+            skips_pairs: true,
         }
     }
 }
@@ -60,6 +63,15 @@ impl JoinOrdering {
     pub fn node_budget(self, node_budget: usize) -> Self {
         Self {
             node_budget,
+            ..self
+        }
+    }
+
+    /// Has the search reach every pair, even those that bounds show to lose. It takes longer, and
+    /// finds a plan of the same cost.
+    pub fn unbounded(self) -> Self {
+        Self {
+            skips_pairs: false,
             ..self
         }
     }

@@ -1,10 +1,12 @@
 //! Finding the cheapest order of joins, for any algebra.
 //!
 //! DPhyp (Moerkotte and Neumann, 2008) visits each pair of connected sets of relations once, and
-//! never a cross product. What does not fit in its budget is joined greedily, and then improved by
+//! never a cross product. It skips the sets that cannot beat a plan which a quick search has found.
+//! What does not fit in its budget is joined greedily, and then improved by
 //! an exact search of each neighbourhood of the tree. Components that no edge connects are crossed
 //! last.
 
+mod ceiling;
 mod dphyp;
 mod floors;
 mod graph;
@@ -39,8 +41,13 @@ pub struct Enumerator<'g, G: JoinGraph<WORDS>, const WORDS: usize> {
 impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Enumerator<'g, G, WORDS> {
     /// Searches the graph, exhaustively if it has at most `budget` pairs of connected sets.
     pub fn search(graph: &'g G, budget: u64) -> Self {
+        Self::search_with(graph, budget, true)
+    }
+
+    /// Like [`Enumerator::search`]. Unless it `may_skip` pairs, it also finds all the plans that lose.
+    pub(crate) fn search_with(graph: &'g G, budget: u64, may_skip: bool) -> Self {
         let mut table = Table::new(graph);
-        let is_exhaustive = dphyp::search(&mut table, budget);
+        let is_exhaustive = dphyp::search(&mut table, budget, may_skip);
         let components = match is_exhaustive {
             true => table.components(),
             false => greedy::connect(&mut table),
@@ -53,9 +60,14 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Enumerator<'g, G, WORDS> {
         }
     }
 
-    /// Whether every plan without needless cross products was considered.
+    /// Whether every plan without needless cross products was considered, or shown to lose.
     pub fn is_exhaustive(&self) -> bool {
         self.is_exhaustive
+    }
+
+    /// Whether it has left out plans that could not win.
+    pub(crate) fn has_skipped(&self) -> bool {
+        self.table.is_bounded()
     }
 
     /// The pairs of sets that were reached. Each stands for both its directions.

@@ -7,6 +7,7 @@ use planner_runtime::{Cost, Cx, Operator, Plan, RowShare};
 use rustc_hash::FxHashMap;
 
 use super::enumerator::{Floor, JoinGraph, JoinStep, RelationSet, Subplan, Way};
+use super::least::LeastCosts;
 use super::orders::{OrderId, Orders};
 use super::probes::Probes;
 use super::setting::Setting;
@@ -68,6 +69,8 @@ pub(super) struct Space<const WORDS: usize> {
     pub share: RowShare,
     /// The relations whose costs differ from plan to plan, and so are counted.
     costed: RelationSet<WORDS>,
+    /// Only where the formulas have lower bounds, and all the rows are read.
+    least: Option<LeastCosts>,
     /// One real node for each set, where a provider wants to be asked.
     nodes: RefCell<FxHashMap<RelationSet<WORDS>, Plan>>,
 }
@@ -106,12 +109,15 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
             orders,
             probes,
             share,
+            least: None,
             nodes: RefCell::default(),
         };
-        Self { cx, at }
+        let mut graph = Self { cx, at };
+        graph.at.least = LeastCosts::of(&graph);
+        graph
     }
 
-    fn relation(&self, relation: usize) -> Plan {
+    pub fn relation(&self, relation: usize) -> Plan {
         self.at.shape.region().relations[relation].plan
     }
 
@@ -339,6 +345,15 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
         is_supplied.then(|| {
             self.least_cost_of_steps(0.0, output) + Cost::new(rows.max(1.0) * probes.least_cost)
         })
+    }
+
+    #[inline]
+    fn least_outside(&self, (set, estimate): Input<'_, WORDS>) -> Option<f64> {
+        Some(self.at.least.as_ref()?.outside(set, estimate.summary.rows))
+    }
+
+    fn most_for_a_trait(&self, (_, estimate): Input<'_, WORDS>) -> Cost {
+        estimate.sorting
     }
 
     fn floor_of_join(

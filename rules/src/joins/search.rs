@@ -28,10 +28,11 @@ pub(super) fn best_order<const WORDS: usize>(
     setting: &Rc<Setting>,
 ) -> Option<Plan> {
     let graph = Graph::<WORDS>::new(cx, estimate, setting, RowShare::ALL);
-    let mut search = Enumerator::search(&graph, setting.limits.pair_budget);
+    let needs_nodes = !setting.has_exact_formulas(&estimate.region);
+    let may_skip = setting.limits.skips_pairs && !needs_nodes;
+    let mut search = Enumerator::search_with(&graph, setting.limits.pair_budget, may_skip);
     cx.context_or_default::<ReachedPairs>()
         .add(2 * search.pairs());
-    let needs_nodes = !setting.has_exact_formulas(&estimate.region);
     let by_nodes = needs_nodes
         .then(|| by_real_nodes(&graph, &mut search))
         .flatten();
@@ -55,7 +56,11 @@ fn by_formulas<const WORDS: usize>(
     let best = graph.build(&steps)?;
     if cx.is_watched() {
         let preview = graph.at.setting.fresh_preview();
-        let (others, _) = search.shortlist(PAIRS_FOR_RUNNERS_UP);
+        let budget = graph.at.setting.limits.pair_budget;
+        let (others, _) = match search.has_skipped() {
+            true => Enumerator::search_with(graph, budget, false).shortlist(PAIRS_FOR_RUNNERS_UP),
+            false => search.shortlist(PAIRS_FOR_RUNNERS_UP),
+        };
         if let Some(root) = list_orders(graph, [steps, others].concat(), &preview) {
             report_runners_up(cx, &preview, root.requiring(traits), best);
         }

@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 use planner_runtime::{
@@ -30,13 +31,13 @@ use rules::{PlanText, columns};
 use crate::fixtures::assert_close;
 use crate::optimality::own;
 
-const TABLES: std::ops::RangeInclusive<usize> = 3..=8;
+const TABLES: RangeInclusive<usize> = 3..=8;
 
 /// Table `t` has a column for each other table, so that no equality implies another.
-fn table(rng: &mut Rng, t: usize, partners: &[usize]) -> Table {
+fn table(rng: &mut Rng, (t, width): (usize, usize), partners: &[usize]) -> Table {
     let rows = 10f64.powf(0.5 + 5.0 * rng.f64()).round();
     let (mut table, mut statistics) = (Table::builder(&format!("t{t}")), Vec::new());
-    for column in 0..*TABLES.end() {
+    for column in 0..width {
         table = table.required_column(&format!("c{column}"), DataType::Integer);
         statistics.push(ColumnStatistics::default());
         statistics[column].distinct = Some(rows.powf(0.6 + 0.4 * rng.f64()).floor());
@@ -78,13 +79,16 @@ fn random_joins(rng: &mut Rng, tables: usize) -> Vec<(JoinKind, Vec<usize>)> {
 }
 
 /// A plan, and what is required of it: at times an order, a row goal, or both.
-fn random_query(cx: &Cx, seed: u64) -> (Plan, Traits) {
+pub fn random_query_of(cx: &Cx, seed: u64, tables: RangeInclusive<usize>) -> (Plan, Traits) {
     let mut rng = Rng::with_seed(seed);
-    let joins = random_joins(&mut rng, TABLES.start() + seed as usize % TABLES.count());
+    let joins = random_joins(
+        &mut rng,
+        tables.start() + seed as usize % tables.clone().count(),
+    );
     let scans = (0..joins.len()).map(|t| {
         let later = (t..joins.len()).filter(|&other| joins[other].1.contains(&t));
         let partners: Vec<_> = joins[t].1.iter().copied().chain(later).collect();
-        let table = table(&mut rng, t, &partners);
+        let table = table(&mut rng, (t, *tables.end()), &partners);
         let read = table.columns().iter().zip(0..).map(|(column, position)| {
             let id = columns(cx).fresh_in(table.name(), column.name.clone(), DataType::Integer);
             ScanColumn { id, position }
@@ -223,7 +227,7 @@ fn costs(providers: &mut Providers) {
         .on_any::<OwnCost>(|cx, node, ask| ask.delegate().scaled(noise_of_node(cx, node.plan())));
 }
 
-fn on_one_machine() -> PlannerBuilder {
+pub fn on_one_machine() -> PlannerBuilder {
     let program = Program::from(&SEARCH).searching(&rules::lookup::RULES);
     Planner::builder(program).provider(rules::providers)
 }
@@ -232,7 +236,7 @@ fn on_one_machine() -> PlannerBuilder {
 fn best(planner: PlannerBuilder, seed: u64) -> (f64, String) {
     let planner = planner.build().unwrap();
     let mut cx = planner.context();
-    let (plan, required) = random_query(&cx, seed);
+    let (plan, required) = random_query_of(&cx, seed, TABLES);
     let outcome = planner.run(&mut cx, plan, required).unwrap();
     assert_eq!(outcome.stop(), Stop::Complete, "seed {seed}");
     let text = PlanText::new(&cx, outcome.plan()).with_estimates();

@@ -1,6 +1,7 @@
 //! Estimates, cost models, traits and join ordering, as a crate outside `rules` sees them.
 
 mod access;
+mod bounds;
 mod cluster;
 mod deep;
 mod enumerator;

@@ -1,11 +1,11 @@
-//! Inner joins of `n` tables whose edges form a chain, a star or a clique.
+//! Inner joins of `n` tables whose edges form a chain, a star, a snowflake or a clique.
 
 use planner_runtime::{
     Cx, Driver, Event, Plan, Planner, Program, RuleSet, RunOptions, Traits, Volcano,
 };
 use rules::algebra::{Direction, Enumerable, Join, JoinKind, Scan, ScanColumn};
 use rules::catalog::{ColumnStatistics, Table, TableStatistics};
-use rules::joins::{JOIN_TRANSFORMATIONS, reached_pairs};
+use rules::joins::{JOIN_TRANSFORMATIONS, JoinOrdering, reached_pairs};
 use rules::physical::{HASH_JOIN, SEARCH, TABLE_SCAN};
 use rules::scalar::{DataType, Expr};
 
@@ -21,12 +21,15 @@ pub struct Args {
     /// The numbers of tables, as in 5, 3-8 or 3-8,12. The series ends at the first incomplete search.
     #[arg(long, default_value = "3-12,14,16,18,20")]
     n: Sizes<2000>,
-    /// Uses the top-down driver in place of the iterative one.
+    /// Uses the top-down driver and bounds that skip pairs, in place of a search that reaches them all.
     #[arg(long)]
     top_down: bool,
     /// Uses the commute and associate rules in place of the enumerator.
     #[arg(long)]
     transform: bool,
+    /// Uses the heuristic for large joins at any size.
+    #[arg(long, conflicts_with = "transform")]
+    greedy: bool,
     /// Puts an index on every column that a condition reads.
     #[arg(long)]
     indexes: bool,
@@ -38,6 +41,8 @@ pub struct Args {
 enum Shape {
     Chain,
     Star,
+    /// A tree in which each table has up to four further ones.
+    Snowflake,
     Clique,
 }
 
@@ -47,6 +52,7 @@ impl Shape {
         match self {
             Self::Chain => table - 1..table,
             Self::Star => 0..1,
+            Self::Snowflake => (table - 1) / 4..(table - 1) / 4 + 1,
             Self::Clique => 0..table,
         }
     }
@@ -58,14 +64,18 @@ pub fn run(args: &Args) -> Result<()> {
             .into(),
         false => Program::from(&SEARCH).searching(&rules::lookup::RULES),
     };
-    let driver = if args.top_down {
-        Driver::TopDown
-    } else {
-        Driver::Iterative
+    let (driver, ordering) = match args.top_down {
+        true => (Driver::TopDown, JoinOrdering::default()),
+        false => (Driver::Iterative, JoinOrdering::default().unbounded()),
+    };
+    let ordering = match args.greedy {
+        true => ordering.pair_budget(0),
+        false => ordering,
     };
     let planner = args.options.build(
         Planner::builder(program)
             .provider(rules::providers)
+            .context(ordering)
             .driver(driver),
     )?;
     for n in args.n.iter() {
@@ -74,7 +84,7 @@ pub fn run(args: &Args) -> Result<()> {
             .as_ref()
             .is_ok_and(|measured| measured.outcome.stop() == planner_runtime::Stop::Complete);
         report("joins", &case_name(args.shape, n), measured)?;
-        if !is_complete {
+        if !is_complete && !args.greedy {
             break;
         }
     }

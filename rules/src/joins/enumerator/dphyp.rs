@@ -15,11 +15,17 @@ const STEPS_BETWEEN_CHECKS: u64 = 1024;
 pub(super) fn search<G: JoinGraph<WORDS>, const WORDS: usize>(
     table: &mut Table<'_, G, WORDS>,
     budget: u64,
+    may_skip: bool,
 ) -> bool {
     let graph = table.graph;
-    if pairs_in_spanning_trees(graph) > budget as f64 || graph.should_hurry() {
+    let least_pairs = pairs_in_spanning_trees(graph);
+    if least_pairs > budget as f64 || graph.should_hurry() {
         return false;
     }
+    if may_skip {
+        table.find_ceiling(least_pairs);
+    }
+    let budget = budget.saturating_add(table.pair_count());
     let mut search = Search {
         table,
         budget,
@@ -30,6 +36,9 @@ pub(super) fn search<G: JoinGraph<WORDS>, const WORDS: usize>(
         search.find_partners(relation as EntryId)?;
         search.grow(start, RelationSet::up_to(relation), None)
     });
+    if from_each.is_none() {
+        table.at.ceiling = f64::INFINITY;
+    }
     from_each.is_some()
 }
 
@@ -116,7 +125,8 @@ impl<G: JoinGraph<WORDS>, const WORDS: usize> Search<'_, '_, G, WORDS> {
         }
         for added in frontier.subsets() {
             self.count_step()?;
-            match (self.table.find(from.set | added), partner) {
+            let grown = self.table.find(from.set | added);
+            match (grown.filter(|&id| self.table.is_useful(id)), partner) {
                 (Some(grown), Some(partner)) => self.pair(partner, grown)?,
                 (Some(grown), None) => self.find_partners(grown)?,
                 (None, _) => {}

@@ -64,6 +64,15 @@ impl<G: JoinGraph<WORDS>, const WORDS: usize> Table<'_, G, WORDS> {
         self.graph.least_for(floor, wanted)
     }
 
+    /// What a set costs at least, whatever is asked of it, if it is read whole.
+    #[inline]
+    pub fn least_for_any(&mut self, id: EntryId) -> Cost {
+        match self.at.has_lower_bounds {
+            true => self.cost(id),
+            false => self.floor(id).any,
+        }
+    }
+
     #[inline]
     fn floor(&mut self, id: EntryId) -> Floor {
         match self.at.floors.get(id as usize) {

@@ -106,6 +106,17 @@ pub trait JoinGraph<const WORDS: usize> {
         None
     }
 
+    /// What a plan for all the relations costs at least, in its first number, beyond its plan for this
+    /// set. With it, the search skips the sets that cannot be part of the best plan.
+    fn least_outside(&self, _set: Subplan<'_, Self::Estimate, WORDS>) -> Option<f64> {
+        None
+    }
+
+    /// The most that [enforcing](Self::enforcing) any trait on this set costs.
+    fn most_for_a_trait(&self, _set: Subplan<'_, Self::Estimate, WORDS>) -> Cost {
+        Cost::INFINITE
+    }
+
     /// The floor of the plans that end in this join, in either direction, given those of its inputs.
     fn floor_of_join(
         &self,

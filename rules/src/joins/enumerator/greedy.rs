@@ -70,7 +70,7 @@ fn join_smallest_first<G: JoinGraph<WORDS>, const WORDS: usize>(
     pairs: Pairs,
 ) -> Vec<EntryId> {
     let mut parts: Vec<Option<EntryId>> = Vec::new();
-    let mut candidates = BinaryHeap::new();
+    let (mut candidates, mut live) = (BinaryHeap::new(), waiting.len());
     loop {
         for new in waiting.drain(..) {
             let mut is_hurried = false;
@@ -100,6 +100,11 @@ fn join_smallest_first<G: JoinGraph<WORDS>, const WORDS: usize>(
         if let Some(joined) = parts[a].zip(parts[b]).and_then(|(a, b)| table.join(a, b)) {
             (parts[a], parts[b]) = (None, None);
             waiting.push(joined);
+            // Around a hub, each join outdates as many candidates as it brings.
+            if candidates.len() > 2 * live {
+                candidates.retain(|&Reverse((_, a, b))| parts[a].and(parts[b]).is_some());
+                live = candidates.len().max(parts.len());
+            }
         }
     }
 }

@@ -23,7 +23,7 @@ impl<const WORDS: usize> RelationSet<WORDS> {
 
     /// The relations up to and including `last`.
     #[inline]
-    pub(super) fn up_to(last: usize) -> Self {
+    pub(crate) fn up_to(last: usize) -> Self {
         Self(from_fn(|word| {
             last.checked_sub(64 * word)
                 .map_or(0, |bit| u64::MAX >> (63 - bit.min(63)))

@@ -31,6 +31,8 @@ pub(super) struct Entry<const WORDS: usize> {
     latest_pair: u32,
     pub rows: f64,
     pub extra_on_right: f64,
+    /// The least that a whole plan costs beyond its plan for this set.
+    pub outside: f64,
     cost: Cost,
 }
 
@@ -52,6 +54,9 @@ pub(super) struct Sets<E, T, const WORDS: usize> {
     pub has_lower_bounds: bool,
     /// The bounds that hold even then, by set, as far as they have been needed.
     pub floors: Vec<Option<Floor>>,
+    /// No plan that costs more is of use.
+    pub ceiling: f64,
+    reached: u64,
 }
 
 pub(super) struct Table<'g, G: JoinGraph<WORDS>, const WORDS: usize> {
@@ -74,6 +79,8 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
             with_trait: FxHashMap::default(),
             has_lower_bounds: true,
             floors: Vec::new(),
+            ceiling: f64::INFINITY,
+            reached: 0,
         };
         let mut table = Self { graph, at };
         for relation in 0..graph.relations() {
@@ -95,12 +102,16 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
         cost: Cost,
     ) -> EntryId {
         let id = self.at.entries.len() as EntryId;
+        let outside = self
+            .is_bounded()
+            .then(|| self.graph.least_outside((set, &estimate)));
         self.at.entries.push(Entry {
             set,
             neighbours,
             latest_pair: NO_PAIR,
             rows: self.graph.rows(&estimate),
             extra_on_right: self.graph.least_extra_on_right(&estimate),
+            outside: outside.flatten().unwrap_or(0.0),
             cost,
         });
         self.at.estimates.push(estimate);
@@ -148,7 +159,23 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
 
     #[inline]
     pub fn pair_count(&self) -> u64 {
-        self.at.pairs.len() as u64
+        self.at.reached
+    }
+
+    #[inline]
+    pub fn is_bounded(&self) -> bool {
+        self.at.ceiling < f64::INFINITY
+    }
+
+    #[inline]
+    pub fn has_pairs(&self, id: EntryId) -> bool {
+        self.at.entries[id as usize].latest_pair != NO_PAIR
+    }
+
+    /// Drops what was worked out from pairs that more are to follow.
+    pub fn forget_traits(&mut self) {
+        self.at.with_trait.clear();
+        self.at.floors.clear();
     }
 
     #[inline]
@@ -168,7 +195,8 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
                 .any(|&[x, y]| spans(x, y) || spans(y, x))
     }
 
-    /// Considers both directions of a join, and returns the union, if they can be joined.
+    /// Considers both directions of a join, and returns the union, if they can be joined below
+    /// the ceiling.
     #[inline]
     pub fn join(&mut self, a: EntryId, b: EntryId) -> Option<EntryId> {
         let (left, right) = (self.subplan(a), self.subplan(b));
@@ -188,13 +216,18 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Table<'g, G, WORDS> {
                 )
             }
         };
+        self.at.reached += 1;
+        let least = self.least_of_pair(id, [a, b]).any;
         let entry = &mut self.at.entries[id as usize];
+        if least.value() + entry.outside > self.at.ceiling {
+            return None;
+        }
         let earlier = std::mem::replace(&mut entry.latest_pair, self.at.pairs.len() as u32);
         self.at.pairs.push(Pair {
             inputs: [a, b],
             earlier,
         });
-        if earlier == NO_PAIR || self.least_of_pair(id, [a, b]).any < self.cost(id) {
+        if earlier == NO_PAIR || least < self.cost(id) {
             self.improve_cheapest(id, [a, b]);
         }
         Some(id)
