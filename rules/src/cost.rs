@@ -8,6 +8,7 @@ mod methods;
 mod model;
 mod operators;
 mod pricing;
+mod quote;
 mod repeating;
 
 use planner_runtime::{Cx, Metadata, Plan, Providers, Scope};
@@ -19,6 +20,7 @@ pub(crate) use operators::{
     BUILD_STEPS, filter_work, index_order_work, least_storing_steps, partition_top_work, sort_work,
 };
 pub(crate) use pricing::Pricing;
+pub(crate) use quote::{is_keyed, quote_join, quote_sort};
 pub(crate) use repeating::is_better_repeated;
 
 use crate::estimate::{RowCount, RowWidth, Standard};

@@ -28,6 +28,7 @@ pub use crate::algebra::keys::JoinKey;
 pub(crate) use crate::algebra::keys::has_keys;
 use crate::algebra::{Aggregate, Join, MarkJoin, SortOrder};
 use crate::catalog::Index;
+use crate::cost::{is_keyed, quote_join, quote_sort};
 use crate::estimate::Standard;
 use crate::scalar::Conjuncts;
 
@@ -47,23 +48,14 @@ fn own_cost(cx: &Cx, operator: impl Operator, inputs: &[Plan]) -> Cost {
     cx.ask(cx.add(operator, inputs.iter().copied()), OwnCost)
 }
 
-/// The cost of an operator that implements `logical`. Until it is in the memo, it would get a row
-/// count of its own, which is neither that of `logical` nor quick to find.
-fn join_cost(cx: &Cx, operator: impl Operator, logical: &Node<'_, Join>) -> Cost {
-    let join = cx.add(operator, logical.inputs().iter().copied());
-    cx.share_facts(join, logical.plan());
-    cx.ask(join, OwnCost)
-}
-
 /// The cost of a hash join, if the planner will make one.
 fn hash_join_cost(cx: &Cx, join: &Node<'_, Join>) -> Option<Cost> {
-    let is_made =
-        cx.is_enabled(HASH_JOIN.name()) && has_keys(cx, &join.on, &join.input(0), &join.input(1));
-    is_made.then(|| join_cost(cx, HashJoin::new(join.kind, join.on.clone()), join))
+    let is_made = cx.is_enabled(HASH_JOIN.name()) && is_keyed(cx, join);
+    is_made.then(|| quote_join(cx, join, || HashJoin::new(join.kind, join.on.clone())))
 }
 
 fn is_better_hashed(cx: &Cx, join: &Node<'_, Join>) -> bool {
-    let looping = || join_cost(cx, NestedLoopJoin::new(join.kind, join.on.clone()), join);
+    let looping = || quote_join(cx, join, || NestedLoopJoin::new(join.kind, join.on.clone()));
     hash_join_cost(cx, join).is_some_and(|hashing| hashing <= looping())
 }
 
@@ -96,7 +88,7 @@ fn promising_groupings(cx: &Cx, aggregate: &Node<'_, Aggregate>) -> SmallVec<[So
         .collect();
     let plain = grouping_order(keys, &[]);
     let is_worth_sorting = || {
-        let sorting = |plan| own_cost(cx, RowSort::new(plain.clone()), &[plan]);
+        let sorting = |plan| quote_sort(cx, plan, &plain);
         let streaming = SortedAggregate::new(keys.clone(), aggregate.calls.clone(), plain.clone());
         let hashing = HashAggregate::new(keys.clone(), aggregate.calls.clone());
         sorting(input) + own_cost(cx, streaming, &[input])

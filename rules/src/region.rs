@@ -17,6 +17,8 @@ use crate::{ColumnId, ColumnSet, columns};
 
 /// A larger tree of joins is cut into several regions.
 pub(crate) const MAX_RELATIONS: usize = 1024;
+/// Room for so many spares a small region all rehashing.
+const FIRST_COLUMNS: usize = 28;
 
 /// Relations by their positions in a region, ascending.
 pub(crate) type Positions = SmallVec<[usize; 2]>;
@@ -385,7 +387,13 @@ impl<'a> Reader<'a> {
 
     fn add_relation(&mut self, plan: Plan) {
         let (plan, region) = ((self.replace)(plan.bare()), &mut self.region);
-        for column in &self.cx.ask(plan, OutputColumns) {
+        let outputs = self.cx.ask(plan, OutputColumns);
+        region.homes.reserve(
+            outputs
+                .len()
+                .max(FIRST_COLUMNS.saturating_sub(region.homes.len())),
+        );
+        for column in &outputs {
             region.is_ambiguous |= region
                 .homes
                 .insert(column, (region.relations.len(), None))

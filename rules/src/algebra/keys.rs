@@ -61,7 +61,10 @@ impl<'a> JoinBound<'a> {
 }
 
 fn reads_only(side: &Expr, own: &ColumnSet, other: &ColumnSet) -> bool {
-    side.columns().intersects(own) && side.columns().is_disjoint(other)
+    match side.as_column() {
+        Some(column) => own.contains(column) && !other.contains(column),
+        None => side.columns().intersects(own) && side.columns().is_disjoint(other),
+    }
 }
 
 /// The lesser and the greater side of an inequality that could be a bound.
@@ -91,6 +94,9 @@ pub(crate) fn has_keys(cx: &Cx, on: &Conjuncts, left: &Plan, right: &Plan) -> bo
 }
 
 pub(crate) fn has_bounds(cx: &Cx, on: &Conjuncts, left: &Plan, right: &Plan) -> bool {
+    if on.iter().all(|condition| ordered(condition).is_none()) {
+        return false;
+    }
     let (left, right) = (cx.ask(*left, OutputColumns), cx.ask(*right, OutputColumns));
     on.iter()
         .any(|condition| JoinBound::of(condition, &left, &right).is_some())

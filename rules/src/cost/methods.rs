@@ -39,7 +39,7 @@ pub struct JoinInputs {
 }
 
 impl JoinInputs {
-    fn of(cx: &Cx, join: Node<'_, Join>) -> Self {
+    pub(super) fn of(cx: &Cx, join: Node<'_, Join>) -> Self {
         let (left, right) = (join.input(0), join.input(1));
         let has_keys = physical::has_keys(cx, &join.on, &left, &right);
         Self {

@@ -156,7 +156,7 @@ fn is_standard<K: Metadata>(cx: &Cx, class: &'static Class) -> bool {
     !cx.is_replaced::<K, Standard>(class)
 }
 
-fn has_standard_cost(cx: &Cx, class: &'static Class) -> bool {
+pub(super) fn has_standard_cost(cx: &Cx, class: &'static Class) -> bool {
     is_standard::<OwnCost>(cx, class) && is_standard::<OwnWork>(cx, class)
 }
 

@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::order::{distinct_keys, equal_columns, first_equal};
 use super::passing::{asking_order, in_left_columns};
-use super::{Collations, MergeJoin, RowSort, hash_join_cost, join_cost, own_cost};
+use super::{Collations, MergeJoin, hash_join_cost};
 use crate::algebra::{Direction, Join, OutputColumns, SortKey, SortOrder};
+use crate::cost::{quote_join, quote_sort};
 use crate::properties::equated_columns;
 use crate::{ColumnId, ColumnSet, columns};
 
@@ -148,14 +149,10 @@ pub(super) fn promising_keys(
 ) -> impl Iterator<Item = (SortOrder, SortOrder)> + use<> {
     let may_sort = hash_join_cost(cx, join).is_none_or(|hashing| {
         // No cost depends on the keys, and finding them takes longer.
-        let merging = MergeJoin::new(
-            join.kind,
-            join.on.clone(),
-            SortOrder::empty(),
-            SortOrder::empty(),
-        );
-        let sorting = own_cost(cx, RowSort::new(SortOrder::empty()), &[join.input(1)]);
-        is_worth_sorting(join_cost(cx, merging, join) + sorting, hashing)
+        let none = SortOrder::empty;
+        let merging = || MergeJoin::new(join.kind, join.on.clone(), none(), none());
+        let sorting = quote_sort(cx, join.input(1), &none());
+        is_worth_sorting(quote_join(cx, join, merging) + sorting, hashing)
     });
     let equalities = join.on.iter().filter_map(equated_columns).count();
     let mut available = Vec::new();

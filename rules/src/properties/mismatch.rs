@@ -30,8 +30,9 @@ fn other_type(cx: &Cx, plan: Plan) -> Option<String> {
     let mut computed = items
         .iter()
         .filter(|(id, expr)| expr.as_column() != Some(*id));
+    let known = columns(cx);
     computed.find_map(|(id, expr)| {
-        let (declared, given) = (columns(cx).data_type(*id), expr.data_type());
+        let (declared, given) = (known.data_type(*id), expr.data_type());
         (!declared.includes(given)).then(|| {
             format!(
                 "its result makes {} {given} in place of {declared}",

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use planner_runtime::{AnyNode, Cx, Plan};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::vocabulary::restricted;
@@ -28,7 +28,7 @@ pub fn prune_columns(cx: &Cx, plan: Plan) -> Plan {
 
 /// `plan` with just the columns `needed`, and only what serves them.
 pub(super) fn pruned_to(cx: &Cx, plan: Plan, needed: &ColumnSet) -> Plan {
-    let done = FxHashMap::default();
+    let done = FxHashMap::with_capacity_and_hasher(14, FxBuildHasher);
     Pruner { cx, done }.exactly(plan, needed)
 }
 

@@ -13,7 +13,7 @@ use crate::algebra::{
     Scan, Union,
 };
 use crate::properties::{Effects, outputs};
-use crate::scalar::DataType;
+use crate::scalar::{DataType, Expr};
 use crate::{ColumnId, ColumnSet, columns};
 
 /// Replaces the copies of each subplan that occurs several times, or that has the [hint](super::hint)
@@ -47,6 +47,21 @@ fn stops_early(node: &AnyNode<'_>) -> bool {
         || node
             .get::<MarkJoin>()
             .is_some_and(|join| join.test.is_empty())
+}
+
+/// A hash of the constants in a filter, by which most subplans of one shape differ.
+fn literals(node: &AnyNode<'_>) -> u64 {
+    fn of(expr: &Expr) -> u64 {
+        match expr.columns().is_empty() {
+            true => expr.fingerprint(),
+            false => expr.inputs().iter().map(of).fold(0, u64::wrapping_add),
+        }
+    }
+    let conditions = node
+        .get::<Filter>()
+        .into_iter()
+        .flat_map(|own| &own.fields().predicate);
+    conditions.map(of).fold(0, u64::wrapping_add)
 }
 
 /// What equal subplans agree on, and is quick to find.
@@ -101,7 +116,7 @@ impl Finder<'_> {
             let table = node.get::<Scan>().map(|scan| scan.fields().table.name());
             let mut own = Outline {
                 height: 0,
-                hash: FxBuildHasher.hash_one((node.class().name(), table)),
+                hash: FxBuildHasher.hash_one((node.class().name(), table, literals(node))),
                 is_costly: !is_cheap,
                 reads_barred: false,
                 may_be_endless: is(RecursiveUnion::class()) || is(FunctionScan::class()),

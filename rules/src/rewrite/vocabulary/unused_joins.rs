@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use planner_runtime::{AnyNode, Cx, Plan};
+use planner_runtime::{AnyNode, Cx, Metadata, Plan, Scope};
 
 use super::{ignores_repeats, plain};
 use crate::ColumnSet;
@@ -29,12 +29,25 @@ pub struct UnusedJoin {
 /// Such joins at any depth of joins, filters, limits and windows below `consumer`, from the top.
 /// That must output only columns of its own, as a projection or an aggregate does.
 pub fn unused_joins(cx: &Cx, consumer: &AnyNode) -> Vec<UnusedJoin> {
-    let found = RefCell::new(Vec::new());
-    search_below(cx, consumer, &|join| {
-        found.borrow_mut().push(join);
-        None
-    });
-    found.into_inner()
+    cx.ask(consumer.plan(), UnusedJoins)
+}
+
+/// Several rules look through them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct UnusedJoins;
+
+impl Metadata for UnusedJoins {
+    type Answer = Vec<UnusedJoin>;
+    const SCOPE: Scope = Scope::Node;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> Vec<UnusedJoin> {
+        let found = RefCell::new(Vec::new());
+        search_below(cx, &cx.original(plan), &|join| {
+            found.borrow_mut().push(join);
+            None
+        });
+        found.into_inner()
+    }
 }
 
 /// `consumer` with `new` in place of `join`, if that is one of its [`unused_joins`].
