@@ -6,6 +6,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck disable=SC2034 # It is for the scripts that source this one.
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 
+# The default members and the heavy integrations, but not DataFusion's, which has a script of its own.
+# Another set of packages has other features, and so would build its dependencies again.
+# shellcheck disable=SC2034
+crates=(--locked --workspace --exclude ruleplan-datafusion --exclude ruleplan-datafusion-56)
+
 step() {
     printf '\n== %s\n' "$*"
     "$@"
