@@ -27,6 +27,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// The optional modules are the only callers of some helpers.
+#![cfg_attr(not(feature = "kept"), allow(dead_code, unused_imports))]
+
 pub mod algebra;
 mod builder;
 pub mod catalog;
@@ -36,6 +39,7 @@ mod column_set;
 pub mod cost;
 pub mod estimate;
 pub mod joins;
+#[cfg(feature = "kept")]
 pub mod kept;
 mod list;
 pub mod lookup;
@@ -50,6 +54,7 @@ mod region;
 pub mod rewrite;
 pub mod scalar;
 pub mod sharing;
+#[cfg(feature = "views")]
 pub mod views;
 pub mod writes;
 

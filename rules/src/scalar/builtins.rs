@@ -4,6 +4,7 @@ mod bits;
 mod math;
 mod ordered_set;
 mod powers;
+#[cfg(feature = "regex")]
 mod regex;
 mod regression;
 mod rows;
@@ -49,7 +50,7 @@ pub(super) fn all() -> impl Iterator<Item = Function> {
         ),
     ];
     let choices = choices.map(|function| function.with_strictness(false).never_failing());
-    choices
+    let all = choices
         .into_iter()
         .chain(math::all())
         .chain(powers::all())
@@ -57,8 +58,10 @@ pub(super) fn all() -> impl Iterator<Item = Function> {
         .chain(bits::all())
         .chain(text::all())
         .chain(time::all())
-        .chain(regex::all())
-        .chain([rows::row_text(), to_char::to_char()])
+        .chain([rows::row_text(), to_char::to_char()]);
+    #[cfg(feature = "regex")]
+    let all = all.chain(regex::all());
+    all
 }
 
 pub(super) fn aggregates() -> impl Iterator<Item = CustomAggregate> {
