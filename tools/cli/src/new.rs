@@ -131,10 +131,7 @@ fn crate_name(folder: &Path) -> String {
 fn manifest(name: &str, source: &Source) -> String {
     let patches = match source {
         Source::Checkout(_) => String::new(),
-        Source::Archives(_) => format!(
-            "\n[patch.crates-io]\n{}",
-            source.entries(&Vec::from_iter(CRATES.iter().map(|(name, _)| *name)))
-        ),
+        Source::Archives(_) => format!("\n[patch.crates-io]\n{}", source.patches()),
     };
     format!(
         r#"[package]
@@ -159,8 +156,8 @@ debug = false
 # Keeps the crate apart from any workspace in a folder above.
 [workspace]
 "#,
-        source.entries(&["planner-runtime", "rule-macros", "ruleplan", "rules"]),
-        source.entries(&["ruleplan-testkit"]),
+        source.dependencies(&["planner-runtime", "rule-macros", "ruleplan", "rules"]),
+        source.dependencies(&["ruleplan-testkit"]),
     )
 }
 
@@ -176,7 +173,7 @@ crate-type = ["dylib"]
 
 [dependencies]
 {}"#,
-        source.entries(&["ruleplan", "ruleplan-testkit"]),
+        source.dependencies(&["ruleplan", "ruleplan-testkit"]),
     )
 }
 
@@ -224,24 +221,26 @@ impl Source {
     }
 
     /// The lines of a manifest that depend on these crates.
-    fn entries(&self, names: &[&str]) -> String {
-        let is_patch = names.len() == CRATES.len();
-        let entry = |(name, place)| {
-            // A JSON string is also one of TOML.
-            let path = serde_json::json!(self.folder_of(name, place).to_string_lossy());
+    fn dependencies(&self, names: &[&str]) -> String {
+        let wanted = CRATES.iter().filter(|(name, _)| names.contains(name));
+        let line = |&(name, place)| match name {
             // Its servers, formats and extensions take minutes to build.
-            let features = if name == "ruleplan" && !is_patch {
-                ", default-features = false"
-            } else {
-                ""
-            };
-            format!("{name} = {{ path = {path}{features} }}\n")
+            "ruleplan" => self.line(name, place, ", default-features = false"),
+            _ => self.line(name, place, ""),
         };
-        let wanted = CRATES
-            .iter()
-            .copied()
-            .filter(|(name, _)| names.contains(name));
-        wanted.map(entry).collect()
+        wanted.map(line).collect()
+    }
+
+    /// The lines of a `[patch]` table that let the crates find each other.
+    fn patches(&self) -> String {
+        let line = |&(name, place)| self.line(name, place, "");
+        CRATES.iter().map(line).collect()
+    }
+
+    fn line(&self, name: &str, place_in_checkout: &str, options: &str) -> String {
+        // A JSON string is also one of TOML.
+        let path = serde_json::json!(self.folder_of(name, place_in_checkout).to_string_lossy());
+        format!("{name} = {{ path = {path}{options} }}\n")
     }
 
     fn lock_file(&self) -> PathBuf {
