@@ -1,24 +1,26 @@
 //! Files in the formats of each release, which every later release must read in the same way.
 //! The folders are frozen: a new construct goes in a new release's folder.
 
+mod catalogs;
 mod plans;
+mod second_syntax;
 mod statistics;
 mod syntax;
 
 use ruleplan_engine::Database;
 use rules::catalog::{Catalog, Relation};
 
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored_formats");
+
 fn model() -> Database {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored_formats");
-    Database::open(format!("{folder}/v0_1/model.json")).unwrap()
+    Database::open(format!("{FOLDER}/v0_1/model.json")).unwrap()
 }
 
 /// The rows of a query, and its plan.
-fn run(sql: &str) -> (Vec<String>, String) {
-    let database = model();
+fn run_in(database: &Database, sql: &str) -> (Vec<String>, String) {
     let planner = database.planner().unwrap().build().unwrap();
     let mut cx = planner.context();
-    let query = ruleplan_sql::bind(&cx, &database, sql).unwrap();
+    let query = ruleplan_sql::bind(&cx, database, sql).unwrap();
     let plan = rules::optimize(&planner, &mut cx, &query).unwrap().plan();
     let rows = database
         .executor()
@@ -56,12 +58,15 @@ fn statistics_keep_their_values() {
 #[test]
 fn a_model_keeps_its_schemas_and_views() {
     let sql = "select id, note, r_name from big join notes.note using (shop) join region on r_regionkey = id";
-    assert_eq!(run(sql).0, ["3", "new", "EUROPE"]);
+    assert_eq!(run_in(&model(), sql).0, ["3", "new", "EUROPE"]);
 }
 
 #[test]
 fn a_model_keeps_its_materialized_views() {
-    let (cells, plan) = run("select shop, sum(total) from sale group by shop order by shop");
+    let (cells, plan) = run_in(
+        &model(),
+        "select shop, sum(total) from sale group by shop order by shop",
+    );
     assert_eq!(cells, ["north", "15.00", "south", "99.99"]);
     assert!(
         plan.contains("totals") && !plan.contains("Aggregate"),
