@@ -38,7 +38,7 @@ fn assert_gives(rule: &'static Rule, plans: impl Fn(&Cx) -> [Plan; 2]) {
 }
 
 #[track_caller]
-fn assert_leaf_gives(rule: &'static Rule, leaves: [impl Operator + Clone; 2]) {
+fn assert_leaf_gives(rule: &'static Rule, leaves: [impl Operator; 2]) {
     assert_gives(rule, |cx| leaves.clone().map(|leaf| cx.add(leaf, [])));
 }
 
