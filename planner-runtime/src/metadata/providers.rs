@@ -143,13 +143,20 @@ impl Providers {
         &mut self,
         answer: impl Fn(&Cx, Node<'_, T>, &Ask<'_, K>) -> K::Answer + Send + Sync + 'static,
     ) -> &mut Self {
-        self.add::<K>(
-            Some(T::class()),
-            Arc::new(move |cx, node, ask| match node.get() {
+        let answerer = Answerer::<K> {
+            function: Arc::new(move |cx, node, ask| match node.get() {
                 Some(node) => answer(cx, node, ask),
                 None => ask.delegate(),
             }),
-        )
+            author: self.author,
+        };
+        self.edit(|table: &mut Table<K>| {
+            let index = T::class().index();
+            table
+                .by_class
+                .resize_with(table.by_class.len().max(index + 1), Vec::new);
+            table.by_class[index].push(answerer);
+        })
     }
 
     /// Answers `K` for every class that has no provider of its own.
@@ -157,7 +164,11 @@ impl Providers {
         &mut self,
         answer: impl Fn(&Cx, AnyNode<'_>, &Ask<'_, K>) -> K::Answer + Send + Sync + 'static,
     ) -> &mut Self {
-        self.add::<K>(None, Arc::new(answer))
+        let answerer = Answerer {
+            function: Arc::new(answer),
+            author: self.author,
+        };
+        self.edit(|table: &mut Table<K>| table.for_any.push(answerer))
     }
 
     /// Like [`Providers::register`], and marks the functions as those of `Author`, which is any type.
@@ -176,23 +187,13 @@ impl Providers {
         self
     }
 
-    /// Generic over the kind alone, so that it is not compiled again for each of hundreds of providers.
-    fn add<K: Metadata>(&mut self, class: Option<&Class>, function: Arc<Function<K>>) -> &mut Self {
+    fn edit<K: Metadata>(&mut self, change: impl FnOnce(&mut Table<K>)) -> &mut Self {
         let known = self
             .tables
             .remove(&TypeId::of::<K>())
             .and_then(|table| table.downcast().ok());
-        let mut table: Table<K> = Arc::unwrap_or_clone(known.unwrap_or_default());
-        let answerers = match class.map(Class::index) {
-            Some(index) => {
-                let count = table.by_class.len().max(index + 1);
-                table.by_class.resize_with(count, Vec::new);
-                &mut table.by_class[index]
-            }
-            None => &mut table.for_any,
-        };
-        let author = self.author;
-        answerers.push(Answerer { function, author });
+        let mut table = Arc::unwrap_or_clone(known.unwrap_or_default());
+        change(&mut table);
         self.tables.insert(TypeId::of::<K>(), Arc::new(table));
         self
     }
