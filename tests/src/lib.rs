@@ -9,23 +9,20 @@ mod pages {
     #[doc = include_str!("../../docs/costs.md")]
     struct Costs;
 
+    #[doc = include_str!("../../docs/embedding.md")]
+    struct Embedding;
+
     #[doc = include_str!("../../docs/metadata.md")]
     struct Metadata;
 
     #[doc = include_str!("../../docs/operators.md")]
     struct Operators;
 
-    #[doc = include_str!("../../docs/recursion.md")]
-    struct Recursion;
-
     #[doc = include_str!("../../docs/rules.md")]
     struct Rules;
 
     #[doc = include_str!("../../docs/sql-from-plans.md")]
     struct SqlFromPlans;
-
-    #[doc = include_str!("../../docs/statements.md")]
-    struct Statements;
 
     #[doc = include_str!("../../docs/statistics.md")]
     struct Statistics;
