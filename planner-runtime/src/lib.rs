@@ -75,6 +75,7 @@ mod program;
 #[doc(hidden)]
 mod purpose;
 mod rule;
+mod rule_set;
 mod run;
 mod scalar;
 mod search;
@@ -105,8 +106,9 @@ pub use physical::{Delivers, Derive, DeriveMode, DeriveTogether, Derives, PassTh
 pub use plan::{AnyNode, Node, Plan};
 pub use planner::{Planner, PlannerBuilder, RunOptions};
 pub use preview::Preview;
-pub use program::{Driver, Hep, MatchOrder, Pass, Program, RuleSet, Volcano};
+pub use program::{Driver, Hep, MatchOrder, Pass, Program, Volcano};
 pub use rule::{Rule, RuleKind};
+pub use rule_set::RuleSet;
 pub use scalar::{Scalar, ScalarField, ScalarOperator, ScalarRewriter};
 pub use traits::{Trait, TraitClass, TraitValue, Traits};
 pub use unbound::Unbound;

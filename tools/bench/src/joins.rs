@@ -27,9 +27,6 @@ pub struct Args {
     /// Uses the commute and associate rules in place of the enumerator.
     #[arg(long)]
     transform: bool,
-    /// Uses the heuristic for large joins at any size.
-    #[arg(long, conflicts_with = "transform")]
-    greedy: bool,
     /// Puts an index on every column that a condition reads.
     #[arg(long)]
     indexes: bool,
@@ -68,10 +65,6 @@ pub fn run(args: &Args) -> Result<()> {
         true => (Driver::TopDown, JoinOrdering::default()),
         false => (Driver::Iterative, JoinOrdering::default().unbounded()),
     };
-    let ordering = match args.greedy {
-        true => ordering.pair_budget(0),
-        false => ordering,
-    };
     let planner = args.options.build(
         Planner::builder(program)
             .provider(rules::providers)
@@ -84,7 +77,7 @@ pub fn run(args: &Args) -> Result<()> {
             .as_ref()
             .is_ok_and(|measured| measured.outcome.stop() == planner_runtime::Stop::Complete);
         report("joins", &case_name(args.shape, n), measured)?;
-        if !is_complete && !args.greedy {
+        if !is_complete && !args.options.greedy {
             break;
         }
     }

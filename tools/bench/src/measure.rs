@@ -9,6 +9,7 @@ use planner_runtime::{
 use rules::PlanText;
 use rules::algebra::Join;
 use rules::estimate::RowCount;
+use rules::joins::JoinOrdering;
 use serde_json::{Value, json};
 
 use crate::Result;
@@ -28,6 +29,9 @@ pub struct Options {
     /// Registers a provider that is asked about every join and repeats the standard answer.
     #[arg(long, value_name = "KIND")]
     provider: Option<Asked>,
+    /// Orders joins of any size by the heuristic for large ones.
+    #[arg(long)]
+    pub greedy: bool,
     /// Prints each plan to standard error.
     #[arg(long)]
     explain: bool,
@@ -74,6 +78,10 @@ impl Options {
             .provider
             .into_iter()
             .fold(planner, PlannerBuilder::provider);
+        let planner = match self.greedy {
+            true => planner.context(JoinOrdering::default().pair_budget(0)),
+            false => planner,
+        };
         Ok(planner.budget(budget).build()?)
     }
 

@@ -108,11 +108,13 @@ pub trait JoinGraph<const WORDS: usize> {
 
     /// What a plan for all the relations costs at least, in its first number, beyond its plan for this
     /// set. With it, the search skips the sets that cannot be part of the best plan.
+    #[doc(hidden)]
     fn least_outside(&self, _set: Subplan<'_, Self::Estimate, WORDS>) -> Option<f64> {
         None
     }
 
     /// The most that [enforcing](Self::enforcing) any trait on this set costs.
+    #[doc(hidden)]
     fn most_for_a_trait(&self, _set: Subplan<'_, Self::Estimate, WORDS>) -> Cost {
         Cost::INFINITE
     }
