@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::iter::repeat_n;
+
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use planner_runtime::Node;
-use ruleplan_engine::{Error, Execution, Executor, Layout, Row, Stream};
-use rules::algebra::JoinKind;
+use ruleplan_engine::{Error, Execution, Executor, JoinIndex, Layout, Row, Stream};
+
 use rules::catalog::Table;
 use rules::physical::{NestedLoopJoin, TableScan};
 use rules::scalar::{Conjuncts, DataType, Function, Value};
@@ -45,7 +45,12 @@ struct Candidates(Cell<u64>);
 type TreeName = (Table, Vec<usize>, Side);
 
 #[derive(Default)]
-struct Trees(Mutex<HashMap<TreeName, Arc<Tree>>>);
+struct Trees(Mutex<HashMap<TreeName, Arc<Indexed>>>);
+
+struct Indexed {
+    rows: Vec<Row>,
+    tree: Tree,
+}
 
 fn scan<'a>(
     execution: &Execution<'a>,
@@ -65,19 +70,20 @@ fn scan<'a>(
     let name = (scan.table.clone(), positions.collect(), indexed);
     let known = || trees.0.lock().unwrap_or_else(PoisonError::into_inner);
     let kept = known().get(&name).cloned();
-    let tree = match kept {
-        Some(tree) => tree,
+    let table = match kept {
+        Some(table) => table,
         None => {
-            let rows = execution.open(whole)?.collect::<Result<_, _>>()?;
-            let tree = Arc::new(Tree::new(&name.2, rows));
-            known().insert(name, tree.clone());
-            tree
+            let rows: Vec<_> = execution.open(whole)?.collect::<Result<_, _>>()?;
+            let tree = Tree::new(&name.2, &rows);
+            let table = Arc::new(Indexed { rows, tree });
+            known().insert(name, table.clone());
+            table
         }
     };
-    let found = tree.search(&probe.place(&[]));
+    let found = table.tree.search(&probe.place(&[]));
     let candidates = execution.per_run::<Candidates>();
     candidates.0.update(|count| count + found.len() as u64);
-    let rows = found.into_iter().map(move |at| Ok(tree.rows[at].clone()));
+    let rows = found.into_iter().map(move |at| Ok(table.rows[at].clone()));
     Ok(Stream::new(layout, rows))
 }
 
@@ -96,90 +102,44 @@ fn join<'a>(execution: &Execution<'a>, node: Node<'a, SpatialJoin>) -> Result<St
         let bound = conditions.iter().map(|own| execution.bind(own, &both));
         bound.collect()
     };
-    let mut join = Joining {
-        kind: node.kind,
+    let index = TreeIndex {
         on: bind(&node.on)?,
         rest: bind(&node.on.filter(|own| own != near.condition))?,
         function: near.function.clone(),
         indexed: near.indexed,
         sides: Side::both(execution, &near, layouts.each_ref())?,
-        widths: layouts.each_ref().map(|own| own.ids().len()),
-        right: Some(right),
-        tree: None,
-        matched: Vec::new(),
+        tree: Tree::default(),
+        probe: Place::Nowhere,
         candidates: execution.per_run(),
     };
-    let layout = match node.kind {
-        JoinKind::Semi | JoinKind::Anti => layouts[0].clone(),
-        _ => both,
-    };
-    let (mut left, mut has_ended) = (left.fuse(), false);
-    let batches = std::iter::from_fn(move || match left.next() {
-        Some(row) => Some(row.and_then(|row| join.for_left(row))),
-        None if std::mem::replace(&mut has_ended, true) => None,
-        None => Some(join.unmatched_right()),
-    });
-    let rows = batches.flat_map(|batch| {
-        let (rows, error) = batch.map_or_else(|error| (vec![], Some(error)), |rows| (rows, None));
-        rows.into_iter().map(Ok).chain(error.map(Err))
-    });
-    Ok(Stream::new(layout, rows))
+    execution.join_by_index(node.kind, left, right, index)
 }
 
-struct Joining<'a> {
-    kind: JoinKind,
+struct TreeIndex {
     on: Conjuncts,
     /// `on` without the call of `function`, whose arguments are computed once for each row.
     rest: Conjuncts,
     function: Function,
     indexed: usize,
     sides: [Side; 2],
-    widths: [usize; 2],
-    /// `None` once it has been read into `tree`, which waits until it is needed.
-    right: Option<Stream<'a>>,
-    tree: Option<Rc<Tree>>,
-    matched: Vec<bool>,
+    tree: Tree,
+    /// Where the latest left row is.
+    probe: Place,
     candidates: Rc<Candidates>,
 }
 
-impl Joining<'_> {
-    fn tree(&mut self) -> Result<Rc<Tree>, Error> {
-        if let Some(tree) = &self.tree {
-            return Ok(tree.clone());
-        }
-        let rows = self.right.take().into_iter().flatten();
-        let tree = Tree::new(&self.sides[1], rows.collect::<Result<_, _>>()?);
-        self.matched = vec![false; tree.rows.len()];
-        Ok(self.tree.insert(Rc::new(tree)).clone())
+impl JoinIndex for TreeIndex {
+    fn build(&mut self, right: &[Row]) -> Result<(), Error> {
+        self.tree = Tree::new(&self.sides[1], right);
+        Ok(())
     }
 
-    fn for_left(&mut self, mut left: Row) -> Result<Vec<Row>, Error> {
-        let (tree, place) = (self.tree()?, self.sides[0].place(&left));
-        let mut pairs = Vec::new();
-        for at in tree.search(&place) {
-            if !self.holds([&left, &tree.rows[at]], [&place, &tree.places[at]])? {
-                continue;
-            }
-            match self.kind {
-                JoinKind::Semi => return Ok(vec![left]),
-                JoinKind::Anti => return Ok(Vec::new()),
-                JoinKind::Single if !pairs.is_empty() => return Err(Error::SecondRow),
-                _ => pairs.push([&left[..], &tree.rows[at]].concat()),
-            }
-            self.matched[at] = true;
-        }
-        match self.kind {
-            JoinKind::Anti => pairs.push(left),
-            JoinKind::Left | JoinKind::Full | JoinKind::Single if pairs.is_empty() => {
-                left.extend(repeat_n(Value::Null, self.widths[1]));
-                pairs.push(left);
-            }
-            _ => {}
-        }
-        Ok(pairs)
+    fn candidates(&mut self, left: &[Value]) -> Result<Vec<usize>, Error> {
+        self.probe = self.sides[0].place(left);
+        Ok(self.tree.search(&self.probe))
     }
 
-    fn holds(&self, [left, right]: [&Row; 2], places: [&Place; 2]) -> Result<bool, Error> {
+    fn matches(&self, left: &[Value], right: &[Value], position: usize) -> Result<bool, Error> {
         self.candidates.0.update(|count| count + 1);
         let cells = |at: ColumnId| {
             let in_right = || &right[at.index() - left.len()];
@@ -194,7 +154,7 @@ impl Joining<'_> {
             Place::Known {
                 geometry, distance, ..
             },
-        ] = places
+        ] = [&self.probe, &self.tree.places[position]]
         else {
             return Ok(self.on.holds(&cells)?);
         };
@@ -207,17 +167,5 @@ impl Joining<'_> {
             // An earlier condition may have kept the call from being made.
             Err(_) => self.on.holds(&cells)?,
         })
-    }
-
-    fn unmatched_right(&mut self) -> Result<Vec<Row>, Error> {
-        if !matches!(self.kind, JoinKind::Right | JoinKind::Full) {
-            return Ok(Vec::new());
-        }
-        let (tree, padding) = (self.tree()?, vec![Value::Null; self.widths[0]]);
-        let rows = tree.rows.iter().zip(&self.matched);
-        let unmatched = rows.filter(|(_, matched)| !**matched);
-        Ok(unmatched
-            .map(|(row, _)| [&padding[..], row].concat())
-            .collect())
     }
 }

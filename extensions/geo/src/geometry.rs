@@ -29,7 +29,7 @@ pub struct Geometry {
 
 impl Geometry {
     /// Checks a shape, and drops its empty parts.
-    pub fn new(shape: impl Into<geo::Geometry<f64>>) -> Result<Self, EvalError> {
+    pub fn new(shape: impl Into<geo_types::Geometry<f64>>) -> Result<Self, EvalError> {
         let mut shape = checked(shape.into())?;
         let is_in_range = |number: f64| number.abs() <= MAX_COORDINATE;
         if !(shape.coords_iter()).all(|at| is_in_range(at.x) && is_in_range(at.y)) {
@@ -48,7 +48,7 @@ impl Geometry {
     }
 
     /// Its points, lines and polygons.
-    pub fn shape(&self) -> &geo::Geometry<f64> {
+    pub fn shape(&self) -> &geo_types::Geometry<f64> {
         &self.shape
     }
 

@@ -1,4 +1,4 @@
-//! Rows in an R-tree, by the boxes of their geometries.
+//! The positions of rows in an R-tree, by the boxes of their geometries.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -97,8 +97,8 @@ impl Side {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Tree {
-    pub rows: Vec<Row>,
     /// One for each row.
     pub places: Vec<Place>,
     unknown: Vec<usize>,
@@ -107,12 +107,11 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub fn new(side: &Side, rows: Vec<Row>) -> Self {
+    pub fn new(side: &Side, rows: &[Row]) -> Self {
         let places: Vec<_> = rows.iter().map(|row| side.place(row)).collect();
         let is_unknown = |at: &usize| matches!(places[*at], Place::Unknown);
         Self {
             unknown: (0..rows.len()).filter(is_unknown).collect(),
-            rows,
             places,
             was_searched: AtomicBool::new(false),
             boxes: OnceLock::new(),
@@ -124,7 +123,7 @@ impl Tree {
         let bounds = match place {
             Place::Known { bounds, .. } => *bounds,
             Place::Nowhere => return Vec::new(),
-            Place::Unknown => return (0..self.rows.len()).collect(),
+            Place::Unknown => return (0..self.places.len()).collect(),
         };
         let mut found = self.unknown.clone();
         // One pass over the boxes takes less than sorting them, so the second search builds the tree.

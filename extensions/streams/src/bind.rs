@@ -9,7 +9,7 @@ use rules::scalar::{DataType, Expr, Functions};
 use rules::{Query, columns};
 
 use crate::operators::{Hop, Reorder, Sessions};
-use crate::respell::{respelled, says_stream};
+use crate::respell::{bind_respelled, says_stream};
 use crate::windows::{FUNCTIONS, MISPLACED, Span, window_function};
 use crate::{Error, EventTime, IsStream};
 
@@ -68,11 +68,7 @@ pub fn bind(cx: &Cx, catalog: &Streams<'_>, sql: &str) -> Result<Query, Error> {
     if !says_stream(sql) {
         return Err(Error::invalid("a query of streams must say SELECT STREAM"));
     }
-    let text = respelled(sql);
-    let mut query = match ruleplan_sql::bind(cx, catalog, &text) {
-        Ok(query) => query,
-        Err(error) => return Err(Error::Sql { error, text }),
-    };
+    let mut query = bind_respelled(cx, catalog, sql)?;
     let nodes = cx.post_order(query.plan);
     if nodes
         .iter()

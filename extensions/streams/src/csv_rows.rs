@@ -51,7 +51,7 @@ impl CsvRows {
     }
 
     /// Sets the cell that stands for NULL, in place of an empty one and `\N`.
-    pub fn null_marker(self, marker: &str) -> Self {
+    pub fn with_null_marker(self, marker: &str) -> Self {
         let null_marker = Some(marker.to_owned());
         Self {
             null_marker,

@@ -5,14 +5,8 @@
 #[non_exhaustive]
 pub enum Error {
     /// The SQL is wrong.
-    #[error("{error}")]
-    #[non_exhaustive]
-    Sql {
-        /// What is wrong with `text`.
-        error: ruleplan_sql::Error,
-        /// The query as plain SQL, to which the error's place refers.
-        text: String,
-    },
+    #[error(transparent)]
+    Sql(#[from] ruleplan_sql::Error),
     /// The stream or the query makes no sense, for this reason.
     #[error("{0}")]
     Invalid(String),

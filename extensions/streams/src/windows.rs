@@ -18,7 +18,7 @@ pub struct Span(pub(crate) i64);
 
 impl Span {
     /// The span of an interval. It must not be negative, count months or exceed 100,000 days.
-    pub fn of(interval: Interval) -> Option<Self> {
+    pub fn from_interval(interval: Interval) -> Option<Self> {
         let micros = i128::from(interval.days) * i128::from(MICROS_PER_DAY);
         let micros = i64::try_from(micros + i128::from(interval.micros)).ok()?;
         let is_in_range = (0..=MAX_DAYS * MICROS_PER_DAY).contains(&micros);
@@ -28,7 +28,7 @@ impl Span {
     /// The length of a window, or of the step or the gap between two.
     pub(crate) fn of_window(length: &Value) -> Result<Self, EvalError> {
         let span = match length {
-            Value::Interval(interval) => Self::of(*interval).filter(|span| span.0 > 0),
+            Value::Interval(interval) => Self::from_interval(*interval).filter(|span| span.0 > 0),
             _ => None,
         };
         span.ok_or_else(|| {

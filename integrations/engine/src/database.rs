@@ -15,7 +15,7 @@ use rules::scalar::Functions;
 use rules::views::MaterializedViews;
 
 pub use analyze::Progress;
-use mounted::Mounted;
+use mounted::{Found, Mounted};
 pub use open::OpenOptions;
 
 use crate::error::{Error, Result};
@@ -137,6 +137,28 @@ impl Database {
         &self.views
     }
 
+    /// The relation that a query would find by this name, as its source declares it. No statistics are
+    /// measured for it, and a table is [attached](crate::attached_source) to its source.
+    pub fn definition(&self, name: &[&str]) -> Result<Option<Relation>> {
+        Ok(self.find(name, Mounted::definition)?)
+    }
+
+    fn find(&self, name: &[&str], in_schema: fn(&Mounted, &str) -> Found) -> Found {
+        if let [name] = name
+            && let Some(at) = self.view_names.find(name)
+        {
+            return Ok(Some(Relation::View(self.views[at].clone())));
+        }
+        let (schemas, within) = match self.schema_of(name) {
+            Some((schema, within)) => (std::slice::from_ref(schema), within),
+            None => (&self.schemas[..], name.join(".")),
+        };
+        let found = schemas
+            .iter()
+            .find_map(|schema| in_schema(schema, &within).transpose());
+        found.transpose()
+    }
+
     fn changed(mut self) -> Self {
         self.version = CatalogVersion::default();
         self
@@ -175,19 +197,7 @@ impl Catalog for Database {
     }
 
     fn relation(&self, name: &[&str]) -> Result<Option<Relation>, CatalogError> {
-        if let [name] = name
-            && let Some(at) = self.view_names.find(name)
-        {
-            return Ok(Some(Relation::View(self.views[at].clone())));
-        }
-        let (schemas, within) = match self.schema_of(name) {
-            Some((schema, within)) => (std::slice::from_ref(schema), within),
-            None => (&self.schemas[..], name.join(".")),
-        };
-        let found = schemas
-            .iter()
-            .find_map(|schema| schema.relation(&within).transpose());
-        found.transpose()
+        self.find(name, Mounted::relation)
     }
 
     fn relation_names(&self) -> Vec<String> {

@@ -2,15 +2,18 @@
 
 mod actual_rows;
 mod aggregate;
+mod apply;
 mod candidates;
+mod expressions;
 mod frames;
 mod function_scan;
-mod in_list;
+
 mod intervals;
 mod invariant;
 mod join;
 mod lookup;
 mod memory;
+mod pairing;
 mod partition_top;
 mod per_run;
 mod recursion;
@@ -31,12 +34,15 @@ use std::sync::Arc;
 
 use planner_runtime::{AnyNode, Class, Cx, Node, Operator, Plan};
 use rules::algebra::{FreeColumns, Query};
-use rules::scalar::{Conjuncts, Expr, Value, Volatility};
+use rules::scalar::{Expr, Value};
 use rules::{ColumnId, columns};
 use rustc_hash::FxHashMap;
 
 pub use actual_rows::ActualRows;
 use actual_rows::Opening;
+use expressions::{cells, eval_all};
+pub use invariant::MayNeverEnd;
+pub use join::JoinIndex;
 pub use stream::{Layout, Row, Rows, Stream};
 
 use crate::error::{Error, Result};
@@ -75,6 +81,7 @@ impl Executor {
             scan::register,
             unary::register,
             join::register,
+            apply::register,
             aggregate::register,
             window::register,
             set_operation::register,
@@ -200,7 +207,7 @@ impl<'a> Execution<'a> {
         if !self.cx.original(query.plan).class().is_physical() {
             rows = unary::sorted(self, rows, &query.order)?;
         }
-        self.select(rows, query.columns.iter().map(|(id, _)| *id))
+        self.select(rows, query.columns.iter().map(|(id, _)| *id).collect())
     }
 
     /// Runs a query to its end, and counts the rows at each place in its plan. A subplan that
@@ -241,25 +248,6 @@ impl<'a> Execution<'a> {
             .map(|count| count.get())
     }
 
-    /// Prepares an expression for [`Expr::eval`] on rows with this layout: each column's id
-    /// becomes its position, and outer references become literals.
-    pub fn bind(&self, expr: &Expr, layout: &Layout) -> Result<Expr> {
-        let mut missing = None;
-        let bound = self.pin_stable_calls(expr).substitute(&mut |id| {
-            let data_type = columns(self.cx).data_type(id);
-            if let Some(position) = layout.position(id) {
-                return Some(Expr::column(ColumnId(position as u32), data_type));
-            }
-            let outer = self.outer_value(id);
-            missing = missing.or(outer.is_none().then_some(id));
-            Some(Expr::typed_literal(outer?.clone(), data_type))
-        });
-        missing.map_or_else(
-            || Ok(in_list::with_sorted_lists(&bound)),
-            |id| Err(self.missing(id)),
-        )
-    }
-
     /// The value that a column has in the rows for which a correlated plan is running.
     pub fn outer_value(&self, id: ColumnId) -> Option<&Value> {
         let mut rows =
@@ -296,38 +284,13 @@ impl<'a> Execution<'a> {
         self.stoppable(stream).watched(self.cx, [Some(count), here])
     }
 
-    fn bind_all<'e>(
-        &self,
-        exprs: impl IntoIterator<Item = &'e Expr>,
-        layout: &Layout,
-    ) -> Result<Vec<Expr>> {
-        exprs
-            .into_iter()
-            .map(|expr| self.bind(expr, layout))
-            .collect()
-    }
-
-    fn bind_predicate(&self, predicate: &Conjuncts, layout: &Layout) -> Result<Conjuncts> {
-        Ok(self.bind_all(predicate, layout)?.into_iter().collect())
-    }
-
-    fn bind_columns(
-        &self,
-        ids: impl IntoIterator<Item = ColumnId>,
-        layout: &Layout,
-    ) -> Result<Vec<Expr>> {
-        ids.into_iter()
-            .map(|id| self.bind(&columns(self.cx).expr(id), layout))
-            .collect()
+    /// The rows of a plan, in this layout.
+    fn open_as(&self, plan: Plan, layout: &Layout) -> Result<Stream<'a>> {
+        self.select(self.open(plan)?, layout.clone())
     }
 
     /// The stream with exactly these columns, in this order.
-    fn select(
-        &self,
-        input: Stream<'a>,
-        ids: impl IntoIterator<Item = ColumnId>,
-    ) -> Result<Stream<'a>> {
-        let layout: Layout = ids.into_iter().collect();
+    fn select(&self, input: Stream<'a>, layout: Layout) -> Result<Stream<'a>> {
         if layout.ids() == input.layout().ids() {
             return Ok(input);
         }
@@ -349,45 +312,7 @@ impl<'a> Execution<'a> {
         }
     }
 
-    /// Gives each parameter, and each stable call on constants such as `now()`, one value for the run.
-    fn pin_stable_calls(&self, expr: &Expr) -> Expr {
-        if expr.volatility() == Volatility::Immutable {
-            return expr.clone();
-        }
-        if let Some(value) = expr
-            .as_parameter()
-            .and_then(|at| self.values.as_ref()?.get(at))
-        {
-            return Expr::typed_literal(value.clone(), expr.data_type());
-        }
-        let expr = expr.map_inputs(|input| self.pin_stable_calls(input));
-        if expr.volatility() != Volatility::Stable || !expr.columns().is_empty() {
-            return expr;
-        }
-        let mut pinned = self.state.stable_calls.borrow_mut();
-        let value = pinned.entry(expr).or_insert_with_key(|call| {
-            call.eval_constant().map_or_else(
-                |_| call.clone(),
-                |value| Expr::typed_literal(value, call.data_type()),
-            )
-        });
-        value.clone()
-    }
-
     fn missing(&self, id: ColumnId) -> Error {
         Error::MissingColumn(format!("{} ({id:?})", columns(self.cx).name(id)))
     }
-}
-
-/// What bound expressions read their columns from.
-fn cells(row: &[Value]) -> impl Fn(ColumnId) -> Value {
-    |position| row[position.index()].clone()
-}
-
-fn eval_all(exprs: &[Expr], row: &[Value]) -> Result<Row> {
-    let mut values = Row::with_capacity(exprs.len());
-    for expr in exprs {
-        values.push(expr.eval(&cells(row))?);
-    }
-    Ok(values)
 }

@@ -25,8 +25,10 @@ mod sources;
 
 pub use database::{Database, OpenOptions, Progress};
 pub use error::Error;
-pub use execute::{ActualRows, Execution, Executor, Layout, Row, Rows, Stream};
-pub use source::{Change, ScanRequest, Source, WritableSource, attach, source_of};
+pub use execute::{
+    ActualRows, Execution, Executor, JoinIndex, Layout, MayNeverEnd, Row, Rows, Stream,
+};
+pub use source::{Change, ScanRequest, Source, WritableSource, attach, attached_source, source_of};
 pub use sources::{FolderSource, MemorySource, SqliteSource, TpchSource, memory_table};
 
 #[cfg(doctest)]

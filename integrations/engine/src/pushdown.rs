@@ -1,7 +1,7 @@
 //! What the conventions of SQL databases share: the guards of their rules, and their costs.
 //!
 //! A source names one of its databases by a [`Remote`], which says what means the same there. Its rules
-//! then call the guards of [`Pushdown`], and its converter writes all below it as one statement with
+//! then call the [guards](crate::pushdown_guards), and its converter writes all below it as one statement with
 //! [`ruleplan_sql::generate`].
 
 mod footprint;
@@ -18,7 +18,7 @@ use rules::scalar::{AggregateCall, Conjuncts, DataType, Expr};
 use rules::{ColumnId, ColumnSet};
 
 use footprint::Footprint;
-pub use work::{price, sorting, work_inside};
+pub use work::{register_work, sort_steps, work_inside};
 
 /// One database that runs statements. Each answer says whether something means the same there.
 pub trait Remote: Clone + PartialEq + 'static {
@@ -74,24 +74,19 @@ pub struct StoredColumn {
     pub position: usize,
 }
 
-/// The guards for the rules of a convention. Each gives the database, if the operator's inputs are all in
-/// one, the statement is not too large, and the operator means the same there.
-///
-/// A rule calls only plain functions, which [`pushdown_guards`](crate::pushdown_guards) makes of these.
+/// The bodies of the functions that [`pushdown_guards`](crate::pushdown_guards) defines.
+#[doc(hidden)]
 pub struct Pushdown<R>(PhantomData<R>);
 
 impl<R: Remote> Pushdown<R> {
-    /// For a scan.
     pub fn holding(_: &Cx, table: &Table) -> Option<R> {
         R::of(table)
     }
 
-    /// For the converter.
     pub fn below(cx: &Cx, input: &Plan) -> Option<R> {
         Some(Footprint::of(cx, &[*input])?.remote)
     }
 
-    /// For a filter.
     pub fn can_filter(cx: &Cx, predicate: &Conjuncts, input: &Plan) -> Option<R> {
         let (remote, input) = Self::filtered(cx, *input, predicate)?;
         remote.can_test_all(predicate, &input).then_some(remote)
@@ -104,13 +99,11 @@ impl<R: Remote> Pushdown<R> {
         (!pushed.is_empty() && !kept.is_empty()).then_some((pushed, kept))
     }
 
-    /// For a join.
     pub fn can_join(cx: &Cx, on: &Conjuncts, left: &Plan, right: &Plan) -> Option<R> {
         let (remote, input) = Self::input(cx, &[*left, *right])?;
         remote.can_test_all(on, &input).then_some(remote)
     }
 
-    /// For a projection.
     pub fn can_project(cx: &Cx, items: &Projection, input: &Plan) -> Option<R> {
         let (remote, input) = Self::input(cx, &[*input])?;
         let can_select = |(id, expr): &(ColumnId, Expr)| {
@@ -120,7 +113,6 @@ impl<R: Remote> Pushdown<R> {
         items.iter().all(can_select).then_some(remote)
     }
 
-    /// For an aggregate.
     pub fn can_aggregate(cx: &Cx, aggregate: &Aggregate, input: &Plan) -> Option<R> {
         let (remote, input) = Self::input(cx, &[*input])?;
         let mut calls = aggregate.calls.iter();
@@ -129,14 +121,13 @@ impl<R: Remote> Pushdown<R> {
         can.then_some(remote)
     }
 
-    /// For a sort. The search also asks for orders that it will not use, so they count as no rows.
+    /// The search also asks for orders that it will not use, so they count as no rows.
     pub fn can_sort(cx: &Cx, order: &SortOrder, input: &Plan) -> Option<R> {
         let (remote, mut input) = Self::input(cx, &[*input])?;
         input.rows = 0.0;
         Self::can_compare(cx, &remote, &order.columns(), &input).then_some(remote)
     }
 
-    /// For a limit.
     pub fn can_limit(cx: &Cx, order: &SortOrder, input: &Plan) -> Option<R> {
         let (remote, input) = Self::input(cx, &[*input])?;
         Self::can_compare(cx, &remote, &order.columns(), &input).then_some(remote)
@@ -171,8 +162,20 @@ impl<R: Remote> Pushdown<R> {
     }
 }
 
-/// Defines each guard of [`Pushdown`](crate::pushdown::Pushdown) as a function, for one kind of
-/// [`Remote`](crate::pushdown::Remote). Call it in a module of its own.
+/// Defines the guards for the rules of one kind of [`Remote`](crate::pushdown::Remote). Call it in a
+/// module of its own. Each guard gives the database, if the operator's inputs are all in one, the
+/// statement is not too large, and the operator means the same there.
+///
+/// | Guard | For |
+/// | --- | --- |
+/// | `holding(table)` | A scan |
+/// | `below(input)` | The converter |
+/// | `can_filter(predicate, input)` | A filter |
+/// | `split(predicate, input)` | A part of one: it gives the conditions to push, and the others |
+/// | `can_join(on, left, right)` | A join |
+/// | `can_project(items, input)` | A projection |
+/// | `can_aggregate(aggregate, input)` | An aggregate |
+/// | `can_sort(order, input)`, `can_limit(order, input)` | A sort, a limit |
 #[macro_export]
 macro_rules! pushdown_guards {
     ($remote:ty) => {
@@ -202,6 +205,6 @@ macro_rules! pushdown_guards {
 
 /// Lets plans with the operator `T` be written as SQL. It must output the rows of its only input, as a
 /// sort and a converter do.
-pub fn passes_rows<T: Operator>(providers: &mut Providers) {
+pub fn register_pass_through<T: Operator>(providers: &mut Providers) {
     providers.on::<StandardForm, T>(|_, node, _| Some(node.input(0)));
 }

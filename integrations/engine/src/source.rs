@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use planner_runtime::{Cancellation, PlannerBuilder};
+use ruleplan_sql::generate::Dialect;
 use rules::catalog::{Relation, Table, TableBuilder, TableStatistics};
 use rules::scalar::{Conjuncts, Value};
 
@@ -28,6 +29,18 @@ pub trait Source: Any + Send + Sync {
 
     /// Whether [`relation`](Self::relation) would give a view, if that is known at less cost.
     fn is_view(&self, _name: &str) -> Option<bool> {
+        None
+    }
+
+    /// The identifiers that make up one of its [names](Self::names), or the name of one of its tables:
+    /// the schema, if there is one, and then the rest. By default the first dot parts them.
+    fn name_parts(&self, name: &str) -> Vec<String> {
+        name.splitn(2, '.').map(str::to_owned).collect()
+    }
+
+    /// If the source is a database: the dialect for one statement that reads its tables there as
+    /// they are read here.
+    fn dialect(&self) -> Option<Box<dyn Dialect + '_>> {
         None
     }
 
@@ -166,7 +179,8 @@ pub fn attach(table: TableBuilder, source: Arc<dyn Source>) -> Result<Table> {
     Ok(table.source(source).build()?)
 }
 
-pub(crate) fn attached_source(table: &Table) -> Result<&Arc<dyn Source>> {
+/// The source that a table was [attached](attach) to, as each table of a [`Database`](crate::Database) is.
+pub fn attached_source(table: &Table) -> Result<&Arc<dyn Source>> {
     let source = table.source::<Arc<dyn Source>>();
     source.ok_or_else(|| Error::source_fault(format_args!("table {table} has no source of rows")))
 }

@@ -1,7 +1,7 @@
 //! The operators that run on a server, and the helpers of their rules.
 
 use planner_runtime::{Cx, Delivers, Describe, Node, Plan, Providers, Traits};
-use ruleplan_engine::pushdown::passes_rows;
+use ruleplan_engine::pushdown::register_pass_through;
 use rules::ColumnSet;
 use rules::algebra::{Collation, Join, JoinKind, OutputColumns, Projection, SortOrder};
 use rules::physical::JoinKey;
@@ -38,8 +38,8 @@ pub(crate) fn providers(providers: &mut Providers) {
                 Err(_) => ask.delegate(),
             }
         });
-    passes_rows::<PostgresSort>(providers);
-    passes_rows::<FromPostgres>(providers);
+    register_pass_through::<PostgresSort>(providers);
+    register_pass_through::<FromPostgres>(providers);
 }
 
 fn is_never_failing(_: &Cx, on: &Conjuncts) -> bool {

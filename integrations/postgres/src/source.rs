@@ -42,12 +42,6 @@ impl PostgresSource {
         })
     }
 
-    /// PostgreSQL's dialect for one statement on this database. It reads each column as this source does,
-    /// where the plain one would pad a `CHAR(n)`, or follow a column's collation.
-    pub fn dialect(&self) -> impl Dialect {
-        ServerDialect::new(&self.server)
-    }
-
     pub(crate) fn server(&self) -> &Server {
         &self.server
     }
@@ -84,6 +78,18 @@ impl Source for PostgresSource {
     /// The server's views are read as tables.
     fn is_view(&self, _name: &str) -> Option<bool> {
         Some(false)
+    }
+
+    fn name_parts(&self, name: &str) -> Vec<String> {
+        match self.tables.get(name).filter(|listed| listed.name != name) {
+            Some(listed) => vec![listed.schema.clone(), listed.name.clone()],
+            None => vec![name.to_owned()],
+        }
+    }
+
+    /// The plain dialect would pad a `CHAR(n)`, or follow a column's collation.
+    fn dialect(&self) -> Option<Box<dyn Dialect + '_>> {
+        Some(Box::new(ServerDialect::new(&self.server)))
     }
 
     fn scan(&self, table: &Table) -> Result<Rows<'static>> {

@@ -1,7 +1,7 @@
 //! The work of a server's operators. Most of it is to send statements and rows.
 
 use planner_runtime::{Cx, Operator, Plan, Providers, Stream, Streaming};
-use ruleplan_engine::pushdown::{price, sorting, work_inside};
+use ruleplan_engine::pushdown::{register_work, sort_steps, work_inside};
 use ruleplan_engine::source_of;
 use rules::algebra::{OutputColumns, Scan};
 use rules::cost::{OwnWork, Summary, Work};
@@ -28,12 +28,12 @@ const KEY_STEPS: f64 = 10.0;
 const DOUBTED_ROWS: f64 = 10.0;
 
 pub(crate) fn providers(providers: &mut Providers) {
-    price::<PostgresScan>(providers);
-    price::<PostgresFilter>(providers);
-    price::<PostgresProject>(providers);
-    price::<PostgresSort>(providers);
-    price::<PostgresAggregate>(providers);
-    price::<PostgresLimit>(providers);
+    register_work::<PostgresScan>(providers);
+    register_work::<PostgresFilter>(providers);
+    register_work::<PostgresProject>(providers);
+    register_work::<PostgresSort>(providers);
+    register_work::<PostgresAggregate>(providers);
+    register_work::<PostgresLimit>(providers);
     providers.on::<OwnWork, PostgresJoin>(|cx, join, _| {
         let [left, right, output] =
             [join.input(0), join.input(1), join.plan()].map(|own| rows(cx, own));
@@ -44,7 +44,7 @@ pub(crate) fn providers(providers: &mut Providers) {
             .any(|condition| JoinKey::of(condition, &own, &other).is_some())
         {
             // It may hash both sides, or search the larger.
-            true => (left + right).min(sorting(left.min(right), left.max(right))),
+            true => (left + right).min(sort_steps(left.min(right), left.max(right))),
             false => left * right,
         };
         work_inside(output, steps + output)
@@ -136,7 +136,10 @@ fn whole_table(cx: &Cx, scan: &Scan) -> Option<Work> {
     source_of::<PostgresSource>(&scan.table)?;
     let table = Summary::of(cx, cx.add(scan.clone(), []));
     let mut work = transfer(table, 2.0);
-    (work.rows, work.cpu) = (2.0 * work.rows, work.cpu + sorting(table.rows, table.rows));
+    (work.rows, work.cpu) = (
+        2.0 * work.rows,
+        work.cpu + sort_steps(table.rows, table.rows),
+    );
     Some(work)
 }
 

@@ -7,7 +7,7 @@ use rules::catalog::CatalogError;
 use rules::scalar::{DataType, EvalError, TypeError};
 use sqlparser::tokenizer::Span;
 
-use crate::syntax::offset_of;
+use crate::syntax::{location_of, offset_of};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -39,6 +39,7 @@ pub(crate) mod state {
     pub const UNDEFINED_PARAMETER: &str = "42P02";
     pub const WINDOWING: &str = "42P20";
     pub const TOO_COMPLEX: &str = "54001";
+    pub const SOURCE: &str = "58000";
 }
 
 impl Details {
@@ -92,6 +93,23 @@ impl Error {
             .elements(excerpt)
             .elements(self.help().map(|help| Level::HELP.message(help)));
         Renderer::plain().render(&[report])
+    }
+
+    /// For SQL that a program has rewritten before binding it: moves the error from the `rewritten` text
+    /// to the `original`. `origin` gives the offset there of the byte at an offset in `rewritten`.
+    #[must_use]
+    pub fn traced_back(
+        mut self,
+        rewritten: &str,
+        original: &str,
+        origin: impl Fn(usize) -> usize,
+    ) -> Self {
+        if let Some(span) = &mut self.0.span {
+            let [start, end] = [span.start, span.end].map(|at| offset_of(rewritten, at));
+            let range = [origin(start), origin(end.saturating_sub(1).max(start)) + 1];
+            [span.start, span.end] = range.map(|offset| location_of(original, offset));
+        }
+        self
     }
 
     pub(crate) fn new(message: impl Display) -> Self {

@@ -18,6 +18,7 @@ mod cache;
 mod error;
 pub mod generate;
 mod name;
+mod scalars;
 mod schema;
 mod sqlite;
 mod syntax;
@@ -32,7 +33,7 @@ pub use types::parse_type;
 /// What `ruleplan-engine` builds on. It is not covered by the promise of compatibility.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::schema::UNTYPED;
+    pub use crate::schema::{Paths, UNTYPED, read_schema_and_paths};
 
     pub mod sqlite {
         pub use crate::sqlite::*;

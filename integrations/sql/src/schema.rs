@@ -50,15 +50,20 @@ const VIEW_ENDINGS: [&str; 5] = [
 /// # Ok::<(), ruleplan_sql::Error>(())
 /// ```
 pub fn read_schema(sql: &str) -> Result<Schema, Error> {
-    read(sql, None)
+    Ok(read_schema_and_paths(sql, None)?.0)
 }
 
 /// Like [`read_schema`], for a script and queries that use your own types and functions.
 pub fn read_schema_with(sql: &str, functions: &Functions) -> Result<Schema, Error> {
-    Ok(read(sql, Some(functions))?.with_functions(functions.clone()))
+    let (schema, _) = read_schema_and_paths(sql, Some(functions))?;
+    Ok(schema.with_functions(functions.clone()))
 }
 
-fn read(sql: &str, functions: Option<&Functions>) -> Result<Schema> {
+/// The schema and the bare name of each relation that has a schema, under each name that it goes by.
+pub type Paths = rustc_hash::FxHashMap<String, Vec<String>>;
+
+/// Also gives what a [`Schema`] forgets: whether a dot in a name ends a schema's name.
+pub fn read_schema_and_paths(sql: &str, functions: Option<&Functions>) -> Result<(Schema, Paths)> {
     let text = sql.trim_start_matches('\u{feff}');
     let (mut lexer, mut tokens, mut script) = (Lexer::new(text), Vec::new(), Script::default());
     script.functions = functions;

@@ -14,7 +14,7 @@ use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
 use crate::error::{Error, Result};
 use limits::{MAX_RECURSION, too_deep};
-pub(crate) use place::{offset_of, place_of, place_of_query};
+pub(crate) use place::{location_of, offset_of, place_of, place_of_query};
 pub(crate) use placeholders::{MAX_PARAMETERS, parameter_number};
 pub(crate) use respell::{DISTINCT_SETS, EXCLUSIONS, WHOLE_ROW};
 

@@ -13,6 +13,7 @@ use rules::views::{Advice, Advisor, Proposal};
 use serde_json::json;
 
 use crate::catalog::{CatalogOptions, print_warnings};
+use crate::failure::warn;
 use crate::{CommandLine, Failure};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -130,7 +131,7 @@ fn add_queries(
     database: &Database,
     folder: &Path,
 ) -> Result<Vec<String>, Failure> {
-    let failed = |cause| Failure::input(format_args!("{}: {cause}", folder.display()));
+    let failed = |cause| Failure::at(folder.display(), cause);
     let entries = folder
         .read_dir()
         .map_err(failed)?
@@ -160,12 +161,7 @@ fn add_queries(
             Ok(()) => names.extend(file.file_stem().map(|stem| stem.display().to_string())),
             Err(cause) => {
                 let cause = cause.strip_prefix("error: ").unwrap_or(&cause);
-                writeln!(
-                    std::io::stderr(),
-                    "warning: a query is left out: {}",
-                    cause.trim_end()
-                )
-                .ok();
+                warn(format_args!("a query is left out: {}", cause.trim_end()));
             }
         }
     }

@@ -1,11 +1,10 @@
 //! The options that say where the tables are, and how to read them.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use ruleplan_engine::{Database, OpenOptions};
 
-use crate::Failure;
+use crate::failure::{Failure, warn};
 
 #[derive(clap::Args)]
 #[group(id = "catalog_options")]
@@ -32,8 +31,5 @@ impl CatalogOptions {
 
 /// Tells of what the database has ignored so far.
 pub(crate) fn print_warnings(database: &Database) {
-    for warning in database.take_warnings() {
-        // A closed standard error is no reason to stop.
-        writeln!(std::io::stderr(), "warning: {warning}").ok();
-    }
+    database.take_warnings().into_iter().for_each(warn);
 }

@@ -13,6 +13,7 @@ use rules::rewrite::filter::MERGE_FILTERS;
 
 use crate::Failure;
 use crate::command::Command;
+use crate::extensions::EXTENSIONS;
 
 /// The `ruleplan` program, with your rules beside the standard ones in every command.
 ///
@@ -79,7 +80,7 @@ impl CommandLine {
 
     /// The standard planner with your additions, for tests that plan as the commands do.
     pub fn planner(&self) -> PlannerBuilder {
-        self.with_additions(rules::planner())
+        self.extend_planner(rules::planner())
     }
 
     /// The verifier that `verify` uses.
@@ -121,14 +122,10 @@ impl CommandLine {
             .map_or_else(Failure::report, |()| ExitCode::SUCCESS)
     }
 
-    /// The planner for a catalog's queries.
     pub(crate) fn extend_planner(&self, planner: PlannerBuilder) -> PlannerBuilder {
-        #[cfg(feature = "geo")]
-        let planner = ruleplan_geo::extend_planner(planner);
-        self.with_additions(planner)
-    }
-
-    fn with_additions(&self, planner: PlannerBuilder) -> PlannerBuilder {
+        let planner = EXTENSIONS
+            .iter()
+            .fold(planner, |planner, own| (own.planner)(planner));
         let planner = self.planner.apply(planner);
         planner.program(|program| place(self.rules.clone(), program))
     }
@@ -138,10 +135,9 @@ impl CommandLine {
     }
 
     pub(crate) fn extend_executor(&self, executor: Executor) -> Executor {
-        #[cfg(feature = "geo")]
-        let executor = ruleplan_geo::extend_executor(executor);
-        #[cfg(feature = "streams")]
-        let executor = ruleplan_streams::extend_executor(executor);
+        let executor = EXTENSIONS
+            .iter()
+            .fold(executor, |executor, own| (own.executor)(executor));
         self.executor.apply(executor)
     }
 

@@ -1,4 +1,4 @@
-//! How a command fails.
+//! How a command fails or warns.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -20,6 +20,11 @@ impl Failure {
         Self::Input(cause.to_string())
     }
 
+    /// Bad input in a file or the like.
+    pub(crate) fn at(place: impl Display, cause: impl Display) -> Self {
+        Self::Input(format!("{place}: {cause}"))
+    }
+
     pub(crate) fn report(self) -> ExitCode {
         let (status, message) = match self {
             // Whoever closed the pipe has all that they want.
@@ -36,10 +41,21 @@ impl Failure {
         };
         // A rendered snippet has its own heading.
         let message = message.strip_prefix("error: ").unwrap_or(&message);
-        // If standard error is closed too, the status is all that is left to say it with.
-        let _ = writeln!(io::stderr(), "error: {}", message.trim_end());
+        tell(format_args!("error: {}", message.trim_end()));
         ExitCode::from(status)
     }
+}
+
+/// Writes a line to standard error: in one piece, so that a script never reads half of it. That the
+/// stream is closed is no reason to stop.
+pub(crate) fn tell(message: impl Display) {
+    io::stderr()
+        .write_all(format!("{message}\n").as_bytes())
+        .ok();
+}
+
+pub(crate) fn warn(message: impl Display) {
+    tell(format_args!("warning: {message}"));
 }
 
 impl From<io::Error> for Failure {

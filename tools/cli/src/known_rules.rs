@@ -2,12 +2,13 @@
 
 use planner_runtime::{Error, Planner, PlannerBuilder, Program, Rule, RuleSet};
 
+use crate::extensions::EXTENSIONS;
 use crate::{CommandLine, Failure};
 
 pub(crate) struct KnownRules {
-    /// The library's rules, and then the author's.
+    /// The rules of the library and the extensions, and then the author's.
     pub all: RuleSet,
-    /// The rules that are not the library's.
+    /// The author's, and those of a catalog's sources.
     pub own: RuleSet,
     running: RuleSet,
     passes: Vec<&'static str>,
@@ -26,7 +27,11 @@ impl KnownRules {
             copy = program.clone();
             program
         });
-        let (library, running) = (rules::library(), copy.rules());
+        let extensions = EXTENSIONS.iter().map(|extension| (extension.rules)());
+        let (library, running) = (
+            extensions.fold(rules::library(), RuleSet::with),
+            copy.rules(),
+        );
         let own = setup.added_rules().clone().with(running.clone());
         let own = own.without(library.clone());
         let known = Self {

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use clap::builder::PossibleValuesParser;
+
 use planner_runtime::Planner;
 
 use ruleplan_substrait::{BuildSide, Format, MAX_BYTES, Optimizer};
 use rules::catalog::Catalog;
-use rules::cost::CostModel;
 
 use crate::catalog::{CatalogOptions, print_warnings};
-use crate::known_rules::KnownRules;
+use crate::failure::warn;
+use crate::planning::Tuning;
 use crate::{CommandLine, Failure};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,12 +45,8 @@ pub(crate) struct Args {
     /// The input of a join that the engine keeps in memory, which gets the smaller one
     #[arg(long, value_enum, default_value = "right")]
     build_side: SideName,
-    /// What makes a plan cheap [default: default]
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(CostModel::NAMES))]
-    cost_model: Option<String>,
-    /// Leave out these rules
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    disable: Vec<String>,
+    #[command(flatten)]
+    tuning: Tuning,
     /// Stop looking for better plans after this time [default: 5000]
     #[arg(long, value_name = "N")]
     timeout_ms: Option<u64>,
@@ -63,15 +59,12 @@ pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Res
         .transpose()?
         .map(|database| setup.extend_database(database));
     let (origin, plan) = args.read_plan();
-    let plan = plan.map_err(|cause| Failure::input(format_args!("{origin}: {cause}")))?;
+    let plan = plan.map_err(|cause| Failure::at(&origin, cause))?;
 
     let optimized = optimizer.optimize(&plan, database.as_ref().map(|one| one as &dyn Catalog));
     database.iter().for_each(print_warnings);
-    let optimized = optimized.map_err(|cause| Failure::input(format_args!("{origin}: {cause}")))?;
-    for note in &optimized.notes {
-        // A closed standard error is no reason to stop.
-        writeln!(io::stderr(), "warning: {note}").ok();
-    }
+    let optimized = optimized.map_err(|cause| Failure::at(&origin, cause))?;
+    optimized.notes.iter().for_each(warn);
     Ok(out.write_all(&optimized.bytes)?)
 }
 
@@ -109,11 +102,7 @@ impl Args {
     }
 
     fn planner(&self, setup: &CommandLine) -> Result<Planner, Failure> {
-        let (rules, mut builder) =
-            KnownRules::with(setup, setup.extend_planner(ruleplan_substrait::planner()));
-        if let Some(model) = self.cost_model.as_deref().and_then(CostModel::named) {
-            builder = builder.provider(model);
-        }
-        rules.build(builder, &self.disable)
+        let planner = setup.extend_planner(ruleplan_substrait::planner());
+        Ok(self.tuning.build(setup, planner)?.0)
     }
 }

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 use planner_runtime::{Budget, Cx, Driver, Outcome, Planner, PlannerBuilder, RunOptions};
-use ruleplan_engine::{Execution, Executor};
+use ruleplan_engine::{Database, Execution, Executor};
 use rules::Query;
 use rules::cost::CostModel;
 use rules::scalar::Value;
 
 use crate::catalog::{CatalogOptions, print_warnings};
+use crate::files::read_text;
 use crate::known_rules::KnownRules;
 use crate::{CommandLine, Failure};
 
@@ -37,12 +38,8 @@ pub(crate) struct Options {
     /// How the cost-based search proceeds
     #[arg(long, value_enum, default_value = "top-down")]
     driver: DriverName,
-    /// What makes a plan cheap [default: default]
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(CostModel::NAMES))]
-    cost_model: Option<String>,
-    /// Leave out these rules
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    disable: Vec<String>,
+    #[command(flatten)]
+    tuning: Tuning,
     /// Stop looking for better plans after this time
     #[arg(long, value_name = "N")]
     timeout_ms: Option<u64>,
@@ -54,12 +51,57 @@ pub(crate) struct Options {
     streams: crate::streams::Options,
 }
 
+// The options of every command that plans. A doc comment would replace the command's own help.
+#[derive(clap::Args)]
+pub(crate) struct Tuning {
+    /// What makes a plan cheap [default: default]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(CostModel::NAMES))]
+    cost_model: Option<String>,
+    /// Leave out these rules
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    disable: Vec<String>,
+}
+
+impl Tuning {
+    /// The planner, and the rules that it knows.
+    pub(crate) fn build(
+        &self,
+        setup: &CommandLine,
+        builder: PlannerBuilder,
+    ) -> Result<(Planner, KnownRules), Failure> {
+        let (rules, mut builder) = KnownRules::with(setup, builder);
+        if let Some(model) = self.cost_model.as_deref().and_then(CostModel::named) {
+            builder = builder.provider(model);
+        }
+        Ok((rules.build(builder, &self.disable)?, rules))
+    }
+}
+
 /// Tells a query that starts with a comment from a misspelt option.
 fn sql_argument(text: &str) -> Result<String, &'static str> {
     if text.starts_with('-') && !text.contains('\n') {
         return Err("there is no such option");
     }
     Ok(text.to_owned())
+}
+
+pub(crate) const STANDARD_INPUT: &str = "standard input";
+
+/// A query's text, and the name of where it came from.
+pub(crate) struct Sql {
+    pub origin: String,
+    pub text: String,
+}
+
+impl Sql {
+    pub(crate) fn bind(&self, cx: &Cx, database: &Database) -> Result<Query, Failure> {
+        ruleplan_sql::bind_statement(cx, database, &self.text, &[])
+            .map_err(|error| self.failure(&error))
+    }
+
+    pub(crate) fn failure(&self, error: &ruleplan_sql::Error) -> Failure {
+        Failure::Input(error.render(&self.origin, &self.text))
+    }
 }
 
 /// A bound query, ready to be planned.
@@ -70,7 +112,7 @@ pub(crate) struct Session {
     pub cx: Cx,
     pub sql: String,
     pub query: Query,
-    pub database: ruleplan_engine::Database,
+
     values: Vec<Value>,
 }
 
@@ -87,31 +129,20 @@ impl Options {
         self.file.iter().chain([&self.catalog.location])
     }
 
-    pub(crate) fn bind(&self, setup: &CommandLine) -> Result<Session, Failure> {
-        self.bind_for(setup, Driver::TopDown)
-    }
-
     /// `top_down` is the driver that `--driver top-down` stands for.
-    pub(crate) fn bind_for(
-        &self,
-        setup: &CommandLine,
-        top_down: Driver,
-    ) -> Result<Session, Failure> {
+    pub(crate) fn bind(&self, setup: &CommandLine, top_down: Driver) -> Result<Session, Failure> {
         let database = setup.extend_database(self.catalog.open()?);
         let planner = setup.extend_planner(database.planner()?);
         #[cfg(feature = "streams")]
         let planner = self.streams.extend_planner(planner);
-        let (rules, planner) = KnownRules::with(setup, planner);
-        let planner = self.configure(planner, &rules, top_down)?;
-        let (origin, sql) = self.read_sql()?;
-        let (cx, sql) = (planner.context(), sql.trim_start_matches('\u{feff}'));
-        let plain = || {
-            let query = ruleplan_sql::bind_statement(&cx, &database, sql, &[]);
-            query.map_err(|error| Failure::input(error.render(&origin, sql)))
-        };
+        let (planner, rules) = self
+            .tuning
+            .build(setup, self.configure(planner, top_down))?;
+        let (cx, sql) = (planner.context(), self.read_sql()?);
         #[cfg(feature = "streams")]
-        let plain = || (self.streams).bind(&cx, (&self.catalog, &database), (&origin, sql), plain);
-        let query = plain();
+        let query = self.streams.bind(&cx, &self.catalog, &database, &sql);
+        #[cfg(not(feature = "streams"))]
+        let query = sql.bind(&cx, &database);
         print_warnings(&database);
         let query = query?;
         let values = self.values.iter();
@@ -121,46 +152,41 @@ impl Options {
             rules,
             planner,
             cx,
-            sql: sql.to_owned(),
+            sql: sql.text,
             query,
-            database,
             values: values.collect(),
         })
     }
 
-    fn read_sql(&self) -> Result<(String, String), Failure> {
-        let (origin, sql) = match (&self.sql, &self.file) {
-            (Some(sql), _) => ("query".to_owned(), Ok(sql.clone())),
-            (_, Some(path)) => (path.display().to_string(), std::fs::read_to_string(path)),
-            _ => (
-                "standard input".to_owned(),
-                std::io::read_to_string(std::io::stdin()),
-            ),
+    fn read_sql(&self) -> Result<Sql, Failure> {
+        let (origin, text) = match (&self.sql, &self.file) {
+            (Some(sql), _) => ("query".to_owned(), sql.clone()),
+            (_, Some(path)) => (path.display().to_string(), read_text(path)?),
+            _ => {
+                let text = std::io::read_to_string(std::io::stdin());
+                (
+                    STANDARD_INPUT.to_owned(),
+                    text.map_err(|cause| Failure::at(STANDARD_INPUT, cause))?,
+                )
+            }
         };
-        let sql = sql.map_err(|cause| Failure::input(format_args!("{origin}: {cause}")))?;
-        Ok((origin, sql))
+        let text = text.trim_start_matches('\u{feff}').to_owned();
+        Ok(Sql { origin, text })
     }
 
-    fn configure(
-        &self,
-        builder: PlannerBuilder,
-        rules: &KnownRules,
-        top_down: Driver,
-    ) -> Result<Planner, Failure> {
+    fn configure(&self, builder: PlannerBuilder, top_down: Driver) -> PlannerBuilder {
         let mut builder = builder.driver(match self.driver {
             DriverName::TopDown => top_down,
             DriverName::Iterative => Driver::Iterative,
         });
-        if let Some(model) = self.cost_model.as_deref().and_then(CostModel::named) {
-            builder = builder.provider(model);
-        }
+
         if let Some(limit) = self.timeout_ms {
             builder = builder.budget(Budget::default().time(Duration::from_millis(limit)));
         }
         if self.no_optimize {
             builder = builder.required_only();
         }
-        rules.build(builder, &self.disable)
+        builder
     }
 }
 

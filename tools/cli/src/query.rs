@@ -1,16 +1,20 @@
 //! `ruleplan query`.
 
+#[cfg(feature = "streams")]
+mod live;
+mod table;
+
 use std::io::{self, Write};
 
 use clap::ValueEnum;
-use planner_runtime::RunOptions;
+use planner_runtime::{Driver, RunOptions};
 use ruleplan_engine::Stream;
 use rules::scalar::Value;
 use serde_json::json;
 
 use crate::planning::Options;
-use crate::table::Table;
 use crate::{CommandLine, Failure};
+use table::Table;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -32,14 +36,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Result<(), Failure> {
-    let mut session = args.options.bind(setup)?;
+    let mut session = args.options.bind(setup, Driver::TopDown)?;
     let query = session.plan(RunOptions::new())?.query;
     let execution = session.execution();
     let rows = execution.query(&query)?;
     let names: Vec<&str> = query.columns.iter().map(|(_, name)| &**name).collect();
     #[cfg(feature = "streams")]
-    if crate::streams::reads_stream(&session.cx, query.plan) {
-        let (rows, mut out) = crate::streams::live(&execution, rows, out);
+    if live::reads_stream(&session.cx, query.plan) {
+        let (rows, mut out) = live::live(&execution, rows, out);
         return match args.format {
             // A table's columns are as wide as their widest cells, so it cannot start early.
             Format::Table | Format::Csv => write_csv(&names, rows, true, &mut out),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rule_dsl::{Source, Workspace};
 
 use crate::failure::Failure;
-use crate::replace::replace;
+use crate::files::replace;
 
 #[derive(clap::Args)]
 pub(crate) struct CheckArgs {

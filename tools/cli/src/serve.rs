@@ -1,13 +1,14 @@
 //! `ruleplan serve`.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use ruleplan_serve::{Error, Limits, Server};
 
 use crate::catalog::{CatalogOptions, print_warnings};
+use crate::failure::{tell, warn};
+use crate::files::read_text;
 use crate::{CommandLine, Failure};
 
 /// A password on the command line would show in the list of processes.
@@ -62,25 +63,15 @@ fn address(text: &str) -> Result<String, &'static str> {
     }
 }
 
-fn read(path: &Path) -> Result<String, Failure> {
-    let text = std::fs::read_to_string(path);
-    let text = text.map_err(|cause| Failure::input(format_args!("{}: {cause}", path.display())))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
-/// A closed standard error is no reason to stop.
-fn tell(message: &str) {
-    // In one piece, so that a script that waits for the address never reads half of it.
-    std::io::stderr()
-        .write_all(format!("{message}\n").as_bytes())
-        .ok();
-}
-
 impl Args {
     fn password(&self) -> Result<Option<String>, Failure> {
         if let Some(path) = &self.password_file {
             return Ok(Some(
-                read(path)?.lines().next().unwrap_or_default().to_owned(),
+                read_text(path)?
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned(),
             ));
         }
         let password = std::env::var_os(PASSWORD_VARIABLE).map(|own| own.into_string());
@@ -123,12 +114,12 @@ pub(crate) fn run(args: &Args, setup: &CommandLine) -> Result<(), Failure> {
         .with_planner(planner)
         .with_executor(executor)
         .with_limits(args.limits())
-        .with_log(|warning| tell(&format!("warning: {warning}")));
+        .with_log(|warning| warn(warning));
     if let Some(password) = args.password()? {
         server = server.with_password(&password).map_err(Failure::input)?;
     }
     if let (Some(certificates), Some(key)) = (&args.tls_cert, &args.tls_key) {
-        let (certificates, key) = (read(certificates)?, read(key)?);
+        let (certificates, key) = (read_text(certificates)?, read_text(key)?);
         server = server
             .with_tls(certificates.as_bytes(), key.as_bytes())
             .map_err(Failure::input)?;
@@ -142,9 +133,9 @@ pub(crate) fn run(args: &Args, setup: &CommandLine) -> Result<(), Failure> {
         )),
         _ => Failure::input(format_args!("cannot listen on {}: {error}", args.listen)),
     })?;
-    tell(&format!("listening on {}", listening.address()));
+    tell(format_args!("listening on {}", listening.address()));
     if args.tls_cert.is_none() && !listening.address().ip().to_canonical().is_loopback() {
-        tell("warning: without --tls-cert, statements and rows cross the network unencrypted");
+        warn("without --tls-cert, statements and rows cross the network unencrypted");
     }
     listening.wait();
     Ok(())

@@ -1,17 +1,17 @@
 //! `SELECT STREAM` in `query` and `explain`.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use planner_runtime::{Cx, Plan, PlannerBuilder};
-use ruleplan_engine::{Database, Execution, Stream};
-use ruleplan_streams::{CsvRows, Error, EventTime, Span, Streams, late_rows, stream_table};
+use planner_runtime::{Cx, PlannerBuilder};
+use ruleplan_engine::{Database, attached_source};
+use ruleplan_streams::{CsvRows, Error, Span, Streams, says_stream, stream_table};
 use rules::Query;
-use rules::catalog::{Catalog, Relation, Table};
+use rules::catalog::{Relation, Table};
 use rules::scalar::{DataType, Value};
 
 use crate::Failure;
 use crate::catalog::CatalogOptions;
+use crate::planning::{STANDARD_INPUT, Sql};
 
 #[derive(clap::Args)]
 #[group(id = "stream_options")]
@@ -32,7 +32,7 @@ pub(crate) struct Options {
 
 fn lateness(text: &str) -> Result<Span, &'static str> {
     let span = match Value::parse(text, DataType::Interval) {
-        Ok(Value::Interval(interval)) => Span::of(interval),
+        Ok(Value::Interval(interval)) => Span::from_interval(interval),
         _ => None,
     };
     span.ok_or("expected an interval such as '5 seconds', which is not negative and has no months")
@@ -46,24 +46,26 @@ impl Options {
         }
     }
 
-    /// Binds a query of the streams. If there are none, `plain` does.
+    /// Binds a query of the streams, or a plain statement if there are none.
     pub(crate) fn bind(
         &self,
         cx: &Cx,
-        (catalog, database): (&CatalogOptions, &Database),
-        (origin, sql): (&str, &str),
-        plain: impl FnOnce() -> Result<Query, Failure>,
+        catalog: &CatalogOptions,
+        database: &Database,
+        sql: &Sql,
     ) -> Result<Query, Failure> {
         if self.streams.is_empty() {
-            return plain().map_err(|failure| match ruleplan_streams::says_stream(sql) {
-                true => {
-                    Failure::input("SELECT STREAM needs a stream: name one with --stream TABLE")
-                }
-                false => failure,
-            });
+            return sql
+                .bind(cx, database)
+                .map_err(|failure| match says_stream(&sql.text) {
+                    true => {
+                        Failure::input("SELECT STREAM needs a stream: name one with --stream TABLE")
+                    }
+                    false => failure,
+                });
         }
         let readers = self.streams.iter().filter(|own| own.ends_with("=-"));
-        if readers.count() + usize::from(origin == "standard input") > 1 {
+        if readers.count() + usize::from(sql.origin == STANDARD_INPUT) > 1 {
             return Err(Failure::Usage(
                 "standard input can hold only one stream, or else the query".to_owned(),
             ));
@@ -72,8 +74,8 @@ impl Options {
         for stream in &self.streams {
             streams = streams.with_stream(self.stream(stream, catalog, database)?);
         }
-        ruleplan_streams::bind(cx, &streams, sql).map_err(|error| match error {
-            Error::Sql { error, text, .. } => Failure::input(error.render(origin, &text)),
+        ruleplan_streams::bind(cx, &streams, &sql.text).map_err(|error| match error {
+            Error::Sql(error) => sql.failure(&error),
             other => Failure::input(other),
         })
     }
@@ -87,11 +89,16 @@ impl Options {
         let (name, file) = option
             .split_once('=')
             .map_or((option, None), |it| (it.0, Some(it.1)));
-        let table = definition(&catalog.location, database, name)?;
+        let path: Vec<_> = name.split('.').collect();
+        let Some(Relation::Table(table)) = database.definition(&path)? else {
+            return Err(Failure::input(format_args!(
+                "--stream {name}: the catalog has no such table; declare its columns in a schema.sql"
+            )));
+        };
         let mut rows = match file {
             Some("-") => CsvRows::standard_input(),
             Some(path) => CsvRows::file(path),
-            None => CsvRows::file(own_file(&catalog.location, table.name())?),
+            None => CsvRows::file(own_file(&table)?),
         };
         if self.follow {
             rows = rows.following();
@@ -100,7 +107,7 @@ impl Options {
             .null
             .as_deref()
             .into_iter()
-            .fold(rows, CsvRows::null_marker);
+            .fold(rows, CsvRows::with_null_marker);
         let (time, lateness) = (self.event_time(&table)?, self.lateness.unwrap_or_default());
         stream_table(&table, time, lateness, move |own| rows.open(own)).map_err(Failure::input)
     }
@@ -131,109 +138,16 @@ impl Options {
     }
 }
 
-/// The folder of a catalog's files.
-fn folder(location: &Path) -> &Path {
-    let parent = location.parent().filter(|_| !location.is_dir());
-    parent.unwrap_or(location)
-}
-
-/// A database would read the whole table to measure it, so a `schema.sql` is asked first.
-fn definition(location: &Path, database: &Database, name: &str) -> Result<Table, Failure> {
-    let script = match location.extension().is_some_and(|own| own == "sql") {
-        true => location.to_owned(),
-        false => location.join("schema.sql"),
+fn own_file(table: &Table) -> Result<PathBuf, Failure> {
+    let holds_rows = |path: &PathBuf| {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        extension == "csv" || extension == "tsv"
     };
-    let text = std::fs::read_to_string(script).unwrap_or_default();
-    let declared = ruleplan_sql::read_schema_with(&text, database.functions());
-    if let Some(table) = declared.as_ref().ok().and_then(|own| own.table(name)) {
-        return Ok(table.clone());
-    }
-    let path: Vec<_> = name.split('.').collect();
-    match database.relation(&path).map_err(Failure::input)? {
-        Some(Relation::Table(table)) => Ok(table),
-        _ => Err(Failure::input(format_args!(
-            "--stream {name}: the catalog has no such table; declare its columns in a schema.sql"
-        ))),
-    }
-}
-
-fn own_file(location: &Path, table: &str) -> Result<PathBuf, Failure> {
-    let folders = [folder(location).join("data"), folder(location).join(".")];
-    let entries = folders.iter().flat_map(|own| own.read_dir()).flatten();
-    let mut files = entries.flatten().map(|entry| entry.path());
-    let is_own = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default();
-        ["csv", "tsv"]
-            .iter()
-            .any(|it| name.eq_ignore_ascii_case(format!("{table}.{it}")))
-    };
-    files.find(is_own).ok_or_else(|| {
+    let (file, table) = (attached_source(table)?.file_of(table), table.name());
+    file.filter(holds_rows).ok_or_else(|| {
         Failure::input(format_args!(
             "the stream {table} has no file {table}.csv; write --stream {table}=FILE, or \
              --stream {table}=- for standard input"
         ))
     })
-}
-
-pub(crate) fn reads_stream(cx: &Cx, plan: Plan) -> bool {
-    let mut nodes = cx.post_order(plan).into_iter();
-    nodes.any(|node| cx.ask(node.plan(), EventTime).is_some())
-}
-
-/// The same rows, which tell of late ones as they go, and a writer that holds nothing back.
-pub(crate) fn live<'a>(
-    execution: &Execution<'a>,
-    mut rows: Stream<'a>,
-    out: impl Write,
-) -> (Stream<'a>, impl Write) {
-    let layout = rows.layout().clone();
-    let mut late = LateRows {
-        execution: execution.clone(),
-        told: 0,
-    };
-    let telling = std::iter::from_fn(move || {
-        let row = rows.next()?;
-        // A stream may never end, and may have a late row for each good one.
-        late.tell_above(late.told.saturating_mul(10), " so far");
-        Some(row)
-    });
-    (Stream::new(layout, telling), Unbuffered(out))
-}
-
-struct LateRows<'a> {
-    execution: Execution<'a>,
-    told: u64,
-}
-
-impl LateRows<'_> {
-    fn tell_above(&mut self, least: u64, when: &str) {
-        let count = late_rows(&self.execution);
-        if count > least {
-            self.told = count;
-            let rows = if count == 1 { "row" } else { "rows" };
-            writeln!(io::stderr(), "warning: {count} late {rows} dropped{when}").ok();
-        }
-    }
-}
-
-impl Drop for LateRows<'_> {
-    fn drop(&mut self) {
-        self.tell_above(0, " in all");
-    }
-}
-
-struct Unbuffered<W>(W);
-
-impl<W: Write> Write for Unbuffered<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
-    }
-
-    fn write_fmt(&mut self, text: std::fmt::Arguments<'_>) -> io::Result<()> {
-        self.0.write_fmt(text).and_then(|()| self.0.flush())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
 }

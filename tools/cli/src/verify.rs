@@ -6,6 +6,7 @@ use clap::builder::RangedU64ValueParser;
 use planner_runtime::{Rule, RuleSet};
 use ruleplan_verify::{Fate, MutationReport, Report};
 
+use crate::extensions::EXTENSIONS;
 use crate::known_rules::KnownRules;
 use crate::{CommandLine, Failure};
 
@@ -40,9 +41,13 @@ pub(crate) fn run(args: &Args, setup: &CommandLine, out: &mut impl Write) -> Res
     };
     let verifier = setup.verifier().seed(args.seed).cases(args.cases);
     let on_cluster = verifier.clone().on_cluster();
-    let verifier_of = |rule: &Rule| match rules::cluster::RULES.iter().any(|other| other == rule) {
-        true => &on_cluster,
-        false => &verifier,
+    let verifier_of = |rule: &Rule| {
+        let is_in = |rules: &RuleSet| rules.iter().any(|other| other == rule);
+        match EXTENSIONS.iter().find(|own| is_in(&(own.rules)())) {
+            Some(own) => (own.verifier)(rule).seed(args.seed).cases(args.cases),
+            None if is_in(&rules::cluster::RULES) => on_cluster.clone(),
+            None => verifier.clone(),
+        }
     };
     if args.mutate {
         let reports = chosen

@@ -95,3 +95,28 @@ fn joins_without_geometry_are_still_ordered_by_formulas() {
     let outcome = rules::optimize(&planner, &mut cx, &query).unwrap();
     assert_eq!(outcome.stop().to_string(), "complete");
 }
+
+#[test]
+fn the_rows_that_a_spatial_join_stores_count_against_the_memory_limit() {
+    let database = ruleplan_engine::Database::new().with_functions(ruleplan_geo::functions());
+    let sql = "with recursive t(n) as (select 1 union all select n + 1 from t)
+        select x from generate_series(1, 1000) x left join t on st_dwithin(st_point(x, 0), st_point(n, 0), 1)";
+    let planner = ruleplan_geo::extend_planner(rules::planner())
+        .build()
+        .unwrap();
+    let mut cx = planner.context();
+    let query = ruleplan_sql::bind(&cx, &database, sql).unwrap();
+    let plan = rules::optimize(&planner, &mut cx, &query).unwrap().plan();
+    let text = rules::PlanText::new(&cx, plan).to_string();
+    assert!(text.contains("SpatialJoin left"), "{text}");
+    let executor = ruleplan_geo::extend_executor(database.executor());
+    let execution = executor
+        .start(&cx)
+        .with_memory_limit(100_000)
+        .with_row_budget(1_000_000);
+    let first = execution.query(&query.with_plan(plan)).unwrap().next();
+    assert!(
+        matches!(first, Some(Err(ruleplan_engine::Error::MemoryLimit(_)))),
+        "{first:?}"
+    );
+}

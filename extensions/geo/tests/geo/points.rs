@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use ruleplan_engine::{Database, MemorySource, Row};
-use ruleplan_geo::geo::{Point, Polygon};
+use ruleplan_geo::geo_types::{Point, Polygon};
 use ruleplan_geo::{GEOMETRY, Geometry};
 use rules::catalog::Table;
 use rules::scalar::DataType;

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use planner_runtime::{Cx, Plan, RuleError};
-use ruleplan_streams::operators::{READ_STREAM, RULES, STREAMING};
-use ruleplan_streams::{Streams, says_stream, stream_table};
+use planner_runtime::{Cx, Plan, RuleError, RuleKind};
+use ruleplan_streams::{RULES, Streams, says_stream, stream_table};
 use ruleplan_testkit::{Algebra, Case, Suite};
 
 use crate::{events, run, tables};
@@ -46,8 +45,10 @@ fn golden_cases() {
     );
     assert!(RULES.iter().all(|rule| !untested.contains(&rule)));
     // Each case reads a stream, so none can show `read_stream` idle.
-    let guarded = STREAMING.clone().without(&READ_STREAM);
-    assert!(guarded.iter().all(|rule| !unrefused.contains(&rule)));
+    let mut guarded = RULES
+        .iter()
+        .filter(|rule| rule.kind() == RuleKind::Rewrite && rule.name() != "read_stream");
+    assert!(guarded.all(|rule| !unrefused.contains(&rule)));
 }
 
 #[test]
@@ -133,5 +134,22 @@ fn stream_is_a_keyword_only_after_select() {
         "select e'\\' select stream x' -- select stream x",
     ] {
         assert!(!says_stream(sql), "{sql}");
+    }
+}
+
+#[test]
+fn an_error_has_its_place_in_the_text_as_it_was_written() {
+    let start = "select stream 'é', tumble_end(t, interval '1 s'),";
+    let end = "from a group by tumble(t, interval '1 s')";
+    for (sql, place) in [
+        (format!("{start} nope {end}"), "line 1, column 51"),
+        (
+            format!("\u{feff}{start}\r\n  tumble_start(nope, interval '1 s') {end}"),
+            "line 2, column 16",
+        ),
+        (format!("{start} 'open"), "line 1, column 51"),
+    ] {
+        let error = run(&sql, &[vec![], vec![]], 0).expect_err(&sql).to_string();
+        assert!(error.starts_with(place), "{sql}: {error}");
     }
 }

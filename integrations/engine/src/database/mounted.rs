@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rules::__private::NameIndex;
-use rules::catalog::{CatalogError, Relation, StatisticsFile, Table};
+use rules::catalog::{CatalogError, Relation, StatisticsFile, Table, TableStatistics};
 
 use crate::Source;
 use crate::error::{Error, Result};
 use crate::source::attach;
 use crate::sources::read_text;
+
+pub(super) type Found = Result<Option<Relation>, CatalogError>;
 
 pub(super) struct Mounted {
     pub name: Option<Arc<str>>,
@@ -41,7 +43,7 @@ impl Mounted {
         }
     }
 
-    pub fn relation(&self, name: &str) -> Result<Option<Relation>, CatalogError> {
+    fn position(&self, name: &str) -> Result<Option<usize>, CatalogError> {
         let found = self.names.resolve(name).map_err(CatalogError::new)?;
         // The binder drops `public` only from the start of a name, not from behind a source's.
         let in_public = || {
@@ -49,23 +51,37 @@ impl Mounted {
                 .as_ref()
                 .and(self.names.find(name.strip_prefix("public.")?))
         };
-        let Some(at) = found.or_else(in_public) else {
+        Ok(found.or_else(in_public))
+    }
+
+    pub fn definition(&self, name: &str) -> Found {
+        let unmeasured = |table: &Table| Ok(table.statistics().clone());
+        self.position(name)?
+            .map(|at| self.define(at, unmeasured))
+            .transpose()
+            .map_err(CatalogError::new)
+    }
+
+    pub fn relation(&self, name: &str) -> Found {
+        let Some(at) = self.position(name)? else {
             return Ok(None);
         };
         let mut known = self.relations[at]
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         if known.is_none() {
-            *known = Some(
-                self.define(&self.names.names()[at])
-                    .map_err(CatalogError::new)?,
-            );
+            let defined = self.define(at, |table| self.statistics_of(table));
+            *known = Some(defined.map_err(CatalogError::new)?);
         }
         Ok(known.clone())
     }
 
-    fn define(&self, name: &str) -> Result<Relation> {
-        match self.source.relation(name)? {
+    fn define(
+        &self,
+        at: usize,
+        statistics: impl FnOnce(&Table) -> Result<TableStatistics>,
+    ) -> Result<Relation> {
+        match self.source.relation(&self.names.names()[at])? {
             Relation::View(mut view) => {
                 view.schema = match (&self.name, view.schema) {
                     (Some(outer), Some(inner)) => Some(format!("{outer}.{inner}").into()),
@@ -73,31 +89,33 @@ impl Mounted {
                 };
                 Ok(Relation::View(view))
             }
-            Relation::Table(table) => self.mount(&table).map(Relation::Table),
+            Relation::Table(table) => {
+                let table = table.to_builder().statistics(statistics(&table)?);
+                let table = self
+                    .name
+                    .iter()
+                    .fold(table, |table, name| table.schema(name));
+                attach(table, self.source.clone()).map(Relation::Table)
+            }
             other => Ok(other),
         }
     }
 
-    fn mount(&self, table: &Table) -> Result<Table> {
+    fn statistics_of(&self, table: &Table) -> Result<TableStatistics> {
         let stored = self.statistics()?;
         for column in stored.unknown_columns(table) {
             self.warn_of_statistics(format!(
                 "table {table} has no column `{column}`, so its entry is ignored"
             ));
         }
-        let statistics = match table.statistics() {
+        Ok(match table.statistics() {
             _ if stored.has_table(table.name()) => stored.read_table(table).map_err(|cause| {
                 let path = self.statistics_path.clone().unwrap_or_default();
                 Error::in_file(&path, format_args!("{cause}; analyze the catalog again"))
             })?,
             declared if declared.rows.is_some() => declared.clone(),
             _ => self.source.statistics(table),
-        };
-        let table = self
-            .name
-            .iter()
-            .fold(table.to_builder(), |table, name| table.schema(name));
-        attach(table.statistics(statistics), self.source.clone())
+        })
     }
 
     pub fn statistics(&self) -> Result<&StatisticsFile, CatalogError> {

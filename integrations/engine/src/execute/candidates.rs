@@ -10,7 +10,7 @@ use rules::{ColumnSet, columns};
 use rustc_hash::FxHashMap;
 
 use super::intervals::{Ends, Intervals};
-use super::{Execution, Layout, Row, cells};
+use super::{Execution, JoinIndex, Layout, Row, cells};
 use crate::error::Result;
 
 /// Positions of right rows.
@@ -41,6 +41,7 @@ pub(super) enum Method {
     /// Both inputs are sorted by these keys.
     Merge(Vec<([Expr; 2], Direction)>),
     Range(Ends),
+    Index(Box<dyn JoinIndex>),
 }
 
 impl Method {
@@ -164,7 +165,7 @@ impl Finder {
         rows: &[Row],
     ) -> Result<Candidates<'_>> {
         Ok(match method {
-            Method::NestedLoop | Method::Range(_) => Candidates {
+            Method::NestedLoop | Method::Range(_) | Method::Index(_) => Candidates {
                 likely: &self.all,
                 doubtful: &[],
             },

@@ -2,12 +2,28 @@
 
 use std::rc::Rc;
 
-use planner_runtime::{Operator, Plan};
+use planner_runtime::{Cx, Metadata, Plan};
 use rules::algebra::{OutputColumns, RecursiveUnion};
-use rules::properties::{Effects, NodeTypes};
+use rules::properties::Effects;
 
+use super::memory::Held;
 use super::{Execution, Layout, Row, Rows, Stream, stream};
 use crate::error::Result;
+
+/// Whether reading all of a plan's rows may take for ever, as with a recursion. The executor then
+/// computes only as many as each reader takes. Without a provider, it is so if it is of any input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MayNeverEnd;
+
+impl Metadata for MayNeverEnd {
+    type Answer = bool;
+
+    fn fallback(&self, cx: &Cx, plan: Plan) -> bool {
+        let node = cx.original(plan);
+        node.get::<RecursiveUnion>().is_some()
+            || node.inputs().iter().any(|input| cx.ask(*input, Self))
+    }
+}
 
 impl<'a> Execution<'a> {
     /// Nothing runs until a row is needed, so that a plan that is never read cannot fail.
@@ -21,10 +37,21 @@ impl<'a> Execution<'a> {
             layout.clone(),
         );
         let rows = std::iter::once_with(move || {
-            if top.may_never_end(plan) {
-                return top.keeping_rows(plan, &ids);
-            }
-            let rows = top.kept_rows(plan, &ids)?;
+            let kept = top.state.invariant.borrow().get(&plan).cloned();
+            let rows = match kept {
+                Some(rows) => rows,
+                // A reader that stops early leaves the next to start again, so the rows must be the same.
+                None if top.cx.ask(plan, MayNeverEnd)
+                    && top.cx.ask(plan, Effects).is_repeatable() =>
+                {
+                    return top.keeping_rows(plan, &ids);
+                }
+                None => {
+                    let mut held = top.held();
+                    let rows = held.collect(top.open_as(plan, &ids)?)?;
+                    top.keep_rows(plan, rows, held)
+                }
+            };
             Ok(Box::new(
                 (0..rows.len()).map(move |at| Ok(rows[at].clone())),
             ))
@@ -32,20 +59,9 @@ impl<'a> Execution<'a> {
         Stream::new(layout, stream::flatten(rows))
     }
 
-    /// Whether the plan has a recursion whose rows are not all known yet, and gives the same each time.
-    fn may_never_end(&self, plan: Plan) -> bool {
-        !self.state.invariant.borrow().contains_key(&plan)
-            && self
-                .cx
-                .ask(plan, NodeTypes)
-                .keys()
-                .any(|name| name.ends_with(RecursiveUnion::class().name()))
-            && self.cx.ask(plan, Effects).is_repeatable()
-    }
-
     /// The rows as they come. They are kept only if a reader gets to their end.
     fn keeping_rows(&self, plan: Plan, layout: &Layout) -> Result<Rows<'a>> {
-        let mut rows = self.select(self.open(plan)?, layout.ids().iter().copied())?;
+        let mut rows = self.open_as(plan, layout)?;
         let (execution, mut seen) = (self.clone(), Some((Vec::new(), self.held())));
         Ok(Box::new(std::iter::from_fn(move || {
             let next = rows.next();
@@ -61,24 +77,17 @@ impl<'a> Execution<'a> {
                 Some(Err(_)) => seen = None,
                 None => {
                     let (rows, held) = seen.take()?;
-                    execution.keep(held);
-                    let invariant = &execution.state.invariant;
-                    invariant.borrow_mut().insert(plan, rows.into());
+                    execution.keep_rows(plan, rows, held);
                 }
             }
             next
         })))
     }
 
-    fn kept_rows(&self, plan: Plan, layout: &Layout) -> Result<Rc<[Row]>> {
-        if let Some(rows) = self.state.invariant.borrow().get(&plan) {
-            return Ok(rows.clone());
-        }
-        let rows = self.select(self.open(plan)?, layout.ids().iter().copied())?;
-        let mut held = self.held();
-        let rows: Rc<[Row]> = held.collect(rows)?.into();
+    fn keep_rows(&self, plan: Plan, rows: Vec<Row>, held: Held) -> Rc<[Row]> {
+        let rows = Rc::<[Row]>::from(rows);
         self.keep(held);
         self.state.invariant.borrow_mut().insert(plan, rows.clone());
-        Ok(rows)
+        rows
     }
 }

@@ -1,23 +1,19 @@
-//! Joins, mark joins and their correlated forms. All keep the order of the left rows; the right
+//! Joins and mark joins that store their right input. All keep the order of the left rows; the right
 //! rows that a right or full join pads come last.
 
-use std::iter::repeat_n;
-
-use planner_runtime::{AnyNode, Node, Plan};
-use rules::ColumnId;
-use rules::algebra::{Apply, Join, JoinKind, MarkApply, MarkJoin, OutputColumns};
-use rules::lookup::LookupJoin;
+use planner_runtime::AnyNode;
+use rules::algebra::{Join, JoinKind, MarkJoin};
 use rules::ordered::RangeJoin;
 use rules::physical::{MergeJoin, NestedLoopJoin, NestedLoopMarkJoin};
-use rules::scalar::{Conjuncts, Expr, Value};
+use rules::scalar::{Conjuncts, Value};
 
-use super::candidates::{Candidates, Finder, Method};
+use super::candidates::{Finder, Method};
 use super::intervals::Ends;
-use super::lookup::Lookup;
 use super::memory::Held;
+use super::pairing::{Output, Pairing, Spec};
 use super::stream::flatten;
-use super::{Execution, Executor, Layout, Row, Stream};
-use crate::error::{Error, Result};
+use super::{Execution, Executor, Row, Stream};
+use crate::error::Result;
 
 /// About what a right row takes in a hash table.
 const BUCKET_BYTES: usize = 128;
@@ -27,7 +23,6 @@ pub(super) fn register(executor: Executor) -> Executor {
         .with_operator::<Join>(|execution, node| {
             join(execution, node.erased(), Spec::join(node.kind, &node.on))
         })
-        .with_operator::<LookupJoin>(lookup_join)
         .with_operator::<MarkJoin>(|execution, node| {
             join(
                 execution,
@@ -35,153 +30,6 @@ pub(super) fn register(executor: Executor) -> Executor {
                 Spec::mark(node.mark, &node.on, &node.test),
             )
         })
-        .with_operator::<Apply>(|execution, node| {
-            apply(execution, node.erased(), Spec::join(node.kind, &node.on))
-        })
-        .with_operator::<MarkApply>(|execution, node| {
-            apply(
-                execution,
-                node.erased(),
-                Spec::mark(node.mark, &node.on, &node.test),
-            )
-        })
-}
-
-#[derive(Clone, Copy)]
-enum Output {
-    Rows(JoinKind),
-    Mark(ColumnId),
-}
-
-struct Spec {
-    output: Output,
-    on: Conjuncts,
-    test: Conjuncts,
-}
-
-impl Spec {
-    fn join(kind: JoinKind, on: &Conjuncts) -> Self {
-        Self {
-            output: Output::Rows(kind),
-            on: on.clone(),
-            test: Conjuncts::empty(),
-        }
-    }
-
-    fn mark(mark: ColumnId, on: &Conjuncts, test: &Conjuncts) -> Self {
-        Self {
-            output: Output::Mark(mark),
-            on: on.clone(),
-            test: test.clone(),
-        }
-    }
-}
-
-/// Makes the output for one left row.
-struct Pairing {
-    output: Output,
-    on: Conjuncts,
-    test: Expr,
-    layout: Layout,
-    widths: [usize; 2],
-}
-
-impl Pairing {
-    fn new(execution: &Execution<'_>, spec: &Spec, [left, right]: [&Layout; 2]) -> Result<Self> {
-        let both = left.followed_by(right.ids().iter().copied());
-        Ok(Self {
-            output: spec.output,
-            on: execution.bind_predicate(&spec.on, &both)?,
-            test: execution.bind(&spec.test.to_expr(), &both)?,
-            widths: [left.ids().len(), right.ids().len()],
-            layout: match spec.output {
-                Output::Rows(JoinKind::Semi | JoinKind::Anti) => left.clone(),
-                Output::Rows(_) => both,
-                Output::Mark(mark) => left.followed_by([mark]),
-            },
-        })
-    }
-
-    fn pair(
-        &self,
-        mut left: Row,
-        right: &[Row],
-        found: &Candidates<'_>,
-        matched: &mut [bool],
-    ) -> Result<Vec<Row>> {
-        let Output::Rows(kind) = self.output else {
-            left.push(self.mark(&left, right, found)?);
-            return Ok(vec![left]);
-        };
-        let found = found.likely.iter().chain(found.doubtful);
-        self.join(kind, left, right, found.copied(), matched)
-    }
-
-    fn join(
-        &self,
-        kind: JoinKind,
-        mut left: Row,
-        right: &[Row],
-        found: impl Iterator<Item = usize>,
-        matched: &mut [bool],
-    ) -> Result<Vec<Row>> {
-        let mut pairs = Vec::new();
-        for at in found {
-            if !self.on.holds(&pair_cells(&left, &right[at]))? {
-                continue;
-            }
-            match kind {
-                JoinKind::Semi => return Ok(vec![left]),
-                JoinKind::Anti => return Ok(Vec::new()),
-                JoinKind::Single if !pairs.is_empty() => return Err(Error::SecondRow),
-                _ => pairs.push([&left[..], &right[at]].concat()),
-            }
-            matched[at] = true;
-        }
-        match kind {
-            JoinKind::Anti => pairs.push(left),
-            JoinKind::Left | JoinKind::Full | JoinKind::Single if pairs.is_empty() => {
-                left.extend(repeat_n(Value::Null, self.widths[1]));
-                pairs.push(left);
-            }
-            _ => {}
-        }
-        Ok(pairs)
-    }
-
-    fn pair_with_all(&self, left: Row, right: &[Row]) -> Result<Vec<Row>> {
-        let all = Candidates {
-            likely: &Vec::from_iter(0..right.len()),
-            doubtful: &[],
-        };
-        self.pair(left, right, &all, &mut vec![false; right.len()])
-    }
-
-    fn mark(&self, left: &[Value], right: &[Row], found: &Candidates<'_>) -> Result<Value> {
-        let mut mark = Value::Boolean(false);
-        for (tried, &at) in found.likely.iter().chain(found.doubtful).enumerate() {
-            if mark.is_null() && tried >= found.likely.len() {
-                break;
-            }
-            let cells = pair_cells(left, &right[at]);
-            if self.on.holds(&cells)? {
-                match self.test.eval(&cells)? {
-                    Value::Boolean(true) => return Ok(true.into()),
-                    Value::Null => mark = Value::Null,
-                    _ => {}
-                }
-            }
-        }
-        Ok(mark)
-    }
-}
-
-fn pair_cells(left: &[Value], right: &[Value]) -> impl Fn(ColumnId) -> Value {
-    |at| {
-        left.get(at.index())
-            .unwrap_or_else(|| &right[at.index() - left.len()])
-            .clone()
-    }
 }
 
 fn join<'a>(execution: &Execution<'a>, node: AnyNode<'a>, spec: Spec) -> Result<Stream<'a>> {
@@ -200,22 +48,37 @@ fn join<'a>(execution: &Execution<'a>, node: AnyNode<'a>, spec: Spec) -> Result<
         Method::hash(execution, &spec.on, &spec.test, layouts)?
     };
     let pairing = Pairing::new(execution, &spec, layouts)?;
-    let layout = pairing.layout.clone();
-    let (rows, matched, finder) = Default::default();
-    let batches = Batches {
-        pairing,
-        method,
-        left: Some(left),
-        right: Some(right),
-        rows,
-        matched,
-        finder,
-        held: execution.held(),
-    };
-    Ok(Stream::new(
-        layout,
-        flatten(batches.map(|batch| Ok(batch?.into_iter().map(Ok)))),
-    ))
+    Ok(Batches::stream(execution, pairing, method, [left, right]))
+}
+
+/// An index on the right rows of a join of your own, for [`Execution::join_by_index`].
+pub trait JoinIndex {
+    /// Takes all the right rows. It is called once, before the other methods.
+    fn build(&mut self, right: &[Row]) -> Result<()>;
+
+    /// The positions of at least those right rows that match `left`, each once.
+    fn candidates(&mut self, left: &[Value]) -> Result<Vec<usize>>;
+
+    /// Whether the join's whole condition holds of `left` and `right`. That is the row at `position`,
+    /// one of the latest candidates.
+    fn matches(&self, left: &[Value], right: &[Value], position: usize) -> Result<bool>;
+}
+
+impl<'a> Execution<'a> {
+    /// A join of any kind, whose pairs `index` finds. The right rows are read when they are first
+    /// needed, and count against the [memory limit](Self::with_memory_limit).
+    pub fn join_by_index(
+        &self,
+        kind: JoinKind,
+        left: Stream<'a>,
+        right: Stream<'a>,
+        index: impl JoinIndex + 'static,
+    ) -> Result<Stream<'a>> {
+        let spec = Spec::join(kind, &Conjuncts::empty());
+        let pairing = Pairing::new(self, &spec, [left.layout(), right.layout()])?;
+        let method = Method::Index(Box::new(index));
+        Ok(Batches::stream(self, pairing, method, [left, right]))
+    }
 }
 
 /// The output of a join, in one batch for each left row and one for the unmatched right rows.
@@ -232,12 +95,37 @@ struct Batches<'a> {
     held: Held,
 }
 
-impl Batches<'_> {
+impl<'a> Batches<'a> {
+    fn stream(
+        execution: &Execution<'a>,
+        pairing: Pairing,
+        method: Method,
+        [left, right]: [Stream<'a>; 2],
+    ) -> Stream<'a> {
+        let layout = pairing.layout.clone();
+        let batches = Self {
+            pairing,
+            method,
+            left: Some(left),
+            right: Some(right),
+            rows: Vec::new(),
+            matched: Vec::new(),
+            finder: Finder::default(),
+            held: execution.held(),
+        };
+        Stream::new(
+            layout,
+            flatten(batches.map(|batch| Ok(batch?.into_iter().map(Ok)))),
+        )
+    }
+
     fn read_right(&mut self) -> Result<()> {
         if let Some(right) = self.right.take() {
             self.rows = self.held.collect(right)?;
-            if let Method::Hash(_) = self.method {
-                self.held.grow(|| self.rows.len() * BUCKET_BYTES)?;
+            match &mut self.method {
+                Method::Hash(_) => self.held.grow(|| self.rows.len() * BUCKET_BYTES)?,
+                Method::Index(index) => index.build(&self.rows)?,
+                _ => {}
             }
             self.matched = vec![false; self.rows.len()];
             self.finder = Finder::new(&self.method, &self.rows);
@@ -266,13 +154,23 @@ impl Batches<'_> {
             Method::Merge(_) => self.read_right_past(&left)?,
             _ => self.read_right()?,
         }
-        if let (Method::Range(ends), Output::Rows(kind)) = (&self.method, self.pairing.output) {
-            let (found, matched) = (self.finder.intervals.find(ends, &left), &mut self.matched);
-            return self.pairing.join(kind, left, &self.rows, found, matched);
+        let (pairing, rows, matched) = (&self.pairing, &self.rows, &mut self.matched);
+        match (&mut self.method, pairing.output) {
+            (Method::Range(ends), Output::Rows(kind)) => {
+                let found = self.finder.intervals.find(ends, &left);
+                let holds = |left: &[Value], at: usize| pairing.holds(left, &rows[at]);
+                pairing.join(kind, left, rows, found, holds, matched)
+            }
+            (Method::Index(index), Output::Rows(kind)) => {
+                let found = index.candidates(&left)?.into_iter();
+                let holds = |left: &[Value], at: usize| index.matches(left, &rows[at], at);
+                pairing.join(kind, left, rows, found, holds, matched)
+            }
+            (method, _) => {
+                let found = self.finder.find(method, &left, rows)?;
+                pairing.pair(left, rows, &found, matched)
+            }
         }
-        let found = self.finder.find(&self.method, &left, &self.rows)?;
-        self.pairing
-            .pair(left, &self.rows, &found, &mut self.matched)
     }
 
     fn unmatched_right(&mut self) -> Result<Vec<Row>> {
@@ -282,9 +180,8 @@ impl Batches<'_> {
             .drain(..)
             .zip(&self.matched)
             .filter(|(_, matched)| !**matched);
-        let padding = repeat_n(Value::Null, self.pairing.widths[0]);
         Ok(unmatched
-            .map(|(row, _)| padding.clone().chain(row).collect())
+            .map(|(row, _)| self.pairing.pad_right(row))
             .collect())
     }
 }
@@ -303,43 +200,4 @@ impl Iterator for Batches<'_> {
         );
         pads_right.then(|| self.unmatched_right())
     }
-}
-
-fn apply<'a>(execution: &Execution<'a>, node: AnyNode<'a>, spec: Spec) -> Result<Stream<'a>> {
-    if matches!(spec.output, Output::Rows(JoinKind::Right | JoinKind::Full)) {
-        return Err(Error::Unsupported("Apply, as a right or full join"));
-    }
-    let (left, right): (Stream<'a>, Plan) = (execution.open(node.inputs()[0])?, node.inputs()[1]);
-    let layouts = [
-        left.layout().clone(),
-        execution.cx.ask(right, OutputColumns).iter().collect(),
-    ];
-    let pairing = Pairing::new(execution, &spec, layouts.each_ref())?;
-    let (layout, execution) = (pairing.layout.clone(), execution.clone());
-    let batches = left.map(move |left| {
-        let left = left?;
-        let inner = execution.with_outer_row(layouts[0].clone(), left.clone());
-        let rows = inner.select(inner.open(right)?, layouts[1].ids().iter().copied())?;
-        let rows = execution.held().collect(rows)?;
-        Ok(pairing.pair_with_all(left, &rows)?.into_iter().map(Ok))
-    });
-    Ok(Stream::new(layout, flatten(batches)))
-}
-
-fn lookup_join<'a>(execution: &Execution<'a>, node: Node<'a, LookupJoin>) -> Result<Stream<'a>> {
-    let join = node.erased().get::<Join>();
-    let join = join
-        .filter(|join| !matches!(join.kind, JoinKind::Right | JoinKind::Full))
-        .ok_or(Error::Unsupported("LookupJoin, as a right or full join"))?;
-    let left = execution.open(join.input(0))?;
-    let mut lookup = Lookup::new(execution, join, left.layout())?;
-    let spec = Spec::join(join.kind, &join.on);
-    let pairing = Pairing::new(execution, &spec, [left.layout(), &lookup.layout])?;
-    let layout = pairing.layout.clone();
-    let batches = left.map(move |left| {
-        let left = left?;
-        let rows = lookup.fetch(&left)?;
-        Ok(pairing.pair_with_all(left, &rows)?.into_iter().map(Ok))
-    });
-    Ok(Stream::new(layout, flatten(batches)))
 }

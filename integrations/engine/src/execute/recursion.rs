@@ -50,8 +50,8 @@ fn working_table<'a>(
 }
 
 fn recursion<'a>(execution: &Execution<'a>, node: Node<'a, RecursiveUnion>) -> Result<Stream<'a>> {
-    let seed = execution.select(execution.open(node.input(0))?, node.columns.iter().copied())?;
-    let layout = seed.layout().clone();
+    let layout: Layout = node.columns.iter().copied().collect();
+    let seed = execution.open_as(node.input(0), &layout)?;
     let rounds = Rounds {
         execution: execution.clone(),
         step: node.input(1),
@@ -115,7 +115,7 @@ impl<'a> Rounds<'a> {
             _held: std::mem::replace(&mut self.held_by_added, self.execution.held()),
             parent: inside.working.take(),
         }));
-        inside.select(inside.open(self.step)?, self.layout.ids().iter().copied())
+        inside.open_as(self.step, &self.layout)
     }
 }
 

@@ -35,14 +35,10 @@ fn open_inputs<'a>(
     inputs: &'a [Plan],
     operation: &SetOp,
 ) -> (Layout, impl Iterator<Item = Result<Stream<'a>>> + use<'a>) {
-    let (execution, columns) = (execution.clone(), operation.columns.clone());
-    let layout = columns.iter().copied().collect();
-    (
-        layout,
-        inputs
-            .iter()
-            .map(move |&input| execution.select(execution.open(input)?, columns.iter().copied())),
-    )
+    let layout: Layout = operation.columns.iter().copied().collect();
+    let (execution, columns) = (execution.clone(), layout.clone());
+    let open = move |&input: &Plan| execution.open_as(input, &columns);
+    (layout, inputs.iter().map(open))
 }
 
 fn deduplicated<'a>(rows: Stream<'a>, operation: &SetOp, mut held: Held) -> Stream<'a> {

@@ -21,11 +21,7 @@ impl Execution<'_> {
         if let Some([_, snapshot]) = known.iter().find(|[own, _]| Arc::ptr_eq(own, source)) {
             return Ok(snapshot.clone());
         }
-        let cancellation = self
-            .stopping
-            .as_ref()
-            .and_then(|own| own.cancellation.as_ref());
-        let Some(snapshot) = source.snapshot(cancellation) else {
+        let Some(snapshot) = source.snapshot(self.cancellation()) else {
             return Ok(source.clone());
         };
         known.push([source.clone(), snapshot.clone()]);

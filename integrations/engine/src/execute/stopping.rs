@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 /// What may end an execution early.
 #[derive(Clone, Default)]
 pub(super) struct Stopping {
-    pub cancellation: Option<Cancellation>,
+    cancellation: Option<Cancellation>,
     row_budget: Option<u64>,
     rows: Cell<u64>,
 }

@@ -1,6 +1,6 @@
 //! The operators that change a table.
 
-use planner_runtime::{Node, Operator};
+use planner_runtime::{AnyNode, Node, Operator};
 use rules::ColumnId;
 use rules::scalar::Expr;
 use rules::writes::{Buffer, Delete, Insert, Merge, Update, Write};
@@ -10,16 +10,22 @@ use super::{Execution, Executor, Layout, Row, Stream, eval_all};
 use crate::error::{Error, Result};
 use crate::source::{Change, attached_source};
 
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    Insert,
+    Update,
+    Delete,
+}
+
 pub(super) fn register(executor: Executor) -> Executor {
-    fn writing<T: Operator>(executor: Executor, action: &'static str) -> Executor {
+    fn writing<T: Operator>(executor: Executor, action: Action) -> Executor {
         executor.with_operator::<T>(move |execution, node| {
-            let write = node.erased().get().ok_or(Error::Unsupported(action))?;
-            apply(execution, write, |_| Ok(move |_: &Row| Ok(action)))
+            apply(execution, node.erased(), |_| Ok(move |_: &Row| Ok(action)))
         })
     }
-    let executor = writing::<Insert>(executor, "INSERT");
-    let executor = writing::<Update>(executor, "UPDATE");
-    writing::<Delete>(executor, "DELETE")
+    let executor = writing::<Insert>(executor, Action::Insert);
+    let executor = writing::<Update>(executor, Action::Update);
+    writing::<Delete>(executor, Action::Delete)
         .with_operator::<Merge>(merge)
         .with_operator::<Buffer>(|execution, buffer| {
             let input = execution.open(buffer.input(0))?;
@@ -28,17 +34,16 @@ pub(super) fn register(executor: Executor) -> Executor {
 }
 
 fn merge<'a>(execution: &Execution<'a>, merge: Node<'a, Merge>) -> Result<Stream<'a>> {
-    let write = merge.erased().get().ok_or(Error::Unsupported("MERGE"))?;
-    apply(execution, write, |layout| {
+    apply(execution, merge.erased(), |layout| {
         let read = [merge.action].into_iter().chain(merge.identity.iter());
         let (read, mut changed) = (execution.bind_columns(read, layout)?, FxHashSet::default());
         Ok(move |row: &Row| {
             let mut identity = eval_all(&read, row)?;
             match identity.remove(0).as_text() {
-                Some("INSERT") => Ok("INSERT"),
+                Some("INSERT") => Ok(Action::Insert),
                 _ if !changed.insert(identity) => Err(Error::SecondChange),
-                Some("DELETE") => Ok("DELETE"),
-                _ => Ok("UPDATE"),
+                Some("DELETE") => Ok(Action::Delete),
+                _ => Ok(Action::Update),
             }
         })
     })
@@ -46,11 +51,14 @@ fn merge<'a>(execution: &Execution<'a>, merge: Node<'a, Merge>) -> Result<Stream
 
 /// Reads the whole input, and gives the source all the changes at once. It does so at the start, since
 /// nobody need read the rows of a write.
-fn apply<'a, A: FnMut(&Row) -> Result<&'static str>>(
+fn apply<'a, A: FnMut(&Row) -> Result<Action>>(
     execution: &Execution<'a>,
-    write: Node<'a, Write>,
+    node: AnyNode<'a>,
     actions: impl FnOnce(&Layout) -> Result<A>,
 ) -> Result<Stream<'a>> {
+    let write = node
+        .get::<Write>()
+        .ok_or(Error::Unsupported(node.class().name()))?;
     let target = attached_source(&write.table)?.writable();
     let target = target.ok_or_else(|| Error::ReadOnly(write.table.to_string()))?;
     let input = execution.open(write.input(0))?;
@@ -64,10 +72,10 @@ fn apply<'a, A: FnMut(&Row) -> Result<&'static str>>(
     let change = |row: &Row| {
         let action = action(row)?;
         Ok(Change::new(
-            (action != "INSERT")
+            (action != Action::Insert)
                 .then(|| eval_all(&old, row))
                 .transpose()?,
-            (action != "DELETE")
+            (action != Action::Delete)
                 .then(|| eval_all(&new, row))
                 .transpose()?,
         ))

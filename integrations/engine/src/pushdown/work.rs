@@ -14,13 +14,13 @@ pub fn work_inside(rows: f64, steps: f64) -> Work {
 }
 
 /// The steps to put `rows` into a tree that holds `kept`.
-pub fn sorting(rows: f64, kept: f64) -> f64 {
+pub fn sort_steps(rows: f64, kept: f64) -> f64 {
     rows * (kept + 2.0).log2()
 }
 
 /// Registers the work of `T`, which is a scan, a filter, a projection, an aggregate, a sort or a limit
 /// inside a database.
-pub fn price<T: Operator>(providers: &mut Providers) {
+pub fn register_work<T: Operator>(providers: &mut Providers) {
     let row_by_row = [Scan::class(), Filter::class(), Project::class()];
     let is_row_by_row = row_by_row.iter().any(|class| T::class().is_a(class));
     providers.on::<OwnWork, T>(move |cx, node, _| {
@@ -34,7 +34,7 @@ pub fn price<T: Operator>(providers: &mut Providers) {
             if is_row_by_row {
                 input
             } else {
-                sorting(input, output)
+                sort_steps(input, output)
             },
         )
     });

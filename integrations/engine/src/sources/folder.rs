@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use ruleplan_sql::__private::{Paths, read_schema_and_paths};
 use rules::__private::NameIndex;
 use rules::catalog::{Catalog, Relation, Schema, Table};
 use rules::scalar::Functions;
-use rustc_hash::FxHashMap;
 
 use super::csv::{self, CsvFile};
 use super::{has_extension, no_table, read_text};
@@ -28,8 +28,7 @@ pub struct FolderSource {
 
 struct Declared {
     schema: Schema,
-    /// The names behind their schemas, of the tables that are known without those too.
-    full_names: FxHashMap<String, String>,
+    paths: Paths,
 }
 
 impl FolderSource {
@@ -97,7 +96,8 @@ impl FolderSource {
     fn file(&self, table: &str) -> Result<CsvFile<'_>> {
         let find = |name: &str| self.file_names.find(name);
         let in_full = self.declared.as_ref().and_then(|declared| {
-            let full_name = declared.full_names.get(table).cloned();
+            let full_name = declared.paths.get(table).map(|parts| parts.join("."));
+            let full_name = full_name.filter(|full_name| full_name != table);
             find(&full_name.unwrap_or_else(|| format!("public.{table}")))
         });
         let Some(at) = in_full.or_else(|| find(table)) else {
@@ -142,19 +142,10 @@ fn no_tables(folder: &Path, others: &[PathBuf]) -> Error {
 impl Declared {
     fn read(path: &Path, functions: &Functions) -> Result<Self> {
         let sql = read_text(path)?;
-        let schema = ruleplan_sql::read_schema_with(&sql, functions).map_err(|error| {
+        let (schema, paths) = read_schema_and_paths(&sql, Some(functions)).map_err(|error| {
             Error::source_fault(error.render(&path.display().to_string(), &sql))
         })?;
-        let names = schema
-            .relations()
-            .iter()
-            .map(Relation::name)
-            .zip(schema.relation_names());
-        let differing = names.filter(|(own, full)| own != full);
-        let full_names = differing
-            .map(|(own, full)| (own.to_owned(), full))
-            .collect();
-        Ok(Self { schema, full_names })
+        Ok(Self { schema, paths })
     }
 
     fn relation(&self, name: &str) -> Result<Relation> {
@@ -184,6 +175,11 @@ impl Source for FolderSource {
 
     fn is_view(&self, _name: &str) -> Option<bool> {
         self.declared.is_none().then_some(false)
+    }
+
+    fn name_parts(&self, name: &str) -> Vec<String> {
+        let declared = self.declared.as_ref().and_then(|own| own.paths.get(name));
+        declared.cloned().unwrap_or_else(|| vec![name.to_owned()])
     }
 
     fn scan(&self, table: &Table) -> Result<Rows<'static>> {

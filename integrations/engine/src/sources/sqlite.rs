@@ -104,6 +104,10 @@ impl Source for SqliteSource {
         Ok(Relation::Table(self.definition(name)?.table.clone()))
     }
 
+    fn name_parts(&self, name: &str) -> Vec<String> {
+        vec![name.to_owned()]
+    }
+
     fn file_of(&self, _table: &Table) -> Option<PathBuf> {
         Some(self.file.path().to_owned())
     }

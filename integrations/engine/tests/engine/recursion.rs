@@ -19,18 +19,23 @@ fn run_stoppable(
     stoppable(executor.start(&cx)).query(&query)?.collect()
 }
 
-#[test]
-fn another_thread_cancels_a_query_that_gives_no_row() {
+fn cancelled_soon(execution: Execution<'_>) -> Execution<'_> {
     let flag = Cancellation::new();
     let canceller = flag.clone();
-    let thread = std::thread::spawn(move || {
+    std::thread::spawn(move || {
         std::thread::sleep(Duration::from_millis(20));
         canceller.cancel();
     });
-    let sql = format!("{ENDLESS} select * from t where n > 1");
-    let result = run_stoppable(&sql, |execution| execution.with_cancellation(flag));
+    execution.with_cancellation(flag)
+}
+
+#[test]
+fn another_thread_cancels_a_query_that_gives_no_row() {
+    let result = run_stoppable(
+        &format!("{ENDLESS} select * from t where n > 1"),
+        cancelled_soon,
+    );
     assert!(matches!(result, Err(Error::Cancelled)), "{result:?}");
-    thread.join().unwrap();
 }
 
 #[test]
@@ -86,4 +91,16 @@ fn a_limit_in_a_correlated_subquery_ends_it() {
     let sql = "with recursive t(n) as (select 1 union all select n + 1 from t)
         select (select n from t where n > x limit 1) from (values (3), (1), (7)) v(x) order by x";
     assert_eq!(run(&Database::new(), sql).unwrap().1, "2; 4; 8");
+}
+
+#[test]
+fn an_endless_input_that_a_join_stores_can_be_stopped() {
+    let sql = format!("{ENDLESS} select * from (values (0), (1)) v(x) join t on n = x limit 1");
+    let result = run_stoppable(&sql, |execution| execution.with_memory_limit(100_000));
+    assert!(
+        matches!(result, Err(Error::MemoryLimit(100_000))),
+        "{result:?}"
+    );
+    let result = run_stoppable(&sql, cancelled_soon);
+    assert!(matches!(result, Err(Error::Cancelled)), "{result:?}");
 }

@@ -192,9 +192,8 @@ fn the_dialect_of_a_source_reads_columns_as_it_does() {
     let scan = cx.post_order(query.plan)[0]
         .get::<rules::algebra::Scan>()
         .unwrap();
-    let source =
-        ruleplan_engine::source_of::<ruleplan_postgres::PostgresSource>(&scan.fields().table);
-    let dialect = source.unwrap().dialect();
-    let written = ruleplan_sql::generate::SqlWriter::new(&cx, &dialect).query(&query);
+    let source = ruleplan_engine::attached_source(&scan.fields().table).unwrap();
+    let dialect = source.dialect().unwrap();
+    let written = ruleplan_sql::generate::SqlWriter::new(&cx, &*dialect).query(&query);
     assert_eq!(server.count(&written.unwrap().sql), 1);
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rules::algebra::Direction;
 use rules::catalog::{ForeignKey, Table};
 
-use super::directory::{Entry, OIDS_PER_RELATION, Origin, schema_and_name};
+use super::directory::{Directory, Entry, OIDS_PER_RELATION, Origin, schema_and_name};
 use super::{SearchPath, Served, quoted};
 
 /// An index or a constraint. A key is both, with one number.
@@ -38,7 +38,7 @@ impl Part {
     }
 }
 
-pub(super) fn parts_of(table: &Table, entry: &Entry) -> Vec<Part> {
+pub(super) fn parts_of(table: &Table, entry: &Entry, directory: &Directory) -> Vec<Part> {
     let part = |positions: &[usize], suffix: &str, kind| {
         let names = positions
             .iter()
@@ -91,7 +91,7 @@ pub(super) fn parts_of(table: &Table, entry: &Entry) -> Vec<Part> {
     let mut names = HashSet::new();
     for (part, number) in parts.iter_mut().zip(1..) {
         part.oid = entry.oid + number;
-        if !names.insert(part.name.clone()) {
+        while directory.named(&part.name).next().is_some() || !names.insert(part.name.clone()) {
             part.name += &number.to_string();
         }
     }
@@ -121,10 +121,10 @@ impl Served {
         let Origin::Source { at, .. } = entry.origin else {
             return None;
         };
-        let (outer, _) = self.database.sources().nth(at)?;
-        let (schema, name) = schema_and_name(outer, &key.table);
+        let (outer, source) = self.database.sources().nth(at)?;
+        let (schema, name) = schema_and_name(outer, source, &key.table);
         let namespace = self.directory.namespace_named(&schema);
-        let found = namespace.and_then(|namespace| self.directory.find(namespace, name));
+        let found = namespace.and_then(|namespace| self.directory.find(namespace, &name));
         found.or_else(|| self.directory.find(entry.namespace, &key.table))
     }
 

@@ -1,10 +1,10 @@
 //! Every schema and relation, with a number. It is made of names alone, and a definition is read when
 //! it is first needed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use ruleplan_engine::Database;
+use ruleplan_engine::{Database, Source};
 use rules::catalog::Relation;
 use rules::scalar::DataType;
 
@@ -27,8 +27,8 @@ pub(super) struct Directory {
     /// In the order of their numbers.
     pub entries: Vec<Entry>,
     pub default_path: Vec<usize>,
-    /// By namespace, and name in lower case.
-    by_name: HashMap<(usize, String), Vec<usize>>,
+    /// By name in lower case, and then by namespace.
+    by_name: HashMap<String, BTreeMap<usize, Vec<usize>>>,
     namespaces_by_name: HashMap<String, usize>,
 }
 
@@ -66,11 +66,17 @@ pub(super) struct Column {
 }
 
 /// Where a name of the source that is mounted as `outer` is listed. PostgreSQL's schemas do not nest.
-pub(super) fn schema_and_name<'n>(outer: Option<&str>, name: &'n str) -> (String, &'n str) {
-    match (outer, name.split_once('.')) {
-        (Some(outer), Some((inner, bare))) => (format!("{outer}.{inner}"), bare),
-        (None, Some((inner, bare))) => (inner.to_owned(), bare),
-        (outer, None) => (outer.unwrap_or("public").to_owned(), name),
+pub(super) fn schema_and_name(
+    outer: Option<&str>,
+    source: &dyn Source,
+    name: &str,
+) -> (String, String) {
+    let mut parts = source.name_parts(name);
+    let bare = parts.pop().unwrap_or_default();
+    let schemas = Vec::from_iter(outer.into_iter().chain(parts.iter().map(String::as_str)));
+    match schemas.is_empty() {
+        true => ("public".to_owned(), bare),
+        false => (schemas.join("."), bare),
     }
 }
 
@@ -102,18 +108,11 @@ impl Directory {
         for (at, (outer, source)) in database.sources().enumerate() {
             let mut names = source.names();
             // A name is first looked for among those without a schema.
-            names.sort_by_key(|name| name.contains('.'));
+            names.sort_by_cached_key(|name| source.name_parts(name).len() > 1);
             for name in names {
-                let (schema, bare) = schema_and_name(outer, &name);
+                let (schema, bare) = schema_and_name(outer, source, &name);
                 let namespace = directory.namespace(&schema);
-                directory.add(
-                    namespace,
-                    bare,
-                    Origin::Source {
-                        at,
-                        name: name.clone(),
-                    },
-                );
+                directory.add(namespace, &bare, Origin::Source { at, name });
             }
         }
         let mut is_listed = vec![false; directory.namespaces.len()];
@@ -159,11 +158,8 @@ impl Directory {
                 .map_or(0, |last| last.oid + OIDS_PER_RELATION)
                 .max(FIRST_USER_OID),
         };
-        let alike = self
-            .by_name
-            .entry((namespace, name.to_lowercase()))
-            .or_default();
-        alike.push(self.entries.len());
+        let alike = self.by_name.entry(name.to_lowercase()).or_default();
+        alike.entry(namespace).or_default().push(self.entries.len());
         let (definition, columns) = Default::default();
         self.entries.push(Entry {
             oid,
@@ -187,12 +183,21 @@ impl Directory {
 
     /// Finds a relation as [`namespace_named`](Self::namespace_named) does.
     pub fn find(&self, namespace: usize, name: &str) -> Option<&Entry> {
-        let alike = self.by_name.get(&(namespace, name.to_lowercase()))?;
+        let alike = self.by_name.get(&name.to_lowercase())?.get(&namespace)?;
         let mut alike = alike.iter().map(|&at| &self.entries[at]);
         alike
             .clone()
             .find(|entry| entry.name == name)
             .or_else(|| alike.next())
+    }
+
+    /// The relations of exactly this name, in any schema. If there is one, no index has the name.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &Entry> {
+        let alike = self.by_name.get(&name.to_lowercase()).into_iter();
+        let alike = alike.flat_map(BTreeMap::values).flatten();
+        alike
+            .map(|&at| &self.entries[at])
+            .filter(move |entry| entry.name == name)
     }
 
     /// The relation that has this number, or whose part may have it.
@@ -219,7 +224,9 @@ impl Served {
                 Origin::Source { at, name } => in_source(&self.database, *at, name)?,
             };
             let parts = match (&relation, &entry.origin) {
-                (Relation::Table(table), Origin::Source { .. }) => parts_of(table, entry),
+                (Relation::Table(table), Origin::Source { .. }) => {
+                    parts_of(table, entry, &self.directory)
+                }
                 _ => Vec::new(),
             };
             Ok(Definition { relation, parts })

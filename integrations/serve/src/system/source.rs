@@ -3,8 +3,9 @@
 
 use ruleplan_engine::{Error, Row, Rows, ScanRequest, Source};
 use rules::catalog::{Catalog, Relation, Schema, Table, TableColumn, TableStatistics};
-use rules::scalar::{CompareOp, EvalError, Expr, Functions, Value};
+use rules::scalar::{CompareOp, EvalError, Expr, ExprKind, Functions, Value};
 
+use super::directory::{Directory, Entry};
 use super::identifiers::number_of;
 use super::rows;
 use crate::context::Context;
@@ -32,6 +33,40 @@ fn owner_in(request: &ScanRequest, values: &[(usize, Value)]) -> Option<i64> {
     number_of(value)
 }
 
+/// The one name that a condition on `pg_class` allows: `relname = 'x'`, or psql's `relname ~ '^(x)$'`.
+fn name_in<'r>(request: &'r ScanRequest, condition: &'r Expr) -> Option<&'r str> {
+    let [column, value] = condition.inputs() else {
+        return None;
+    };
+    let text = value.as_literal()?.as_text()?;
+    (column.as_column()?.index() == request.table.position("relname")?).then_some(())?;
+    match condition.kind() {
+        ExprKind::Compare(CompareOp::Eq) => Some(text),
+        ExprKind::Call(function) if function.name() == "regexp_like" => {
+            let name = text.strip_prefix("^(")?.strip_suffix(")$")?;
+            (!name.contains(|own| r"\.+*?()|[]{}^$".contains(own))).then_some(name)
+        }
+        _ => None,
+    }
+}
+
+/// The relations that the rows can be about. The others need not be defined, which may take long.
+fn entries_for<'d>(
+    directory: &'d Directory,
+    request: &'d ScanRequest,
+    owner: Option<i64>,
+) -> Vec<&'d Entry> {
+    if let Some(oid) = owner {
+        return Vec::from_iter(directory.owner(oid));
+    }
+    let name = request.filter.iter().find_map(|own| name_in(request, own));
+    let named = Vec::from_iter(name.into_iter().flat_map(|name| directory.named(name)));
+    match named.is_empty() {
+        true => directory.entries.iter().collect(),
+        false => named,
+    }
+}
+
 fn read(request: &ScanRequest, owner: Option<i64>) -> Result<Rows<'static>, Error> {
     let context = Context::current()?;
     let wanted = request
@@ -46,12 +81,7 @@ fn read(request: &ScanRequest, owner: Option<i64>) -> Result<Rows<'static>, Erro
         rows: Vec::new(),
     };
     if let Some((_, list)) = rows::by_relation(request.table.name()) {
-        let directory = &context.served.directory;
-        let entries = match owner {
-            Some(oid) => directory.owner(oid).map_or(&[][..], std::slice::from_ref),
-            None => &directory.entries,
-        };
-        for entry in entries {
+        for entry in entries_for(&context.served.directory, request, owner) {
             context.check_interruption()?;
             list(&context.served, entry, &mut listing);
         }

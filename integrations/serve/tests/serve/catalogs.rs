@@ -4,7 +4,7 @@ use ruleplan_engine::Database;
 use ruleplan_serve::Server;
 
 use crate::raw::Raw;
-use crate::{connect, listen, rows, start};
+use crate::{assert_fails, connect, listen, rows, start};
 
 #[test]
 fn the_information_schema_lists_tables_columns_and_keys() {
@@ -126,4 +126,39 @@ fn listing_tables_or_describing_one_reads_no_other() {
     assert_eq!(raw.query(sql), "T D(2) C(SELECT 1) Z(I)");
     let sql = "select attname from pg_attribute where attrelid = 'good'::regclass";
     assert_eq!(raw.query(sql), "T D(a) C(SELECT 1) Z(I)");
+    for condition in ["relname ~ '^(good)$'", "relname = 'good'"] {
+        let sql =
+            format!("select relname from pg_class where {condition} and pg_table_is_visible(oid)");
+        assert_eq!(raw.query(&sql), "T D(good) C(SELECT 1) Z(I)");
+    }
+    let sql = "select count(*) from pg_class where relname ~ '^(good|broken)$'";
+    assert_eq!(raw.query(sql), "T D(2) N(01000) C(SELECT 1) Z(I)");
+}
+
+#[test]
+fn a_source_that_fails_is_no_fault_of_the_statement() {
+    let (bare, declared) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    std::fs::write(bare.path().join("gone.csv"), "a\n1\n").unwrap();
+    let server = listen(Server::new(Database::open(bare.path()).unwrap()));
+    std::fs::remove_file(bare.path().join("gone.csv")).unwrap();
+    assert_fails(&mut connect(&server), "table gone", "58000", "gone.csv");
+
+    let schema = "create table a.t (n int); create table b.t (n int)";
+    std::fs::write(declared.path().join("schema.sql"), schema).unwrap();
+    let server = listen(Server::new(Database::open(declared.path()).unwrap()));
+    assert_fails(&mut connect(&server), "table t", "42000", "ambiguous");
+}
+
+#[test]
+fn a_dot_in_the_name_of_a_file_makes_no_schema() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("sales.2024.csv"), "a\n1\n").unwrap();
+    let server = listen(Server::new(Database::open(folder.path()).unwrap()));
+    let mut client = connect(&server);
+    let sql = "select tablename from pg_tables where schemaname = 'public'";
+    assert_eq!(rows(&mut client, sql), ["sales.2024"]);
+    assert_eq!(
+        rows(&mut client, r#"select a from public."sales.2024""#),
+        ["1"]
+    );
 }

@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rules::__private::NameIndex;
 use rules::ColumnSet;
 use rules::algebra::{Apply, FreeColumns, JoinKind, Project, SortKey, SortOrder};
-use rules::catalog::{Relation, View};
+use rules::catalog::{CatalogError, Relation, View};
 use rules::properties::RowBounds;
 use rules::scalar::Conjuncts;
 use rules::sharing::Sharing;
@@ -237,7 +238,7 @@ impl<'a> Binder<'a> {
         let find = |path: &[&str]| {
             self.catalog
                 .relation(path)
-                .map_err(|error| name.error(error))
+                .map_err(|error| self.lookup_error(name, &error))
         };
         let in_default = path.strip_prefix(&["public"]).filter(|_| path.len() > 1);
         let spellings = || [&path[..]].into_iter().chain(in_default);
@@ -265,6 +266,15 @@ impl<'a> Binder<'a> {
                 .suggesting(&name.text, known.iter().map(String::as_str).chain(bare))
                 .suggesting(&wanted, &known)
         })
+    }
+
+    /// A catalog fails where a name is ambiguous, or else where its source does.
+    fn lookup_error(&self, name: &Name, error: &CatalogError) -> Error {
+        let known: NameIndex = self.catalog.relation_names().into_iter().collect();
+        match known.resolve(&name.text) == Err(error.to_string()) {
+            true => name.error(error),
+            false => name.error(error).with_state(state::SOURCE),
+        }
     }
 
     pub(super) fn view(&mut self, view: &View, name: &Name) -> Result<Bound> {

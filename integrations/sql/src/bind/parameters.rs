@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Binder;
 use crate::error::{Error, Result, state};
+use crate::scalars::for_each_expr;
 use crate::syntax::{MAX_PARAMETERS, parameter_number};
 
 #[derive(Default)]
@@ -55,13 +56,13 @@ impl Parameters<'_> {
                 let copy = || copies.get(&expr.as_column()?).copied();
                 expr.as_parameter().or_else(copy)
             };
-            let _ = node.with_scalars(node.inputs().iter().copied(), |expr: &Expr| {
+            for_each_expr(node, |expr| {
                 if let (ExprKind::Cast, [input]) = (expr.kind(), expr.inputs())
-                    && let Some(unknown @ DataType::Null) = self.types.get_mut(parameter(input)?)
+                    && let Some(at) = parameter(input)
+                    && let Some(unknown @ DataType::Null) = self.types.get_mut(at)
                 {
                     (*unknown, has_learnt) = (expr.data_type().base(), true);
                 }
-                None
             });
             let items = node.get::<Project>().into_iter();
             let items = items.flat_map(|project| project.fields().items.iter());

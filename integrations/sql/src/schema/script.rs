@@ -7,6 +7,7 @@ use rules::catalog::{Relation, Schema, Table, View};
 use rules::scalar::Functions;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Paths;
 use super::cursor::Path;
 use super::draft::{ColumnType, Draft, DraftColumn, Reference};
 use crate::error::{Result, refuse};
@@ -121,11 +122,19 @@ impl Script<'_> {
         )])
     }
 
-    pub fn finish(self) -> Result<Schema> {
+    pub fn finish(self) -> Result<(Schema, Paths)> {
         let own_names = self.own_names();
-        let (mut schema, mut views) = (Schema::default(), Vec::new());
+        let (mut schema, mut paths, mut views) = (Schema::default(), Paths::default(), Vec::new());
         let named = self.names.names().iter().zip(&own_names);
         for (entry, (full_name, own_name)) in self.entries.iter().zip(named) {
+            let bare = &*entry.path.name.text;
+            if let Some(home) = full_name
+                .strip_suffix(bare)
+                .and_then(|own| own.strip_suffix('.'))
+            {
+                let parts = vec![home.to_owned(), bare.to_owned()];
+                paths.extend([full_name, *own_name].map(|name| (name.to_owned(), parts.clone())));
+            }
             match &entry.definition {
                 Definition::Table(draft) => {
                     let table = self.table(draft, own_name, &entry.path.name, &own_names)?;
@@ -142,7 +151,7 @@ impl Script<'_> {
         for (full_name, view) in views {
             schema.add_as(full_name, Relation::View(view));
         }
-        Ok(schema)
+        Ok((schema, paths))
     }
 
     /// The name by which plans, foreign keys, statistics and files know each entry. It has the

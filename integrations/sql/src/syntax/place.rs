@@ -14,6 +14,17 @@ pub(crate) fn offset_of(text: &str, location: Location) -> usize {
     within.map_or(text.len(), |(offset, _)| line_start + offset)
 }
 
+/// The reverse of [`offset_of`].
+pub(crate) fn location_of(text: &str, offset: usize) -> Location {
+    let before = &text[..text.ceil_char_boundary(offset)];
+    let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+    let (lines, columns) = (
+        before.matches('\n').count(),
+        before[line_start..].chars().count(),
+    );
+    Location::new(lines as u64 + 1, columns as u64 + 1)
+}
+
 /// Where an expression is. Unlike [`Spanned`], this does not recurse.
 pub(crate) fn place_of(expr: &Expr) -> Span {
     Span::union_iter([edge(expr, false), edge(expr, true)])

@@ -67,7 +67,7 @@ pub(super) fn write(
             format!("{model:#}\n"),
         )?)
     };
-    write().map_err(|cause| Failure::input(format_args!("{}: {cause}", folder.display())))
+    write().map_err(|cause| Failure::at(folder.display(), cause))
 }
 
 /// The catalog as a model that can lie in any folder.

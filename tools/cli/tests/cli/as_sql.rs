@@ -43,3 +43,29 @@ fn a_refusal_names_its_cause() {
         );
     }
 }
+
+#[test]
+fn only_a_dot_after_a_schema_parts_a_name() {
+    let (declared, bare) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let schema = r#"CREATE TABLE "a.b" (n INT); CREATE TABLE b (n INT); CREATE TABLE s.b (n INT);
+        CREATE TABLE s."c.d" (n INT)"#;
+    std::fs::write(declared.path().join("schema.sql"), schema).unwrap();
+    std::fs::write(bare.path().join("a.b.csv"), "n\n1\n").unwrap();
+    for (folder, name) in [
+        (&declared, r#""a.b""#),
+        (&declared, r#""b""#),
+        (&declared, r#""s"."b""#),
+        (&declared, r#""s"."c.d""#),
+        (&bare, r#""a.b""#),
+    ] {
+        let (catalog, sql) = (
+            folder.path().to_str().unwrap(),
+            format!("select n from {name}"),
+        );
+        let (_, output, errors) = explain(catalog, &["--format", "sql"], &sql);
+        assert!(
+            output.ends_with(&format!("FROM {name} AS t1;\n")),
+            "{output}{errors}"
+        );
+    }
+}

@@ -31,3 +31,13 @@ fn wkt_columns_are_joined_with_and_without_a_schema() {
     assert_eq!(ruleplan(&["analyze", "--catalog", catalog], "").0, 0);
     check();
 }
+
+#[test]
+fn the_spatial_rules_are_listed_and_verified() {
+    assert!(ruleplan(&["rules"], "").1.contains("spatial_join"));
+    let (status, output, _) = ruleplan(&["verify", "--rule=spatial_join", "--cases=3"], "");
+    assert!(
+        status == 0 && output.contains("ok      spatial_join"),
+        "{output}"
+    );
+}

@@ -134,3 +134,24 @@ fn mistakes_are_named() {
         assert!(status == expected && errors.contains(message), "{errors}");
     }
 }
+
+#[test]
+fn an_error_quotes_the_query_as_it_was_written() {
+    let (folder, sql) = (catalog(), COUNTS.replace("count(*)", "nope"));
+    let catalog = folder.path().to_str().unwrap();
+    let (_, _, errors) = ruleplan(
+        &["query", "--catalog", catalog, "--stream", "clicks=-", &sql],
+        "",
+    );
+    assert!(errors.contains(sql.lines().next().unwrap()), "{errors}");
+}
+
+#[test]
+fn the_rules_for_streams_are_listed_and_verified() {
+    assert!(ruleplan(&["rules"], "").1.contains("close_groups"));
+    let (status, output, _) = ruleplan(&["verify", "--rule=close_groups", "--cases=3"], "");
+    assert!(
+        status == 0 && output.contains("ok      close_groups"),
+        "{output}"
+    );
+}

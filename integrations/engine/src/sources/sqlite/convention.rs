@@ -11,7 +11,7 @@ use rules::scalar::{AggregateCall, DataType, Expr};
 use super::SqliteSource;
 use super::file::SqliteFile;
 use super::trust::StoredColumns;
-use crate::pushdown::{Input, Remote, passes_rows};
+use crate::pushdown::{Input, Remote, register_pass_through};
 use crate::source_of;
 
 rule_macros::include_rules!("sqlite.rules");
@@ -24,8 +24,8 @@ pub(super) fn providers(providers: &mut Providers) {
     providers
         .on::<Delivers, SqliteSort>(|cx, sort, _| Traits::of::<Collation>(cx, &sort.order))
         .on::<Delivers, SqliteLimit>(|cx, limit, _| Traits::of::<Collation>(cx, &limit.order));
-    passes_rows::<SqliteSort>(providers);
-    passes_rows::<FromSqlite>(providers);
+    register_pass_through::<SqliteSort>(providers);
+    register_pass_through::<FromSqlite>(providers);
 }
 
 impl Remote for SqliteFile {

@@ -12,7 +12,7 @@ use super::convention::{
     FromSqlite, SqliteAggregate, SqliteFilter, SqliteJoin, SqliteKeyedScan, SqliteLimit,
     SqliteProject, SqliteScan, SqliteSort,
 };
-use crate::pushdown::{price, sorting, work_inside};
+use crate::pushdown::{register_work, sort_steps, work_inside};
 use crate::source_of;
 
 /// The steps to hand one row over.
@@ -21,12 +21,12 @@ const TRANSFER_STEPS: f64 = 1.5;
 const STATEMENT_STEPS: f64 = 1000.0;
 
 pub(super) fn providers(providers: &mut Providers) {
-    price::<SqliteScan>(providers);
-    price::<SqliteFilter>(providers);
-    price::<SqliteProject>(providers);
-    price::<SqliteSort>(providers);
-    price::<SqliteAggregate>(providers);
-    price::<SqliteLimit>(providers);
+    register_work::<SqliteScan>(providers);
+    register_work::<SqliteFilter>(providers);
+    register_work::<SqliteProject>(providers);
+    register_work::<SqliteSort>(providers);
+    register_work::<SqliteAggregate>(providers);
+    register_work::<SqliteLimit>(providers);
     providers.on::<OwnWork, SqliteJoin>(|cx, join, _| {
         let (inputs, output) = (join.inputs(), rows(cx, join.plan()));
         let (left, right) = (rows(cx, inputs[0]), rows(cx, inputs[1]));
@@ -36,10 +36,10 @@ pub(super) fn providers(providers: &mut Providers) {
             .any(|condition| equates_sides(cx, condition, inputs[0]))
         {
             _ if cx.original(inputs[1]).get::<SqliteKeyedScan>().is_some() => {
-                sorting(left, right) + output
+                sort_steps(left, right) + output
             }
             // SQLite builds an index where there is none.
-            true => sorting(left + right, right) + output,
+            true => sort_steps(left + right, right) + output,
             false => left * right + output,
         };
         work_inside(output, steps)
@@ -71,7 +71,7 @@ pub(super) fn providers(providers: &mut Providers) {
             } else {
                 // The join reads the table and indexes it itself.
                 let table = Summary::of(cx, cx.add(Scan::clone(&scan), []));
-                work.startup = sorting(TRANSFER_STEPS * table.rows, table.rows);
+                work.startup = sort_steps(TRANSFER_STEPS * table.rows, table.rows);
                 (work.cpu, work.io) = (work.cpu + work.startup, work.io + table.bytes());
             }
         }

@@ -9,11 +9,12 @@ use comfy_table::{CellAlignment, Table, presets};
 use planner_runtime::{Cx, Event, Listener, Plan};
 use ruleplan_trace::{Trace, Why, WhyNot};
 
+use super::misestimate::Misestimate;
+use super::view_question::ViewQuestion;
 use crate::Failure;
-use crate::misestimate::Misestimate;
+
+use crate::files::replace;
 use crate::planning::{Options, Session};
-use crate::replace::replace;
-use crate::view_question::ViewQuestion;
 
 #[derive(clap::Args)]
 #[group(id = "debug")]
@@ -50,7 +51,7 @@ impl Args {
             return Ok(());
         };
         let shown = given.display();
-        let failed = |cause| Failure::input(format_args!("{shown}: {cause}"));
+        let failed = |cause| Failure::at(&shown, cause);
         let path = given.canonicalize().map_err(failed)?;
         let mut inputs = options.paths().flat_map(|input| input.canonicalize());
         let fault = match inputs.any(|input| input == path) {
@@ -131,7 +132,7 @@ impl<'a> Watchers<'a> {
             }
             if let Some(path) = &self.args.trace {
                 replace(path, &why.to_html(&session.sql))
-                    .map_err(|cause| Failure::input(format_args!("{}: {cause}", path.display())))?;
+                    .map_err(|cause| Failure::at(path.display(), cause))?;
             }
             reports.extend(self.args.asks_why().then(|| why.to_string()));
             if self.args.steps {

@@ -1,8 +1,16 @@
-//! Writes over a file without the risk of losing it.
+//! Reads and writes the files that users name.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+
+use crate::Failure;
+
+/// A text file's content, without a byte-order mark.
+pub(crate) fn read_text(path: &Path) -> Result<String, Failure> {
+    let text = fs::read_to_string(path).map_err(|cause| Failure::at(path.display(), cause))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
 
 /// Gives a file new content, whole or not at all. A symbolic link still leads to it, and its
 /// permissions stay.
