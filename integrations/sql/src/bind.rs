@@ -10,6 +10,7 @@ mod array;
 mod call;
 mod cast;
 mod compare;
+mod conditional;
 mod expr;
 mod from;
 mod grouping;
@@ -25,7 +26,9 @@ mod query;
 mod recursion;
 mod scope;
 mod select;
+mod select_list;
 mod set_operation;
+mod special_call;
 mod steps;
 mod subquery;
 mod system;
@@ -33,6 +36,7 @@ mod table_function;
 mod unsupported;
 mod whole_row;
 mod window;
+mod with;
 mod within_group;
 mod write;
 
@@ -159,7 +163,7 @@ struct Binder<'a> {
     schema: Option<&'a str>,
     /// The outermost first.
     levels: Vec<Level<'a>>,
-    ctes: Vec<named::Cte<'a>>,
+    ctes: Vec<with::Cte<'a>>,
     expr_depth: usize,
     /// A view and a default have none.
     parameters: Option<&'a Parameters<'a>>,

@@ -1,15 +1,13 @@
 //! Scalar expressions.
 
-use rules::scalar::{ArithmeticOp, DataType, Expr, IsTest, TypeError, check};
-use sqlparser::ast::{self, BinaryOperator, CastKind, UnaryOperator};
+use rules::scalar::{DataType, Expr, IsTest, TypeError, check};
+use sqlparser::ast::{self, BinaryOperator, CastKind};
 
 use super::array::collected_query;
-use super::call::builtin;
-use super::compare::{comparison, single};
+use super::compare::single;
 use super::literal;
-use super::system::named_operator;
 use super::{Binder, Clause};
-use crate::error::{Error, Result, excerpt, refuse};
+use crate::error::{Error, Result, excerpt};
 use crate::name::Name;
 use crate::syntax::place_of;
 use crate::types::check_collation;
@@ -31,22 +29,6 @@ pub(super) fn chain<'e>(expr: &'e ast::Expr, operator: &BinaryOperator) -> Vec<&
 
 pub(super) fn negate_if(negated: bool, expr: Expr) -> Result<Expr> {
     Ok(if negated { check::not(expr)? } else { expr })
-}
-
-/// The built-in function that an operator stands for.
-fn function_of(operator: &BinaryOperator) -> Option<&'static str> {
-    use BinaryOperator as B;
-    Some(match operator {
-        B::StringConcat => "||",
-        B::BitwiseAnd => "bitwise_and",
-        B::BitwiseOr => "bitwise_or",
-        B::PGBitwiseXor => "bitwise_xor",
-        B::PGBitwiseShiftLeft => "shift_left",
-        B::PGBitwiseShiftRight => "shift_right",
-        B::PGExp => "power",
-        B::PGStartsWith => "starts_with",
-        _ => return None,
-    })
 }
 
 impl<'a> Binder<'a> {
@@ -230,159 +212,5 @@ impl<'a> Binder<'a> {
 
     fn truth_test(&mut self, arg: &'a ast::Expr, test: IsTest) -> Result<Expr> {
         Ok(check::is(self.condition(arg)?, test)?)
-    }
-
-    fn unary(&mut self, operator: &UnaryOperator, arg: &'a ast::Expr) -> Result<Expr> {
-        match operator {
-            UnaryOperator::Not => Ok(check::not(self.condition(arg)?)?),
-            UnaryOperator::Minus => match literal::digits(arg) {
-                Some(digits) => literal::number(&format!("-{digits}")),
-                None => self.negated_base(arg),
-            },
-            UnaryOperator::Plus => {
-                let arg = self.expr(arg)?;
-                let undefined = |_| TypeError::Arguments {
-                    name: "+".into(),
-                    arguments: vec![arg.data_type()],
-                };
-                check::negate(arg.clone()).map_err(undefined)?;
-                Ok(arg)
-            }
-            UnaryOperator::BitwiseNot => self.call_builtin("bitwise_not", [arg]),
-
-            other => Err(Error::unsupported(format!("the operator {other}"))),
-        }
-    }
-
-    /// PostgreSQL reads `-a ^ b` as `(-a) ^ b`, and sqlparser as `-(a ^ b)`.
-    fn negated_base(&mut self, mut base: &'a ast::Expr) -> Result<Expr> {
-        let mut exponents = Vec::new();
-        while let ast::Expr::BinaryOp {
-            left,
-            op: BinaryOperator::PGExp,
-            right,
-        } = base
-        {
-            exponents.push(&**right);
-            base = left;
-        }
-        let base = self.expr(base)?;
-        let base = match base.data_type().is_extension() {
-            true => self.overload("-", vec![base])?,
-            false => check::negate(base)?,
-        };
-        exponents.into_iter().try_rfold(base, |base, exponent| {
-            builtin("power", vec![base, self.expr(exponent)?])
-        })
-    }
-
-    fn binary(
-        &mut self,
-        left: &'a ast::Expr,
-        operator: &BinaryOperator,
-        right: &'a ast::Expr,
-    ) -> Result<Expr> {
-        use BinaryOperator as B;
-        let op = match operator {
-            B::Plus => ArithmeticOp::Add,
-            B::Minus => ArithmeticOp::Subtract,
-            B::Multiply => ArithmeticOp::Multiply,
-            B::Divide => ArithmeticOp::Divide,
-            B::Modulo => ArithmeticOp::Remainder,
-            B::PGCustomBinaryOperator(path) => {
-                return self.binary(left, &named_operator(path)?, right);
-            }
-            _ if let Some(name) = function_of(operator) => {
-                return self.operator([left, right], operator, |args| builtin(name, args.into()));
-            }
-            B::PGLikeMatch | B::PGNotLikeMatch | B::PGILikeMatch | B::PGNotILikeMatch => {
-                let ignore_case = matches!(operator, B::PGILikeMatch | B::PGNotILikeMatch);
-                let negated = matches!(operator, B::PGNotLikeMatch | B::PGNotILikeMatch);
-                return negate_if(negated, self.like(left, right, ignore_case, None)?);
-            }
-            B::PGRegexMatch | B::PGRegexIMatch | B::PGRegexNotMatch | B::PGRegexNotIMatch => {
-                return self.regex_match(left, operator, right);
-            }
-            _ if let Some(op) = comparison(operator) => return self.compare(left, op, right),
-            _ => return self.catalog_operator([left, right], operator),
-        };
-        // PostgreSQL reads `~a + b` as `~(a + b)`, and sqlparser as `(~a) + b`.
-        let last = if let ast::Expr::BinaryOp { right, .. } = left {
-            right
-        } else {
-            left
-        };
-        let is_unclear = matches!(
-            last,
-            ast::Expr::UnaryOp {
-                op: UnaryOperator::BitwiseNot,
-                ..
-            }
-        );
-        refuse([(is_unclear, "~ before arithmetic without parentheses")])?;
-        self.operator([left, right], operator, |[left, right]| {
-            Ok(check::arithmetic(op, left, right)?)
-        })
-    }
-
-    fn case(
-        &mut self,
-        operand: Option<&'a ast::Expr>,
-        whens: &'a [ast::CaseWhen],
-        otherwise: Option<&'a ast::Expr>,
-    ) -> Result<Expr> {
-        let operand = operand
-            .map(|operand| self.shared_row(operand))
-            .transpose()?;
-        let outer_skips = self.level().skipped_if.len();
-        let mut branches = Vec::with_capacity(whens.len());
-        for ast::CaseWhen { condition, result } in whens {
-            let test = match &operand {
-                Some(operand) => super::compare::compare_rows(
-                    rules::scalar::CompareOp::Eq,
-                    operand,
-                    &self.row(condition)?,
-                )?,
-                None => self.condition(condition)?,
-            };
-            let test = self.decisive(test)?;
-            self.level()
-                .skipped_if
-                .push(test.clone().is(IsTest::NotTrue));
-            let result = self.expr(result)?;
-            let skipped_if = &mut self.level().skipped_if;
-            skipped_if.pop();
-            skipped_if.push(test.clone());
-            branches.push((test, result));
-        }
-        let otherwise = otherwise
-            .map(|otherwise| self.expr(otherwise))
-            .transpose()?;
-        self.level().skipped_if.truncate(outer_skips);
-        Ok(check::case(branches, otherwise)?)
-    }
-
-    pub(super) fn coalesce(&mut self, args: &[&'a ast::Expr]) -> Result<Expr> {
-        let outer_skips = self.level().skipped_if.len();
-        let mut inputs = Vec::with_capacity(args.len());
-        for arg in args {
-            let input = self.expr(arg)?;
-            let input = self.decisive(input)?;
-            self.level()
-                .skipped_if
-                .push(input.clone().is(IsTest::NotNull));
-            inputs.push(input);
-        }
-        self.level().skipped_if.truncate(outer_skips);
-        Ok(check::coalesce(inputs)?)
-    }
-
-    /// What selects a branch may also decide whether a subquery runs, and must say the same twice.
-    pub(super) fn decisive(&mut self, expr: Expr) -> Result<Expr> {
-        if expr.is_volatile() {
-            self.shared(expr)
-        } else {
-            Ok(expr)
-        }
     }
 }

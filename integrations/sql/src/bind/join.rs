@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use sqlparser::ast::{self, JoinConstraint, JoinOperator};
 
 use super::from::Rows;
-use super::named::volatile_cte_error;
 use super::scope::{Field, Mark, Range, find_field};
 use super::steps::Condition;
+use super::with::volatile_cte_error;
 use super::{Binder, Clause};
 use crate::error::{Error, Result, excerpt, refuse, state};
 use crate::name::Name;

@@ -8,7 +8,7 @@ use sqlparser::ast::{self, Distinct, LimitClause, OrderByKind, OrderBySort};
 
 use super::from::Rows;
 use super::limit::Counts;
-use super::select::{Item, ItemSource};
+use super::select_list::{Item, ItemSource};
 use super::steps::Extension;
 use super::{Binder, Bound};
 use crate::error::{Error, Result, refuse};

@@ -11,8 +11,8 @@ use rules::algebra::{RecursiveUnion, SortOrder, WorkingTable};
 use rules::scalar::{DataType, Expr, check};
 use sqlparser::ast::{self, SetExpr, SetOperator};
 
-use super::named::volatile_cte_error;
 use super::set_operation::{common_types, start_of};
+use super::with::volatile_cte_error;
 use super::{Binder, Bound, Clause};
 use crate::error::{Error, Result};
 use crate::name::Name;

@@ -10,8 +10,8 @@ use sqlparser::ast::{self, BinaryOperator};
 use sqlparser::tokenizer::Span;
 
 use super::expr::chain;
-use super::named::volatile_cte_error;
 use super::table_function::Expansion;
+use super::with::volatile_cte_error;
 use super::{Binder, Clause};
 use crate::error::Result;
 

@@ -1,17 +1,15 @@
-//! Subqueries in expressions, and what keeps those under a `CASE` from failing unselected.
+//! Subqueries in expressions, and values that are used several times.
 
-use planner_runtime::{AnyNode, Plan};
+use planner_runtime::Plan;
 use rules::ColumnId;
-use rules::algebra::{
-    Aggregate, Apply, Filter, GroupingSets, Join, JoinKind, MarkApply, MarkJoin, Project, Window,
-};
+use rules::algebra::Project;
 use rules::properties::RowBounds;
-use rules::scalar::{CompareOp, Conjuncts, DataType, Expr, check};
-use rustc_hash::FxHashMap;
+use rules::scalar::{CompareOp, Conjuncts, DataType, Expr};
 use sqlparser::ast;
 use sqlparser::tokenizer::Span;
 
 use super::compare::compare_rows;
+use super::conditional::may_fail;
 use super::steps::{Step, Subquery};
 use super::{Binder, Bound};
 use crate::error::Result;
@@ -91,22 +89,6 @@ impl<'a> Binder<'a> {
         id
     }
 
-    /// `expr`, or NULL where an enclosing `CASE` does not select it.
-    fn unless_skipped(&mut self, expr: Expr) -> Result<Expr> {
-        let null = Expr::null(expr.data_type());
-        let skips: Vec<_> = self
-            .level()
-            .skipped_if
-            .iter()
-            .map(|skip| (skip.clone(), null.clone()))
-            .collect();
-        Ok(if skips.is_empty() {
-            expr
-        } else {
-            check::case(skips, Some(expr))?
-        })
-    }
-
     pub(super) fn add_subquery(
         &mut self,
         mut plan: Plan,
@@ -136,64 +118,4 @@ impl<'a> Binder<'a> {
         }));
         Ok(())
     }
-
-    /// Gives the operators that may fail no rows unless `selected` holds.
-    fn guard(&self, plan: Plan, selected: &Conjuncts) -> Plan {
-        let mut guarded: FxHashMap<Plan, Plan> = FxHashMap::default();
-        for node in self.cx.post_order(plan) {
-            let mut inputs: Vec<Plan> = node.inputs().iter().map(|input| guarded[input]).collect();
-            if let Some(first) = inputs.first_mut().filter(|_| may_fail(node)) {
-                *first = self.keep(*first, selected.clone());
-            }
-            let call = self.guarded_call(node, selected);
-            guarded.insert(
-                node.plan(),
-                call.unwrap_or_else(|| node.with_inputs(inputs)),
-            );
-        }
-        guarded[&plan]
-    }
-}
-
-/// Whether the operator itself can raise an error, given rows from its first input.
-fn may_fail(node: AnyNode<'_>) -> bool {
-    let joins = |kind, on: &Conjuncts| kind == JoinKind::Single || on.may_fail();
-    let aggregates = |calls: &rules::algebra::AggregateCalls| {
-        calls
-            .iter()
-            .flat_map(|(_, call)| call.exprs())
-            .any(Expr::may_fail)
-    };
-    node.get::<Filter>()
-        .is_some_and(|filter| filter.predicate.may_fail())
-        || node.get::<rules::algebra::FunctionScan>().is_some()
-        || node.get::<rules::algebra::RecursiveUnion>().is_some()
-        || node
-            .get::<Project>()
-            .is_some_and(|project| project.items.iter().any(|(_, expr)| expr.may_fail()))
-        || node
-            .get::<Join>()
-            .is_some_and(|join| joins(join.kind, &join.on))
-        || node
-            .get::<Apply>()
-            .is_some_and(|apply| joins(apply.kind, &apply.on))
-        || node
-            .get::<MarkJoin>()
-            .is_some_and(|join| join.test.may_fail())
-        || node
-            .get::<MarkApply>()
-            .is_some_and(|apply| apply.test.may_fail())
-        || node
-            .get::<Aggregate>()
-            .is_some_and(|aggregate| aggregates(&aggregate.calls))
-        || node
-            .get::<GroupingSets>()
-            .is_some_and(|sets| aggregates(&sets.calls))
-        || node.get::<Window>().is_some_and(|window| {
-            window
-                .calls
-                .iter()
-                .flat_map(|(_, call)| call.exprs())
-                .any(Expr::may_fail)
-        })
 }

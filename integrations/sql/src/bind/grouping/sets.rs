@@ -14,7 +14,7 @@ use crate::bind::compare::row_values;
 use crate::bind::literal::digits;
 use crate::bind::order::{ordinal, without_parentheses};
 use crate::bind::scope::find_field;
-use crate::bind::select::{Item, ItemSource};
+use crate::bind::select_list::{Item, ItemSource};
 use crate::bind::steps::Extension;
 use crate::bind::{Binder, Clause};
 use crate::error::{Error, Result, refuse};
