@@ -4,6 +4,7 @@ mod catalog;
 mod connections;
 mod lookups;
 mod meaning;
+mod readme;
 mod server;
 
 use ruleplan_engine::{Database, OpenOptions, Row};
