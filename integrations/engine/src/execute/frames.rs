@@ -108,7 +108,18 @@ impl<'r> Partition<'r> {
             ArithmeticOp::Add
         };
         // An overflow means that the boundary lies beyond every value.
-        let target = op.apply(&key, offset, DataType::BigInt).ok();
+        let target = match (op.apply(&key, offset, DataType::BigInt), &key) {
+            // Every number is within an infinite distance of an infinity.
+            (Ok(Value::Double(sum)), Value::Double(own)) if sum.is_nan() && own.is_infinite() => {
+                let sign = if after == direction.descending {
+                    -1.0
+                } else {
+                    1.0
+                };
+                Some(Value::Double(sign * f64::INFINITY))
+            }
+            (target, _) => target.ok(),
+        };
         Some(self.rows.partition_point(|row| match &target {
             _ if row[position].is_null() => direction.nulls_first,
             Some(target) if after => direction.compare(&key_of(row), target).is_le(),

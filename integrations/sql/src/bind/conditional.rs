@@ -1,8 +1,11 @@
 //! `CASE` and `coalesce`, and what keeps the subqueries in their branches from failing unselected.
 
 use planner_runtime::{AnyNode, Plan};
-use rules::algebra::{Apply, FunctionScan, Join, JoinKind, RecursiveUnion};
-use rules::scalar::{CompareOp, Conjuncts, Expr, IsTest, check};
+use rules::algebra::{Apply, FunctionScan, Join, JoinKind, RecursiveUnion, Window};
+use rules::paging::ComputedLimit;
+use rules::scalar::{
+    CompareOp, Conjuncts, Expr, ExprKind, IsTest, WindowCall, WindowFunction, check,
+};
 use rustc_hash::FxHashMap;
 use sqlparser::ast;
 
@@ -93,11 +96,21 @@ impl<'a> Binder<'a> {
             if let Some(first) = inputs.first_mut().filter(|_| may_fail(node)) {
                 *first = self.keep(*first, selected.clone());
             }
-            let call = self.guarded_call(node, selected);
-            guarded.insert(
-                node.plan(),
-                call.unwrap_or_else(|| node.with_inputs(inputs)),
-            );
+            // These evaluate their arguments whether or not they get any rows.
+            let if_selected = |arg: &Expr| {
+                let inputs = [selected.to_expr(), arg.clone(), Expr::null(arg.data_type())];
+                Expr::new(ExprKind::Case, inputs, arg.data_type())
+            };
+            let new = if let Some(scan) = node.get::<FunctionScan>() {
+                scan.rebuild(inputs, |own| own.call = own.call.map_exprs(if_selected))
+            } else if let Some(limit) = node.get::<ComputedLimit>() {
+                limit.rebuild(inputs, |own| {
+                    (own.offset, own.fetch) = (if_selected(&own.offset), if_selected(&own.fetch))
+                })
+            } else {
+                node.with_inputs(inputs)
+            };
+            guarded.insert(node.plan(), new);
         }
         guarded[&plan]
     }
@@ -109,9 +122,19 @@ pub(super) fn may_fail(node: AnyNode<'_>) -> bool {
         node.get::<Join>().map(|join| join.kind),
         node.get::<Apply>().map(|apply| apply.kind),
     ];
+    let needs_count = |call: &WindowCall| {
+        matches!(
+            call.function,
+            WindowFunction::Ntile | WindowFunction::NthValue
+        )
+    };
     let mut may_fail = kinds.contains(&Some(JoinKind::Single))
         || node.get::<FunctionScan>().is_some()
-        || node.get::<RecursiveUnion>().is_some();
+        || node.get::<RecursiveUnion>().is_some()
+        || node.get::<ComputedLimit>().is_some()
+        || node
+            .get::<Window>()
+            .is_some_and(|window| window.calls.iter().any(|(_, call)| needs_count(call)));
     for_each_expr(node, |expr| may_fail |= expr.may_fail());
     may_fail
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use planner_runtime::{AnyNode, Plan};
+use planner_runtime::Plan;
 use rules::algebra::{Apply, FunctionScan, Join, JoinKind, ScanColumn};
 use rules::scalar::{
     Conjuncts, DataType, Expr, ExprKind, TableCall, TableFunction, Value, Volatility, check,
@@ -228,15 +228,5 @@ impl<'a> Binder<'a> {
             numbers.push(own);
         }
         Ok(self.paired(input, rows))
-    }
-
-    /// If `node` calls a table function, the same without rows or errors unless `selected` holds.
-    pub(super) fn guarded_call(&self, node: AnyNode<'_>, selected: &Conjuncts) -> Option<Plan> {
-        let scan = node.get::<FunctionScan>()?;
-        let call = scan.call.map_exprs(|arg| {
-            let inputs = [selected.to_expr(), arg.clone(), Expr::null(arg.data_type())];
-            Expr::new(ExprKind::Case, inputs, arg.data_type())
-        });
-        Some(scan.rebuild([], |own| own.call = call))
     }
 }
