@@ -31,10 +31,15 @@ fn days(count: u64) -> Span {
     Duration::from_secs(count * 86_400).into()
 }
 
-/// A scan of `ticks`, and its time.
+/// A scan of some columns of `ticks`, and its time.
 fn stream(g: &mut Generator<'_>) -> Option<(Plan, ColumnId)> {
     let (cx, table) = (g.cx(), g.table_named("ticks")?);
-    let all = table.columns().iter().enumerate().map(|(position, own)| {
+    let all = table
+        .columns()
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| *at == 0 || g.one_in(2));
+    let all = all.map(|(position, own)| {
         let id = columns(cx).fresh(own.name.clone(), own.data_type);
         ScanColumn { id, position }
     });
@@ -90,8 +95,11 @@ fn join(g: &mut Generator<'_>) -> Option<(Join, [Plan; 2], [ColumnId; 2])> {
 /// A verifier whose plans suit `rule`, one of the [`RULES`](crate::RULES).
 pub fn verifier(rule: &Rule) -> Verifier {
     let table = Table::builder("ticks").required_column("t", DataType::Timestamp);
-    let table = table
-        .column("k", DataType::Integer)
+    // With fewer columns, there would not be enough different scans.
+    let table = (1..10)
+        .fold(table, |table, at| {
+            table.column(&format!("k{at}"), DataType::Integer)
+        })
         .order([(0, Direction::ASCENDING)]);
     let verifier = Verifier::new()
         .with_table(table.build().expect("the table is valid"))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use planner_runtime::{Cancellation, PlannerBuilder};
 use ruleplan_sql::generate::Dialect;
 use rules::catalog::{Relation, Table, TableBuilder, TableStatistics};
-use rules::scalar::{Conjuncts, Value};
+use rules::scalar::{CompareOp, Conjuncts, Value};
 
 use crate::error::{Error, Result};
 use crate::{Executor, Row, Rows, measure};
@@ -160,6 +160,16 @@ impl ScanRequest {
             filter: Conjuncts::empty(),
             index: None,
         }
+    }
+
+    /// The columns that the filter equates with literals, as a key for [`Source::look_up`].
+    pub fn fixed_values(&self) -> Vec<(usize, Value)> {
+        let fixed = self.filter.iter().filter_map(|condition| {
+            let (op, a, b) = condition.as_comparison()?;
+            let mut sides = [(a, b), (b, a)].into_iter().filter(|_| op == CompareOp::Eq);
+            sides.find_map(|(a, b)| Some((a.as_column()?.index(), b.as_literal()?.clone())))
+        });
+        fixed.collect()
     }
 
     /// A request for the whole table.

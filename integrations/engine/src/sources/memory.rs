@@ -6,7 +6,7 @@ mod contents;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use rules::catalog::{Relation, Table, TableBuilder};
-use rules::scalar::{CompareOp, Value};
+use rules::scalar::Value;
 
 use super::no_table;
 use crate::error::{Error, Result};
@@ -95,12 +95,7 @@ impl Source for MemorySource {
     }
 
     fn read(&self, request: &ScanRequest) -> Result<Rows<'static>> {
-        let fixed = request.filter.iter().filter_map(|condition| {
-            let (op, a, b) = condition.as_comparison()?;
-            let mut sides = [(a, b), (b, a)].into_iter().filter(|_| op == CompareOp::Eq);
-            sides.find_map(|(a, b)| Some((a.as_column()?.index(), b.as_literal()?.clone())))
-        });
-        if let Some(found) = self.look_up(request, &fixed.collect::<Vec<_>>())? {
+        if let Some(found) = self.look_up(request, &request.fixed_values())? {
             return Ok(found);
         }
         let (contents, columns) = (self.find(request.table.name())?, request.columns.clone());

@@ -145,12 +145,7 @@ impl Source for SystemSource {
     }
 
     fn read(&self, request: &ScanRequest) -> Result<Rows<'static>, Error> {
-        let fixed = request.filter.iter().filter_map(|condition| {
-            let (op, a, b) = condition.as_comparison()?;
-            let mut sides = [(a, b), (b, a)].into_iter().filter(|_| op == CompareOp::Eq);
-            sides.find_map(|(a, b)| Some((a.as_column()?.index(), b.as_literal()?.clone())))
-        });
-        read(request, owner_in(request, &fixed.collect::<Vec<_>>()))
+        read(request, owner_in(request, &request.fixed_values()))
     }
 
     fn look_up(
