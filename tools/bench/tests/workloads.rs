@@ -28,6 +28,15 @@ fn both_searches_reach_every_pair_and_the_same_cost() {
 }
 
 #[test]
+fn bounds_skip_pairs_and_keep_the_cost() {
+    let run = |options| only_line(format!("joins --n 13 --shape snowflake{options}").split(' '));
+    let [all, bounded] = ["", " --top-down"].map(|options| run(options)["extra"].clone());
+    assert!(bounded["pairs"].as_u64() < all["pairs"].as_u64());
+    let cost = |extra: &Value| extra["cost"].as_f64().unwrap();
+    assert!((cost(&all) / cost(&bounded) - 1.0).abs() < 1e-9);
+}
+
+#[test]
 fn hep_reaches_the_fixpoint_in_every_order() {
     for order in ["depth_first", "arbitrary", "top_down", "bottom_up"] {
         for (shape, nodes) in [("chain", 3), ("union", 31)] {
