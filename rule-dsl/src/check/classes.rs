@@ -215,10 +215,7 @@ impl Checker<'_> {
         parent: Option<ClassId>,
         home: &ast::Home,
     ) -> Option<Algebra> {
-        let name = Name {
-            text: home.path.text(),
-            span: home.path.span,
-        };
+        let name = home.path.to_name();
         let convention = self.physical_trait(&name)?;
         let (declared, text) = (&self.model[convention], &name.text);
         let error = match (&declared.value, &home.field) {

@@ -14,10 +14,7 @@ impl Lowering<'_, '_> {
         given: Option<&FieldValues>,
         wanted: Wanted,
     ) -> Option<ValueKind> {
-        let name = Name {
-            text: path.text(),
-            span: path.span,
-        };
+        let name = path.to_name();
         if !path.last().is_capitalised() && path.single().is_some() {
             self.var(&name)?;
         }

@@ -60,12 +60,7 @@ impl Lowering<'_, '_> {
     pub(super) fn number(&mut self, operand: &Expr) -> Option<Value> {
         let value = self.value(operand, Wanted::Anything)?;
         match value.kind {
-            ValueKind::Var(var)
-                if matches!(
-                    self.role(var),
-                    Role::Input | Role::Node(_) | Role::Scalar(..)
-                ) =>
-            {
+            ValueKind::Var(var) if self.role(var).is_one_input() => {
                 let message = format!(
                     "`{}` is an input, and a number belongs here",
                     self.text(operand.span)

@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Checker;
-use super::outline::{Operation, Shape};
 use crate::ast::RuleKind;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::*;
@@ -322,11 +321,9 @@ impl Checker<'_> {
             let mut made = BTreeSet::new();
             for result in &case.results {
                 result.walk(&mut |part| {
-                    made.extend(if let ValueKind::Construct { class, .. } = part.kind {
-                        Some(class)
-                    } else {
-                        None
-                    })
+                    if let ValueKind::Construct { class, .. } = part.kind {
+                        made.insert(class);
+                    }
                 });
             }
             made.retain(is_logical);

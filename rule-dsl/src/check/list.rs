@@ -1,22 +1,10 @@
 //! List patterns, and other parts of a value that a Rust pattern cannot match.
 
+use super::inputs::{Origin, arity};
 use super::lowering::Lowering;
-use super::pattern::Origin;
 use crate::ast::{Name, Pattern, PatternKind as Kind};
 use crate::diagnostic::Code;
-use crate::model::{Arity, Constant, Offset, Role, Step, Test, VarId};
-
-/// How many things these patterns match together.
-pub(super) fn arity(patterns: &[Pattern]) -> Arity {
-    let least = patterns
-        .iter()
-        .filter(|pattern| !matches!(pattern.kind, Kind::Rest(_)))
-        .count();
-    Arity {
-        least,
-        open: least < patterns.len(),
-    }
-}
+use crate::model::{Constant, Offset, Role, Step, Test, VarId};
 
 /// Each `any` is a loop inside the last, so more would take too long on long lists.
 const MAX_ANY: usize = 3;

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::outline::{Known, Shape};
 use super::rule::rule_function;
 use super::{Checker, suggest};
 use crate::Span;
@@ -247,6 +246,23 @@ impl<'c, 'a> Lowering<'c, 'a> {
             &name.text,
             self.names.keys().map(String::as_str).collect(),
         ));
+        None
+    }
+
+    pub(super) fn misplaced_value<T>(&mut self, span: Span) -> Option<T> {
+        let message = "a value stands where an input belongs";
+        let help = "parentheses hold inputs, and braces hold fields";
+        self.checker
+            .error_with_help(Code::WrongRole, span, message, help);
+        None
+    }
+
+    pub(super) fn never_matches<T>(&mut self, span: Span, why: &str) -> Option<T> {
+        self.checker.error(
+            Code::NeverMatches,
+            span,
+            format!("this pattern can never match: {why}"),
+        );
         None
     }
 }

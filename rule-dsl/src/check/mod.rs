@@ -1,31 +1,36 @@
 //! Syntax trees to a [`Model`]: resolves names, checks, and lowers. One file a stage, in order:
-//! `scope`, `classes`, `rule`, `programs`, and `lints` (with `outline`). `mirror` and `alternatives`
-//! split a rule into cases, and `lowering` takes each through `pattern`, `context`, `test` and `list`;
-//! `value`, `infix`, `construct` and `splice`; and `typed_match`, `defaults`, `checks` and `kind`.
+//! `scope`, `classes`, `rule`, `sets`, `programs` and `lints`.
+//!
+//! `mirror` and `alternatives` split a rule into cases, and `lowering` takes each through these:
+//!
+//! - its pattern: `pattern`, `inputs`, `context`, `value_pattern`, `list` and `traits`;
+//! - its clauses and results: `value`, `infix`, `construct` and `splice`;
+//! - the whole: `kind`, `outline`, `defaults`, `typed_match` and `mutants`.
 
 mod alternatives;
-mod checks;
 mod classes;
 mod construct;
 mod context;
 mod defaults;
 mod infix;
+mod inputs;
 mod kind;
 mod lints;
 mod list;
 mod lowering;
 mod mirror;
+mod mutants;
 mod outline;
 mod pattern;
 mod programs;
 mod rule;
 mod scope;
+mod sets;
 mod splice;
-mod test;
+mod traits;
 mod typed_match;
 mod value;
-
-pub(crate) use outline::Outline;
+mod value_pattern;
 
 use crate::ast::{Attribute, Item, ItemKind, Name};
 use crate::diagnostic::{Code, Diagnostic, closest, quoted};
@@ -51,6 +56,7 @@ pub fn compile(modules: Vec<Module>) -> Model {
         checker.import(&scopes);
         checker.declare_types();
         checker.declare_rules();
+        checker.declare_sets();
         checker.declare_programs();
         if index + 1 == modules.len() {
             checker.explain_hidden_errors();

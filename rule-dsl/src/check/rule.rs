@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Checker;
 use super::alternatives::MAX_CASES;
-use super::checks::checks;
 use super::lowering::Lowering;
+use super::mutants::checks;
 use crate::ast::{self, ClauseKind, ExprKind, Item, ItemKind, Name, Pattern};
 use crate::diagnostic::Code;
 use crate::model::*;

@@ -58,10 +58,7 @@ impl Lowering<'_, '_> {
         if !self.find_wrapped(inner, &mut wrapped) {
             let value = self.value(inner, list)?;
             if let ValueKind::Var(var) = value.kind
-                && matches!(
-                    self.role(var),
-                    Role::Input | Role::Node(_) | Role::Scalar(..)
-                )
+                && self.role(var).is_one_input()
             {
                 let message = format!(
                     "`{}` is one input, so it cannot be spliced",

@@ -3,7 +3,7 @@
 use super::Checker;
 use super::lowering::Lowering;
 use crate::Span;
-use crate::ast::{Expr, ExprKind as Kind, List, Name, Path, Suffix, TraitUse};
+use crate::ast::{Expr, ExprKind as Kind, List, Name, Path, Suffix};
 use crate::diagnostic::Code;
 use crate::model::{self, *};
 
@@ -70,14 +70,7 @@ impl Lowering<'_, '_> {
                 return None;
             }
             _ if wanted.is_plan() || matches!(wanted, Wanted::Scalar(_) | Wanted::Results(_)) => {
-                let help = "parentheses hold inputs, and braces hold fields";
-                self.checker.error_with_help(
-                    Code::WrongRole,
-                    span,
-                    "a value stands where an input belongs",
-                    help,
-                );
-                return None;
+                return self.misplaced_value(span);
             }
             Kind::Literal(text) => ValueKind::Constant(Constant::Literal(Name {
                 text: text.clone(),
@@ -303,38 +296,6 @@ impl Lowering<'_, '_> {
             _ => Wanted::Anything,
         };
         self.checker.type_name(wanted)
-    }
-
-    fn request(&mut self, plan: &Expr, requests: &[TraitUse<Expr>]) -> Option<ValueKind> {
-        let plan = self.value(plan, Wanted::Plan);
-        let lower = |request: &TraitUse<Expr>| {
-            let property = self.checker.physical_trait(&request.name)?;
-            let Some(value) = &request.value else {
-                if self.checker.model[property].is_convention {
-                    return Some((property, None));
-                }
-                let name = &request.name.text;
-                let help = format!("say which: `{name}(value)`");
-                self.checker.error_with_help(
-                    Code::TraitValue,
-                    request.name.span,
-                    format!("`{name}` needs a value"),
-                    help,
-                );
-                return None;
-            };
-            self.trait_enum(property, &request.name)?;
-            Some((property, Some(self.value(value, Wanted::Trait(property))?)))
-        };
-        let lowered: Vec<_> = requests.iter().map(lower).collect();
-        self.check_distinct_traits(
-            requests.iter().map(|request| &request.name),
-            Code::TraitValue,
-        )?;
-        Some(ValueKind::Request(
-            Box::new(plan?),
-            lowered.into_iter().collect::<Option<_>>()?,
-        ))
     }
 }
 

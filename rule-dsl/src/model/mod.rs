@@ -2,6 +2,7 @@
 //! operand tables and straight-line match steps.
 
 mod operand;
+mod outline;
 mod program;
 mod rule;
 mod value;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
 pub use operand::*;
+pub(crate) use outline::*;
 pub use program::*;
 pub use rule::*;
 pub use value::*;

@@ -1,9 +1,8 @@
 //! Rules, lowered to steps that run in order. A step that fails ends the match.
 
-use super::{Arity, Call, ClassId, Constant, FieldId, Operand, TraitId, Value, ValueKind};
+use super::{Arity, Call, ClassId, Constant, FieldId, Operand, Outline, TraitId, Value, ValueKind};
 use crate::Span;
 use crate::ast::{Name, Path, RuleKind};
-use crate::check::Outline;
 
 #[derive(Debug)]
 pub struct Rule {
@@ -123,6 +122,13 @@ pub enum Role {
     Elements,
     /// Whatever `let` or `for` gave.
     Local,
+}
+
+impl Role {
+    /// Whether it is one plan or one expression.
+    pub(crate) fn is_one_input(self) -> bool {
+        matches!(self, Role::Input | Role::Node(_) | Role::Scalar(..))
+    }
 }
 
 /// An offset among the inputs of a node.
@@ -292,11 +298,9 @@ impl Case {
         let mut calls = Vec::new();
         for value in clauses.chain(&self.results) {
             value.walk(&mut |part| {
-                calls.extend(if let ValueKind::Call(call) = &part.kind {
-                    Some(call)
-                } else {
-                    None
-                })
+                if let ValueKind::Call(call) = &part.kind {
+                    calls.push(call);
+                }
             });
         }
         calls

@@ -48,6 +48,14 @@ impl Path {
     pub fn text(&self) -> String {
         self.words().join("::")
     }
+
+    /// The whole path, for looking it up as one name.
+    pub fn to_name(&self) -> Name {
+        Name {
+            text: self.text(),
+            span: self.span,
+        }
+    }
 }
 
 /// A Rust type, with its spacing normalised.

@@ -1,11 +1,10 @@
 //! Patterns over Rust values: fields, the values of traits, and what `let` and `for` bind.
 
 use super::lowering::Lowering;
-use super::outline::Known;
 use super::suggest;
 use crate::ast::{Name, Path, Pattern, PatternKind as Kind};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{ClassId, Constant, EnumId, FieldId, Role, Step, Symbol, Test, TraitId, VarId};
+use crate::model::{ClassId, Constant, EnumId, FieldId, Known, Role, Step, Symbol, Test, VarId};
 
 impl Lowering<'_, '_> {
     /// Returns the constants to which the tests confine fields.
@@ -274,36 +273,5 @@ impl Lowering<'_, '_> {
         };
         self.checker.report(error);
         None
-    }
-
-    /// Checks that a trait carries a value. Returns its type, if that is a declared enum.
-    pub(super) fn trait_enum(&mut self, property: TraitId, name: &Name) -> Option<Option<EnumId>> {
-        let Some(ty) = &self.checker.model[property].value else {
-            self.checker.error(
-                Code::TraitValue,
-                name.span,
-                format!("`{}` carries no value", name.text),
-            );
-            return None;
-        };
-        Some(self.checker.enum_named(ty))
-    }
-
-    /// A plan has one value for each trait, and one convention.
-    pub(super) fn check_distinct_traits<'n>(
-        &mut self,
-        names: impl Iterator<Item = &'n Name> + Clone,
-        code: Code,
-    ) -> Option<()> {
-        let checker = &*self.checker;
-        let is_convention = |name: &&Name| matches!(checker.scope.names.get(&name.text), Some(&Symbol::Trait(id)) if checker.model[id].is_convention);
-        if let Some(second) = names.clone().filter(is_convention).nth(1) {
-            self.checker
-                .error(code, second.span, "no plan is in two conventions");
-            return None;
-        }
-        self.checker
-            .distinct(Code::TraitValue, "trait", names)
-            .then_some(())
     }
 }
