@@ -97,3 +97,19 @@ fn the_deepest_expression_can_be_used_and_a_deeper_one_is_refused() -> Outcome {
     assert_eq!(deeper(deepest, 0), Err(TypeError::TooDeep));
     Ok(())
 }
+
+#[test]
+fn a_long_interval_keeps_every_digit() -> Outcome {
+    for (text, expected) in [
+        ("109697534 days", "109697534 days"),
+        ("44691939 mons", "3724328 years 3 mons"),
+        ("3000000 hours 1 microsecond", "3000000:00:00.000001"),
+        ("2562047788:00:54.775807", "2562047788:00:54.775807"),
+        ("1.5 hours 0.25 s ago", "-01:30:00.25"),
+    ] {
+        let span = Value::parse(text, DataType::Interval)?;
+        assert_eq!(span.to_string(), expected);
+    }
+    assert!(Value::parse("2562047789 hours", DataType::Interval).is_err());
+    Ok(())
+}

@@ -16,19 +16,26 @@ pub(super) fn interval(text: &str) -> Option<Interval> {
         Some(period) => sum.add_iso(period)?,
         None => sum.add_words(text)?,
     }
-    interval_from_fractions(sum.months * sign, sum.days * sign, sum.micros * sign)
+    let span =
+        interval_from_fractions(sum.months * sign, sum.days * sign, sum.other_micros * sign)?;
+    let whole = sum.whole_micros.checked_mul(sign as i64)?;
+    Some(Interval {
+        micros: span.micros.checked_add(whole)?,
+        ..span
+    })
 }
 
 #[derive(Default)]
 struct Sum {
     months: f64,
     days: f64,
-    micros: f64,
+    /// Those of whole units. A double would lose the last digits of a long time.
+    whole_micros: i64,
+    other_micros: f64,
 }
 
 impl Sum {
     fn add(&mut self, count: f64, unit: &str) -> Option<()> {
-        let second = MICROS_PER_SECOND as f64;
         match unit {
             "millennium" | "millennia" | "millenniums" => self.add(count * 1000.0, "year")?,
             "century" | "centuries" => self.add(count * 100.0, "year")?,
@@ -38,15 +45,28 @@ impl Sum {
             "mon" | "mons" | "month" | "months" => self.months += count,
             "w" | "week" | "weeks" => self.days += count * 7.0,
             "d" | "day" | "days" => self.days += count,
-            "h" | "hr" | "hrs" | "hour" | "hours" => self.micros += count * 3600.0 * second,
-            "m" | "min" | "mins" | "minute" | "minutes" => self.micros += count * 60.0 * second,
-            "s" | "sec" | "secs" | "second" | "seconds" => self.micros += count * second,
-            "ms" | "msec" | "msecs" | "millisecond" | "milliseconds" => {
-                self.micros += count * 1000.0
+            "h" | "hr" | "hrs" | "hour" | "hours" => {
+                self.add_time(count, 3600 * MICROS_PER_SECOND)?
             }
-            "us" | "usec" | "usecs" | "microsecond" | "microseconds" => self.micros += count,
+            "m" | "min" | "mins" | "minute" | "minutes" => {
+                self.add_time(count, 60 * MICROS_PER_SECOND)?
+            }
+            "s" | "sec" | "secs" | "second" | "seconds" => {
+                self.add_time(count, MICROS_PER_SECOND)?
+            }
+            "ms" | "msec" | "msecs" | "millisecond" | "milliseconds" => {
+                self.add_time(count, 1000)?
+            }
+            "us" | "usec" | "usecs" | "microsecond" | "microseconds" => self.add_time(count, 1)?,
             _ => return None,
         }
+        Some(())
+    }
+
+    fn add_time(&mut self, count: f64, micros_per_unit: i64) -> Option<()> {
+        let whole = count.to_i64()?.checked_mul(micros_per_unit)?;
+        self.whole_micros = self.whole_micros.checked_add(whole)?;
+        self.other_micros += count.fract() * micros_per_unit as f64;
         Some(())
     }
 
@@ -143,7 +163,7 @@ pub(in crate::scalar) fn interval_from_fractions(
     micros: f64,
 ) -> Option<Interval> {
     // Rounding first keeps a third of three months from being just under a month.
-    let settle = |count: f64| (count * 1e12).round() / 1e12;
+    let settle = |count: f64| count.trunc() + (count.fract() * 1e12).round() / 1e12;
     let months = settle(months);
     let days = settle(days + months.fract() * 30.0);
     let micros = micros + days.fract() * MICROS_PER_DAY as f64;
