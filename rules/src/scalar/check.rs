@@ -239,6 +239,14 @@ pub(super) fn is_untyped(expr: &Expr) -> bool {
         || (expr.data_type() == DataType::TEXT && matches!(expr.as_literal(), Some(Value::Text(_))))
 }
 
+/// Its type, which a string literal does not have yet.
+fn known_type(expr: &Expr) -> DataType {
+    match is_untyped(expr) {
+        true => DataType::Null,
+        false => expr.data_type(),
+    }
+}
+
 fn converts(expr: &Expr, target: DataType) -> bool {
     is_untyped(expr) || expr.data_type().common(target) == Some(target)
 }

@@ -1,6 +1,6 @@
 //! Functions of whole rows, whose values they take as arguments.
 
-use super::text_if_unknown;
+use super::{output_text, text_if_unknown};
 use crate::scalar::{
     Accumulator, CustomAggregate, DataType, EvalError, Function, Signature, Value,
 };
@@ -27,11 +27,10 @@ fn any_values(types: &[DataType], result: DataType) -> Signature {
 }
 
 fn field(value: &Value) -> String {
-    let text = match value {
-        Value::Null => return String::new(),
-        Value::Boolean(value) => if *value { "t" } else { "f" }.to_owned(),
-        other => other.to_string(),
-    };
+    if value.is_null() {
+        return String::new();
+    }
+    let text = output_text(value);
     if text.is_empty() || text.contains(|next| "\"\\(), \t\n\r\x0b\x0c".contains(next)) {
         format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\"\""))
     } else {

@@ -1,6 +1,6 @@
 //! Functions of strings. Positions count characters, from one.
 
-use super::{Body, Computed, generic, int, overloaded, string};
+use super::{Body, Computed, generic, int, output_text, overloaded, string};
 use crate::scalar::DataType::{self, BigInt, Boolean, Integer};
 use crate::scalar::footprint::check_growth;
 use crate::scalar::letter_case::{lower, lowered, upper};
@@ -178,17 +178,9 @@ fn two_with_a_string(args: &[Expr]) -> Option<Signature> {
     any_types(args).filter(|_| args.len() == 2 && has_string && !has_array)
 }
 
-/// Unlike a cast, `concat` abbreviates a boolean.
 fn join(args: &[Value], separator: &str) -> Value {
-    let parts: Vec<_> = args
-        .iter()
-        .filter(|arg| !arg.is_null())
-        .map(|arg| match arg {
-            Value::Boolean(value) => if *value { "t" } else { "f" }.to_owned(),
-            other => other.to_string(),
-        })
-        .collect();
-    parts.join(separator).into()
+    let parts = args.iter().filter(|arg| !arg.is_null()).map(output_text);
+    parts.collect::<Vec<_>>().join(separator).into()
 }
 
 fn collect(chars: impl Iterator<Item = char>) -> Value {

@@ -1,6 +1,8 @@
 //! Checks calls of scalar, aggregate and window functions.
 
-use super::{Checked, coerce, converts, fit, is_untyped, undefined, unify, within_depth};
+use super::{
+    Checked, coerce, converts, fit, is_untyped, known_type, undefined, unify, within_depth,
+};
 use crate::scalar::function::Typing;
 use crate::scalar::types::TimestampTz;
 use crate::scalar::{
@@ -36,7 +38,7 @@ fn resolve(
     for signature in signatures {
         let computed = signature
             .computed
-            .map(|computed| computed.0(&known_types(&args)));
+            .map(|computed| computed.0(&Vec::from_iter(args.iter().map(known_type))));
         let Some(Signature {
             parameters, result, ..
         }) = computed.as_ref().map_or(Some(signature), Option::as_ref)
@@ -52,14 +54,6 @@ fn resolve(
         }
     }
     Err(first_error.unwrap_or_else(|| undefined(name, &args)))
-}
-
-fn known_types(args: &[Expr]) -> Vec<DataType> {
-    let known = |arg: &Expr| match is_untyped(arg) {
-        true => DataType::Null,
-        false => arg.data_type(),
-    };
-    args.iter().map(known).collect()
 }
 
 /// `function(args)`, over all rows and without `DISTINCT`.

@@ -1,19 +1,15 @@
 //! Checks calls of table functions.
 
-use super::{Checked, coerce, is_untyped, undefined};
+use super::{Checked, coerce, known_type, undefined};
 use crate::scalar::{DataType, Expr, TableCall, TableFunction};
 
 /// `function(args)`, for a function that gives rows.
 pub fn table_call(function: &TableFunction, args: Vec<Expr>) -> Checked<TableCall> {
     let signature =
         |own: fn(&Expr) -> DataType| function.signature(&args.iter().map(own).collect::<Vec<_>>());
-    let open = |arg: &Expr| match is_untyped(arg) {
-        true => DataType::Null,
-        false => arg.data_type(),
-    };
     // A function that takes any type must get a string literal as a string.
     let is_settled = |types: &[DataType]| !types.contains(&DataType::Null);
-    let signature = signature(open)
+    let signature = signature(known_type)
         .filter(|signature| is_settled(signature.parameters()))
         .or_else(|| signature(Expr::data_type))
         .ok_or_else(|| undefined(function.name(), &args))?;
