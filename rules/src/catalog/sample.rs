@@ -154,8 +154,7 @@ impl Sample {
     }
 
     /// A part of it with no more than so many rows.
-    #[must_use]
-    pub fn at_most(&self, rows: usize) -> Self {
+    pub(super) fn at_most(&self, rows: usize) -> Self {
         let own = &*self.0;
         let Some(&threshold) = own.ranks.get(rows) else {
             return self.clone();
