@@ -81,6 +81,7 @@ mod search;
 mod traits;
 mod unbound;
 mod variants;
+mod visit;
 
 pub use budget::{Budget, Cancellation, Stop};
 pub use call::IntoPlans;
