@@ -12,6 +12,7 @@ use crate::algebra::{
     Filter, FreeColumns, FunctionScan, Join, Limit, MarkJoin, Project, Projection, RecursiveUnion,
     Scan, Union,
 };
+use crate::paging::ComputedLimit;
 use crate::properties::{Effects, outputs};
 use crate::scalar::DataType;
 use crate::{ColumnId, ColumnSet, columns};
@@ -43,7 +44,9 @@ pub fn share_repeats(cx: &Cx, root: Plan) -> Plan {
 /// Whether the operator may leave rows of an input unread, as a limit and an EXISTS do.
 fn stops_early(node: &AnyNode<'_>) -> bool {
     let limit = node.get::<Limit>();
+    let computed = node.get::<ComputedLimit>();
     limit.is_some_and(|limit| limit.order.is_empty())
+        || computed.is_some_and(|limit| limit.order.is_empty())
         || node
             .get::<MarkJoin>()
             .is_some_and(|join| join.test.is_empty())
