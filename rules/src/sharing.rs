@@ -6,12 +6,14 @@
 mod renaming;
 mod repeats;
 mod settle;
+mod standard;
 
 use std::cell::RefCell;
 
 use planner_runtime::{Cx, PassThrough, Plan, Providers, Stream, Streaming};
 use rustc_hash::FxHashMap;
 
+pub use renaming::{Renaming, allow_copies};
 pub use repeats::share_repeats;
 pub use settle::settle_shares;
 
@@ -47,7 +49,8 @@ pub fn can_share(cx: &Cx) -> bool {
     cx.is_enabled(SPOOL.name()) && cx.required().get::<Enumerable>(cx).is_some()
 }
 
-pub(crate) fn narrow_shares(providers: &mut Providers) {
+pub(crate) fn register_algebra(providers: &mut Providers) {
+    standard::register(providers);
     providers.on::<Narrowed, Share>(|cx, share, ask| {
         let read = share.items.iter().filter(|(id, _)| ask.0.contains(*id));
         let items = read.cloned().collect();

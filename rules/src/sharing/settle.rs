@@ -107,10 +107,7 @@ impl Effort {
                 return None;
             }
             pending.extend(node.inputs());
-            let _ = node.with_scalars(node.inputs().iter().copied(), |expr| {
-                effort.may_need_guard |= fails_on_ordinary_values(expr);
-                None
-            });
+            node.visit_scalars(|expr| effort.may_need_guard |= fails_on_ordinary_values(expr));
             if node.get::<Scan>().is_some() {
                 effort.reading += READ_STEPS * cx.ask(plan, RowCount);
             } else if ![Filter::class(), Project::class()].contains(&node.class()) {

@@ -4,6 +4,7 @@ mod builder;
 mod collections;
 mod expressions;
 mod printing;
+mod sharing;
 
 use rules::catalog::{Schema, Table};
 use rules::scalar::DataType;
