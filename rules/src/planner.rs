@@ -17,7 +17,7 @@ pub fn algebra_providers(providers: &mut Providers) {
     physical::describe_scans(providers);
     lookup::describe_scans(providers);
     ordered::describe(providers);
-    sharing::narrow_shares(providers);
+    sharing::register_algebra(providers);
     rewrite::recursion::narrow_recursions(providers);
     properties::register(providers);
     physical::register_reads(providers);
