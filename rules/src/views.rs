@@ -46,7 +46,7 @@ use std::sync::Arc;
 use planner_runtime::{Pass, PlannerBuilder};
 
 pub use advice::{Advice, Advisor, Proposal};
-pub use search::views_read;
+pub(crate) use search::views_read;
 pub use verdict::{Verdict, verdicts};
 pub use view::{MaterializedView, ViewError};
 

@@ -13,12 +13,13 @@ use crate::{ColumnId, ColumnSet};
 /// Expanding definitions into each other can double an expression each time.
 const MAX_EXPRESSION: usize = Expr::MAX_DEPTH;
 
-/// The cross product of some leaves, then each attachment in turn, then a filter and a projection.
+/// The cross product of some leaves, then each non-inner join in turn, then a filter and a projection.
 #[derive(Default)]
 pub(super) struct Block {
     pub leaves: Vec<Leaf>,
-    pub attachments: Vec<Attachment>,
-    /// Over the columns of the leaves and the attachments, like the definitions.
+    /// The inner joins are in `conditions`.
+    pub joins: Vec<NonInnerJoin>,
+    /// Over the columns of the leaves and the non-inner joins, like the definitions.
     pub conditions: Vec<Expr>,
     definitions: FxHashMap<ColumnId, Expr>,
     /// Every column that anything in the block outputs.
@@ -38,8 +39,8 @@ pub(super) enum LeafKind {
     Other,
 }
 
-/// The right input of a left, semi, anti or single join.
-pub(super) struct Attachment {
+/// A left, semi, anti or single join of all that precedes it in its block with `right`.
+pub(super) struct NonInnerJoin {
     pub kind: JoinKind,
     pub right: Block,
     pub on: Vec<Expr>,
@@ -51,7 +52,7 @@ pub(super) struct Grouping {
     pub keys: Vec<(ColumnId, Expr)>,
     pub calls: Vec<(ColumnId, AggregateCall)>,
     /// Whether it gives a row for no input.
-    pub has_total: bool,
+    pub has_grand_total: bool,
 }
 
 /// Whether the operator becomes part of the block of its inputs.
@@ -62,8 +63,8 @@ pub(super) fn dissolves(cx: &Cx, plan: Plan) -> bool {
             .is_some_and(|join| join.kind != JoinKind::Full && !join.on.is_volatile())
 }
 
-/// The input of a join that becomes an [`Attachment`].
-pub(super) fn attached_input(node: AnyNode<'_>) -> Option<usize> {
+/// The input of a join that becomes the `right` of a [`NonInnerJoin`].
+pub(super) fn non_preserved_input(node: AnyNode<'_>) -> Option<usize> {
     match node.get::<Join>()?.kind {
         JoinKind::Inner => None,
         JoinKind::Right => Some(0),
@@ -112,25 +113,25 @@ impl Block {
             return input(0).projected(&project);
         }
         let join = node.get::<Join>()?;
-        let Some(attached) = attached_input(node) else {
+        let Some(side) = non_preserved_input(node) else {
             return input(0).joined(input(1), &join.on);
         };
-        let mut right = input(attached);
+        let mut right = input(side);
         // On a padded side, a computed column is NULL where its definition need not be.
         let computes = right
             .definitions
             .values()
             .any(|value| value.as_column().is_none());
         if computes && join.kind.outputs_right() {
-            right = Self::leaf(cx, join.input(attached), LeafKind::Other);
+            right = Self::leaf(cx, join.input(side), LeafKind::Other);
         }
-        let mut block = input(1 - attached);
+        let mut block = input(1 - side);
         let on = block.take_names(&mut right, &join.on)?;
         let kind = match join.kind {
             JoinKind::Right => JoinKind::Left,
             kind => kind,
         };
-        block.attachments.push(Attachment { kind, right, on });
+        block.joins.push(NonInnerJoin { kind, right, on });
         Some(block)
     }
 
@@ -150,7 +151,7 @@ impl Block {
     fn joined(mut self, mut right: Self, on: &Conjuncts) -> Option<Self> {
         let on = self.take_names(&mut right, on)?;
         self.leaves.append(&mut right.leaves);
-        self.attachments.append(&mut right.attachments);
+        self.joins.append(&mut right.joins);
         self.conditions.append(&mut right.conditions);
         self.conditions.extend(on);
         Some(self)
@@ -201,10 +202,8 @@ impl Block {
                 LeafKind::Scan(_) | LeafKind::Other => {}
             }
         }
-        for attachment in &self.attachments {
-            stacker::maybe_grow(64 << 10, 1 << 20, || {
-                attachment.right.for_each(depth, visit)
-            });
+        for join in &self.joins {
+            stacker::maybe_grow(64 << 10, 1 << 20, || join.right.for_each(depth, visit));
         }
     }
 
@@ -219,17 +218,17 @@ impl Block {
 
     /// Its rows, without the projection, in no good order.
     pub fn rows(&self, cx: &Cx) -> Option<Plan> {
-        let attachments = self.attachments.iter().map(|own| (own, own.on.clone()));
+        let joins = self.joins.iter().map(|own| (own, own.on.clone()));
         let leaves = self.leaves.iter().map(|leaf| leaf.plan);
-        assemble(cx, leaves, attachments, &self.conditions)
+        assemble(cx, leaves, joins, &self.conditions)
     }
 }
 
-/// A plan with the form of a block. Each attachment comes with the condition of its join.
+/// A plan with the form of a block. Each non-inner join comes with its condition.
 pub(super) fn assemble<'a>(
     cx: &Cx,
     leaves: impl Iterator<Item = Plan>,
-    attachments: impl Iterator<Item = (&'a Attachment, Vec<Expr>)>,
+    joins: impl Iterator<Item = (&'a NonInnerJoin, Vec<Expr>)>,
     conditions: &[Expr],
 ) -> Option<Plan> {
     let cross = |left, right| {
@@ -239,10 +238,12 @@ pub(super) fn assemble<'a>(
         )
     };
     let mut plan = leaves.reduce(cross)?;
-    for (attachment, on) in attachments {
-        let right = cx.descend(|| attachment.right.rows(cx))?;
-        let join = Join::new(attachment.kind, on.into_iter().collect());
-        plan = cx.add(join, [plan, right]);
+    for (join, on) in joins {
+        let right = cx.descend(|| join.right.rows(cx))?;
+        plan = cx.add(
+            Join::new(join.kind, on.into_iter().collect()),
+            [plan, right],
+        );
     }
     Some(filtered(cx, &plan, &conditions.iter().cloned().collect()))
 }
@@ -279,7 +280,7 @@ impl LeafKind {
 impl Grouping {
     /// `None` unless the plan is an aggregate or grouping sets, with no volatile call.
     pub fn of(cx: &Cx, plan: Plan, depth: usize) -> Option<Self> {
-        let (keys, calls, has_total) = match plain::<Aggregate>(cx, plan) {
+        let (keys, calls, has_grand_total) = match plain::<Aggregate>(cx, plan) {
             Some(node) => (
                 node.keys.clone(),
                 &node.fields().calls,
@@ -301,10 +302,10 @@ impl Grouping {
         let mut grouping = Self {
             keys: keys.iter().map(value).collect(),
             calls: Vec::new(),
-            has_total,
+            has_grand_total,
             input,
         };
-        let may_add_keys = !has_total && plain::<Aggregate>(cx, plan).is_some();
+        let may_add_keys = !has_grand_total && plain::<Aggregate>(cx, plan).is_some();
         for (id, call) in calls {
             grouping.input.expand_all(call.exprs())?;
             (!call.is_volatile() && !grouping.input.names.contains(*id)).then_some(())?;

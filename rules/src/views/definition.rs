@@ -43,7 +43,7 @@ struct Summary {
 pub(super) struct Slack {
     /// Those that cannot be NULL come first.
     pub links: Vec<Link>,
-    /// By attachment.
+    /// By non-inner join.
     pub is_optional: Vec<bool>,
 }
 
@@ -144,16 +144,15 @@ fn depth_if_supported(cx: &Cx, plan: Plan, whole: &Block) -> Option<usize> {
         deepest = deepest.max(depth);
     });
     for node in cx.post_order(plan) {
-        let _ = node.with_scalars(node.inputs().iter().copied(), |expr: &Expr| {
-            is_supported &= expr.volatility() == Volatility::Immutable;
-            None
+        node.visit_scalars(|expr: &Expr| {
+            is_supported &= expr.volatility() == Volatility::Immutable
         });
     }
     is_supported.then_some(deepest)
 }
 
 fn only_grouping(block: &Block) -> Option<&Grouping> {
-    let is_bare = block.conditions.is_empty() && block.attachments.is_empty();
+    let is_bare = block.conditions.is_empty() && block.joins.is_empty();
     match &block.leaves[..] {
         [
             Leaf {
@@ -207,10 +206,10 @@ impl Slack {
             }
         }
         links.sort_by_key(|link| link.nullable.len());
-        let is_optional = block.attachments.iter().map(|attachment| {
-            let on = attachment.on.iter().cloned().collect();
+        let is_optional = block.joins.iter().map(|join| {
+            let on = join.on.iter().cloned().collect();
             let is_single = |right| matches_at_most_once(cx, &right, &on);
-            attachment.kind == JoinKind::Left && attachment.right.rows(cx).is_some_and(is_single)
+            join.kind == JoinKind::Left && join.right.rows(cx).is_some_and(is_single)
         });
         Self {
             links,

@@ -69,10 +69,7 @@ fn read_by<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> ColumnSet {
 /// The columns that a grouping needs other than in its calls.
 fn ungrouped(grouping: &Grouping) -> ColumnSet {
     let block = &grouping.input;
-    let on = block
-        .attachments
-        .iter()
-        .flat_map(|attachment| &attachment.on);
+    let on = block.joins.iter().flat_map(|join| &join.on);
     let keys = grouping.keys.iter().map(|(_, value)| value);
     read_by(block.conditions.iter().chain(on).chain(keys))
 }
@@ -109,7 +106,7 @@ pub(super) fn demands(cx: &Cx, form: &Form<'_>) -> Vec<Demand> {
         .scans()
         .first()
         .copied()
-        .filter(|_| has_no_scan && block.attachments.is_empty());
+        .filter(|_| has_no_scan && block.joins.is_empty());
     demands.extend(first_nested.map(|scan| Demand {
         table: scan.table.clone(),
         read: mask(scan, |_| true),

@@ -3,7 +3,7 @@
 use planner_runtime::{Cx, Plan};
 use rustc_hash::FxHashMap;
 
-use super::block::{Attachment, Block, Grouping, Leaf, LeafKind};
+use super::block::{Block, Grouping, Leaf, LeafKind, NonInnerJoin};
 use super::definition::Slack;
 use super::facts::{Facts, Values};
 use super::verdict::Mismatch;
@@ -20,8 +20,8 @@ pub(super) struct Pairing {
     renaming: FxHashMap<ColumnId, ColumnId>,
     /// For each leaf of the view, that of the query, if it has one.
     pub leaves: Vec<Option<usize>>,
-    /// The attachments of the query that the view has too.
-    pub attachments: Vec<usize>,
+    /// The non-inner joins of the query that the view has too.
+    pub joins: Vec<usize>,
     /// Conditions on whole groups that the query has inside its paired aggregates, and the view lacks.
     pub hoisted: Vec<Expr>,
 }
@@ -84,17 +84,17 @@ impl Pairer<'_> {
             }
         }
         pairings.retain(|pairing| pairing.leaves.iter().any(Option::is_some));
-        let attached = pairings
+        let joined = pairings
             .into_iter()
-            .filter_map(|pairing| self.attach(pairing, query, view, slack));
-        Some(attached.collect::<Vec<_>>())
+            .filter_map(|pairing| self.pair_joins(pairing, query, view, slack));
+        Some(joined.collect::<Vec<_>>())
             .filter(|all| !all.is_empty())
             .ok_or(Mismatch::Operator)
     }
 
     /// The pairings that leave nothing of either block out.
     fn exact_pairings(&self, query: &Block, view: &Block) -> Vec<Pairing> {
-        let sizes = |block: &Block| (block.leaves.len(), block.attachments.len());
+        let sizes = |block: &Block| (block.leaves.len(), block.joins.len());
         match sizes(query) == sizes(view) {
             true => self
                 .pairings(query, view, &Slack::default())
@@ -103,27 +103,24 @@ impl Pairer<'_> {
         }
     }
 
-    fn attach(
+    fn pair_joins(
         &self,
         mut pairing: Pairing,
         query: &Block,
         view: &Block,
         slack: &Slack,
     ) -> Option<Pairing> {
-        for (at, attachment) in view.attachments.iter().enumerate() {
-            let own = query.attachments.iter().enumerate();
+        for (at, join) in view.joins.iter().enumerate() {
+            let own = query.joins.iter().enumerate();
             let found = own
-                .filter(|(position, _)| !pairing.attachments.contains(position))
+                .filter(|(position, _)| !pairing.joins.contains(position))
                 .find_map(|(position, own)| {
-                    Some((
-                        position,
-                        self.of_attachments(&pairing, query, own, attachment)?,
-                    ))
+                    Some((position, self.of_joins(&pairing, query, own, join)?))
                 });
             match found {
                 Some((position, found)) => {
                     pairing.renaming = found.renaming;
-                    pairing.attachments.push(position);
+                    pairing.joins.push(position);
                 }
                 None if slack.is_optional.get(at) == Some(&true) => {}
                 None => return None,
@@ -133,18 +130,18 @@ impl Pairer<'_> {
     }
 
     /// The rows of `query` that pass its conditions must find the same partners in both.
-    fn of_attachments(
+    fn of_joins(
         &self,
         outer: &Pairing,
         query: &Block,
-        own: &Attachment,
-        other: &Attachment,
+        own: &NonInnerJoin,
+        other: &NonInnerJoin,
     ) -> Option<Pairing> {
         (own.kind == other.kind).then_some(())?;
-        let attached = ColumnSet::union_of(query.attachments.iter().map(|own| &own.right.names));
+        let joined = ColumnSet::union_of(query.joins.iter().map(|own| &own.right.names));
         let tests = query.conditions.iter();
         let before: Vec<_> = tests
-            .filter(|test| test.columns().is_disjoint(&attached))
+            .filter(|test| test.columns().is_disjoint(&joined))
             .cloned()
             .collect();
         let inner = self.exact_pairings(&own.right, &other.right).into_iter();
@@ -238,8 +235,8 @@ impl Pairer<'_> {
         );
         let further = facts.open(&ours);
         // Without keys there is a row even if no input passes, so no condition can wait.
-        let is_alike =
-            query.has_total == view.has_total && (!query.has_total || further.is_empty());
+        let is_alike = query.has_grand_total == view.has_grand_total
+            && (!query.has_grand_total || further.is_empty());
         (is_alike && known.open(&theirs).is_empty()).then_some(())?;
 
         let (mut pairing, mut keys) = (Pairing::default(), Vec::new());

@@ -35,13 +35,18 @@ impl Substitution<'_> {
         }
         match self.form.grouping {
             // Its one row is there even if no row of the tables is.
-            Some((view, _)) if view.has_total && !self.keeps_total(query) => Err(Mismatch::Total),
+            Some((view, _)) if view.has_grand_total && !self.keeps_grand_total(query) => {
+                Err(Mismatch::GrandTotal)
+            }
             _ => self.combined(values, rows, keys, query),
         }
     }
 
-    fn keeps_total(&self, query: &Grouping) -> bool {
-        query.keys.is_empty() && query.has_total && self.is_alone() && self.residual.is_empty()
+    fn keeps_grand_total(&self, query: &Grouping) -> bool {
+        query.keys.is_empty()
+            && query.has_grand_total
+            && self.is_alone()
+            && self.residual.is_empty()
     }
 
     /// Whether each of the view's rows that passes the query's conditions is one of its groups.
@@ -56,12 +61,12 @@ impl Substitution<'_> {
             let is_same = |(_, own): &(_, Expr)| self.known.canonical(own) == value;
             value.columns().is_empty() || query.keys.iter().any(is_same)
         };
-        let has_same_total = match view.has_total {
-            true => self.keeps_total(query),
-            false => !query.has_total,
+        let has_same_grand_total = match view.has_grand_total {
+            true => self.keeps_grand_total(query),
+            false => !query.has_grand_total,
         };
         self.cx().get::<Aggregate>(self.part.plan).is_some()
-            && has_same_total
+            && has_same_grand_total
             && self.is_alone()
             && self.missing.is_empty()
             && view.keys.iter().all(is_key)
@@ -83,8 +88,8 @@ impl Substitution<'_> {
             .partition(|(_, call)| is_splittable(call));
         let key_ids: ColumnSet = keys.iter().map(|(id, _)| *id).collect();
         let scope = self.part.block.names.union(&outputs(cx, self.part.plan));
-        let phases =
-            Phases::of(cx, &split.into(), &scope, query.has_total).ok_or(Mismatch::Operator)?;
+        let phases = Phases::of(cx, &split.into(), &scope, query.has_grand_total)
+            .ok_or(Mismatch::Operator)?;
 
         let mut items = keys;
         for (id, call) in &phases.partial {
@@ -125,7 +130,10 @@ impl Substitution<'_> {
 
     /// `call`, if its arguments and filter are the same for all the rows of a stored group.
     fn over_keys(&self, values: &Values<'_>, call: &AggregateCall) -> Option<AggregateCall> {
-        let has_rows = self.form.grouping.is_some_and(|(view, _)| !view.has_total);
+        let has_rows = self
+            .form
+            .grouping
+            .is_some_and(|(view, _)| !view.has_grand_total);
         let call = values.compute_call(call).ok().filter(|_| has_rows)?;
         self.respecting(call.exprs()).ok().map(|()| call.clone())
     }

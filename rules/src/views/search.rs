@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use planner_runtime::{Cx, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::block::{Block, Grouping, attached_input, dissolves};
+use super::block::{Block, Grouping, dissolves, non_preserved_input};
 use super::index::{Index, Usage};
 use super::matching::{Part, Rewriting, Wanted, rewritings};
 use super::verdict::Mismatch;
@@ -54,7 +54,7 @@ pub(super) fn stored_forms(cx: &Cx, plan: &Plan) -> Vec<Plan> {
 }
 
 /// The views that the latest run in `cx` put into `plan`. The plan is right only while they are fresh.
-pub fn views_read(cx: &Cx, plan: Plan) -> Vec<MaterializedView> {
+pub(crate) fn views_read(cx: &Cx, plan: Plan) -> Vec<MaterializedView> {
     let mut views: Vec<_> = offers(cx).borrow().views.values().cloned().collect();
     if !views.is_empty() {
         let nodes = cx.post_order(plan);
@@ -166,7 +166,7 @@ impl<'a> Walk<'a> {
                 InputNeeds::AtLeast(read) => read.intersection(&outputs(cx, input)),
                 _ => outputs(cx, input),
             };
-            let starts_block = !is_dissolved || attached_input(node) == Some(at);
+            let starts_block = !is_dissolved || non_preserved_input(node) == Some(at);
             for (view, mut rewriting) in cx.descend(|| self.visit(input, wanted, starts_block)) {
                 let mut inputs = node.inputs().to_vec();
                 inputs[at] = rewriting.plan;

@@ -100,24 +100,24 @@ impl Substitution<'_> {
         leaves.filter_map(|(at, leaf)| (!self.pairing.covers(at)).then_some(leaf))
     }
 
-    fn other_attachments(&self) -> impl Iterator<Item = &super::block::Attachment> {
-        let attachments = self.part.block.attachments.iter().enumerate();
-        attachments.filter_map(|(at, own)| (!self.pairing.attachments.contains(&at)).then_some(own))
+    fn other_joins(&self) -> impl Iterator<Item = &super::block::NonInnerJoin> {
+        let joins = self.part.block.joins.iter().enumerate();
+        joins.filter_map(|(at, own)| (!self.pairing.joins.contains(&at)).then_some(own))
     }
 
     /// Whether the query has no table but the view's.
     pub fn is_alone(&self) -> bool {
-        self.other_leaves().next().is_none() && self.other_attachments().next().is_none()
+        self.other_leaves().next().is_none() && self.other_joins().next().is_none()
     }
 
     fn values(&self) -> Values<'_> {
         let leaves = self.other_leaves().map(|leaf| &leaf.columns);
-        let attached = self.other_attachments().map(|own| &own.right.names);
+        let joined = self.other_joins().map(|own| &own.right.names);
         let stored = self.form.values.iter().map(|&(position, value)| {
             let holder = self.stored(position, value.data_type());
             (self.pairer.translate(self.pairing, value), holder)
         });
-        let at_hand = ColumnSet::union_of(leaves.chain(attached).chain([&self.outer]));
+        let at_hand = ColumnSet::union_of(leaves.chain(joined).chain([&self.outer]));
         Values::new(&self.facts, at_hand, stored)
     }
 
@@ -133,20 +133,13 @@ impl Substitution<'_> {
             let tests = values.compute_all(tests)?;
             self.respecting(&tests).map(|()| tests)
         };
-        let attachments = self
-            .other_attachments()
-            .map(|own| Ok((own, computed(&own.on)?)));
-        let attachments = attachments.collect::<Result<Vec<_>, Mismatch>>()?;
+        let joins = self.other_joins().map(|own| Ok((own, computed(&own.on)?)));
+        let joins = joins.collect::<Result<Vec<_>, Mismatch>>()?;
         let leaves = [scan]
             .into_iter()
             .chain(self.other_leaves().map(|leaf| leaf.plan));
-        assemble(
-            cx,
-            leaves,
-            attachments.into_iter(),
-            &computed(&self.residual)?,
-        )
-        .ok_or(Mismatch::Operator)
+        assemble(cx, leaves, joins.into_iter(), &computed(&self.residual)?)
+            .ok_or(Mismatch::Operator)
     }
 
     /// The query's rows that the view lacks, from the tables.
@@ -181,8 +174,8 @@ impl Substitution<'_> {
             &[Expr::or(self.missing.iter().map(fails))],
         ]
         .concat();
-        let attachments = block.attachments.iter().map(|own| (own, own.on.clone()));
-        assemble(cx, leaves.into_iter(), attachments, &conditions).ok_or(Mismatch::Operator)
+        let joins = block.joins.iter().map(|own| (own, own.on.clone()));
+        assemble(cx, leaves.into_iter(), joins, &conditions).ok_or(Mismatch::Operator)
     }
 
     fn columns(

@@ -20,7 +20,7 @@ pub(super) enum Mismatch {
     NullableKey(Expr),
     Condition(Expr),
     Ungrouped,
-    Total,
+    GrandTotal,
     Column(ColumnId),
     Spelling(Expr),
     Call(Box<AggregateCall>),
@@ -58,7 +58,7 @@ impl Mismatch {
             Self::NullableKey(_) => 3,
             Self::Condition(_) => 4,
             Self::Ungrouped => 5,
-            Self::Total | Self::Column(_) | Self::Spelling(_) => 6,
+            Self::GrandTotal | Self::Column(_) | Self::Spelling(_) => 6,
             Self::Call(_) => 7,
             Self::Stale(_) => 8,
         }
@@ -81,7 +81,7 @@ impl Mismatch {
                 test.display(names)
             ),
             Self::Ungrouped => "it holds groups, and the query wants the rows".into(),
-            Self::Total => {
+            Self::GrandTotal => {
                 "it holds one total, which cannot be filtered, joined or split into groups".into()
             }
             Self::Column(id) => format!(

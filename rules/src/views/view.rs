@@ -51,7 +51,7 @@ impl ViewError {
     }
 
     /// What is wrong, without the name of the view.
-    pub fn cause(&self) -> &str {
+    pub fn reason(&self) -> &str {
         &self.cause
     }
 }

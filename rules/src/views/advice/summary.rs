@@ -165,10 +165,7 @@ impl Summary {
             .conditions
             .iter()
             .filter(|test| equated_columns(test).is_none());
-        let on = block
-            .attachments
-            .iter()
-            .flat_map(|attachment| &attachment.on);
+        let on = block.joins.iter().flat_map(|join| &join.on);
         let read = tests
             .chain(on)
             .chain(grouping.keys.iter().map(|(_, value)| value));
