@@ -4,7 +4,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
 
 use super::KeepError;
 use crate::algebra::{Direction, GroupingKey, JoinKind, ScanColumn, SortKey};
@@ -13,8 +14,22 @@ use crate::physical::Spread;
 use crate::scalar::Expr;
 use crate::{ColumnId, ColumnSet, List};
 
-/// A tree of plain data, which any self-describing format of serde can hold.
-pub type Stored = serde_json::Value;
+/// A tree of plain data, which any self-describing format of serde can hold. An operator of your
+/// own gets one from a field, or from a tuple of its fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Stored(pub(super) Json);
+
+impl Stored {
+    pub(super) fn list(items: impl IntoIterator<Item = Self>) -> Self {
+        Self(items.into_iter().map(|item| item.0).collect())
+    }
+
+    /// The entry of a map, or null.
+    pub(super) fn get(&self, key: &str) -> Self {
+        Self(self.0[key].clone())
+    }
+}
 
 pub(super) type Result<T> = std::result::Result<T, KeepError>;
 
@@ -29,11 +44,20 @@ pub trait Storable: Sized {
 }
 
 /// Collects the expressions and tables that a plan's fields refer to.
-#[derive(Default)]
 pub struct Writer {
     pub(super) expressions: Vec<Stored>,
     pub(super) expression_positions: FxHashMap<Expr, usize>,
     pub(super) tables: Vec<Table>,
+}
+
+impl Writer {
+    pub(super) fn new() -> Self {
+        Self {
+            expressions: Vec::new(),
+            expression_positions: FxHashMap::default(),
+            tables: Vec::new(),
+        }
+    }
 }
 
 /// Has the expressions, tables and functions that a stored plan's fields refer to.
@@ -45,17 +69,18 @@ pub struct Reader<'a> {
 }
 
 pub(super) fn unexpected(what: &str, stored: &Stored) -> KeepError {
-    let found: String = stored.to_string().chars().take(60).collect();
+    let found: String = stored.0.to_string().chars().take(60).collect();
     KeepError::Damaged(format!("expected {what}, found {found}"))
 }
 
-pub(super) fn items(stored: &Stored) -> Result<&[Stored]> {
-    let items = stored.as_array().map(Vec::as_slice);
-    items.ok_or_else(|| unexpected("a list", stored))
+pub(super) fn items(stored: &Stored) -> Result<Vec<Stored>> {
+    let items = stored.0.as_array();
+    let items = items.ok_or_else(|| unexpected("a list", stored))?;
+    Ok(items.iter().cloned().map(Stored).collect())
 }
 
 pub(super) fn entry<T: Clone>(known: &[T], what: &str, stored: &Stored) -> Result<T> {
-    let position = stored.as_u64().and_then(|at| usize::try_from(at).ok());
+    let position = stored.0.as_u64().and_then(|at| usize::try_from(at).ok());
     let entry = position.and_then(|at| known.get(at));
     entry.cloned().ok_or_else(|| unexpected(what, stored))
 }
@@ -65,7 +90,7 @@ macro_rules! storable_as_parts {
     ($($type:ty { $($part:ident),* } => $whole:expr;)*) => {$(
         impl $crate::kept::Storable for $type {
             fn write(&self, writer: &mut $crate::kept::Writer) -> Result<$crate::kept::Stored> {
-                Ok(vec![$(self.$part.write(writer)?),*].into())
+                Ok($crate::kept::Stored::list([$(self.$part.write(writer)?),*]))
             }
 
             fn read(stored: &$crate::kept::Stored, reader: &$crate::kept::Reader<'_>) -> Result<Self> {
@@ -82,11 +107,11 @@ macro_rules! storable_by_name {
     ($($type:ident: $($variant:ident)|*;)*) => {$(
         impl $crate::kept::Storable for $type {
             fn write(&self, _: &mut $crate::kept::Writer) -> Result<$crate::kept::Stored> {
-                Ok(match self { $(Self::$variant => stringify!($variant).into(),)* })
+                Ok(Stored(match self { $(Self::$variant => stringify!($variant).into(),)* }))
             }
 
             fn read(stored: &$crate::kept::Stored, _: &$crate::kept::Reader<'_>) -> Result<Self> {
-                match stored.as_str() {
+                match stored.0.as_str() {
                     $(Some(stringify!($variant)) => Ok(Self::$variant),)*
                     _ => Err(unexpected(stringify!($type), stored)),
                 }
@@ -100,11 +125,11 @@ macro_rules! storable_by_serde {
     ($($type:ty),*) => {$(
         impl Storable for $type {
             fn write(&self, _: &mut Writer) -> Result<Stored> {
-                Ok(json!(self))
+                Ok(Stored(json!(self)))
             }
 
             fn read(stored: &Stored, _: &Reader<'_>) -> Result<Self> {
-                let read = serde::Deserialize::deserialize(stored);
+                let read = Self::deserialize(&stored.0);
                 read.map_err(|_| unexpected(stringify!($type), stored))
             }
         }
@@ -118,11 +143,11 @@ macro_rules! storable_tuples {
         impl<$($type: Storable),*> Storable for ($($type,)*) {
             fn write(&self, writer: &mut Writer) -> Result<Stored> {
                 let ($($part,)*) = self;
-                Ok(vec![$($part.write(writer)?),*].into())
+                Ok(Stored::list([$($part.write(writer)?),*]))
             }
 
             fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
-                match items(stored)? {
+                match &items(stored)?[..] {
                     [$($part),*] => Ok(($($type::read($part, reader)?,)*)),
                     _ => Err(unexpected("another number of fields", stored)),
                 }
@@ -140,15 +165,16 @@ pub(super) fn write_each<'a, T: Storable + 'a>(
     items: impl IntoIterator<Item = &'a T>,
     writer: &mut Writer,
 ) -> Result<Stored> {
-    items.into_iter().map(|item| item.write(writer)).collect()
+    let items = items.into_iter().map(|item| Ok(item.write(writer)?.0));
+    items.collect::<Result<_>>().map(Stored)
 }
 
 pub(super) fn read_each<T: Storable, C: FromIterator<T>>(
     stored: &Stored,
     reader: &Reader<'_>,
 ) -> Result<C> {
-    let items = items(stored)?.iter();
-    items.map(|item| T::read(item, reader)).collect()
+    let items = items(stored)?.into_iter();
+    items.map(|item| T::read(&item, reader)).collect()
 }
 
 impl<T: Storable> Storable for Vec<T> {
@@ -189,7 +215,7 @@ impl<T: Storable> Storable for Option<T> {
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
-        match items(stored)? {
+        match &items(stored)?[..] {
             [] => Ok(None),
             [only] => T::read(only, reader).map(Some),
             _ => Err(unexpected("at most one item", stored)),
@@ -199,7 +225,7 @@ impl<T: Storable> Storable for Option<T> {
 
 impl Storable for Arc<str> {
     fn write(&self, _: &mut Writer) -> Result<Stored> {
-        Ok((**self).into())
+        Ok(Stored((**self).into()))
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -209,7 +235,7 @@ impl Storable for Arc<str> {
 
 impl Storable for ColumnId {
     fn write(&self, _: &mut Writer) -> Result<Stored> {
-        Ok(self.0.into())
+        Ok(Stored(self.0.into()))
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -221,7 +247,7 @@ impl Storable for ColumnId {
 
 impl Storable for ColumnSet {
     fn write(&self, _: &mut Writer) -> Result<Stored> {
-        Ok(self.iter().map(|id| id.0).collect())
+        Ok(Stored(self.iter().map(|id| id.0).collect()))
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -238,7 +264,7 @@ impl Storable for Spread {
             Self::Range(_) => "Range",
             Self::Broadcast => "Broadcast",
         };
-        Ok(json!([name, write_each(self.columns(), writer)?]))
+        Ok(Stored(json!([name, write_each(self.columns(), writer)?])))
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -273,7 +299,7 @@ impl Storable for Table {
             writer.tables.push(self.clone());
             writer.tables.len() - 1
         });
-        Ok(position.into())
+        Ok(Stored(position.into()))
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -282,8 +308,8 @@ impl Storable for Table {
 }
 
 /// A table's name, and all that is declared of it, on which a plan may rely.
-pub(super) fn definition(table: &Table) -> Result<Stored> {
-    let writer = &mut Writer::default();
+pub(super) fn definition(table: &Table) -> Result<Json> {
+    let writer = &mut Writer::new();
     let columns = table.columns().iter();
     let columns = columns.map(|own| json!([*own.name, own.data_type.to_string(), own.nullable]));
     let references = table.foreign_keys().iter();
@@ -291,9 +317,9 @@ pub(super) fn definition(table: &Table) -> Result<Stored> {
     Ok(json!({
         "schema": table.schema(),
         "name": table.name(),
-        "columns": columns.collect::<Stored>(),
+        "columns": columns.collect::<Json>(),
         "keys": table.keys(),
-        "foreign_keys": references.collect::<Stored>(),
+        "foreign_keys": references.collect::<Json>(),
         "order": write_each(table.order(), writer)?,
         "indexes": write_each(table.indexes(), writer)?,
     }))
@@ -301,16 +327,16 @@ pub(super) fn definition(table: &Table) -> Result<Stored> {
 
 /// The table of `catalog` that has this [`definition`].
 pub(super) fn find_table(catalog: &dyn Catalog, stored: &Stored) -> Result<Table> {
-    let name = stored["name"].as_str();
+    let name = stored.0["name"].as_str();
     let name = name.ok_or_else(|| unexpected("a table", stored))?;
-    let path: Vec<_> = stored["schema"]
+    let path: Vec<_> = stored.0["schema"]
         .as_str()
         .into_iter()
         .chain([name])
         .collect();
     let outdated = |how| KeepError::Outdated(format!("the table {} {how}", path.join(".")));
     match catalog.relation(&path)? {
-        Some(Relation::Table(table)) if definition(&table)? == *stored => Ok(table),
+        Some(Relation::Table(table)) if definition(&table)? == stored.0 => Ok(table),
         Some(_) => Err(outdated("has changed")),
         None => Err(outdated("is gone")),
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use planner_runtime::{AnyNode, Class, Cx, Operator, Plan};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::fields::{Result, definition, entry, find_table, items, unexpected, write_each};
 use super::scalars::read_expression;
@@ -59,7 +59,7 @@ impl PlanFormat {
 
     /// The plan as data for serde, with the version of the format.
     pub fn write(&self, plan: &KeptPlan) -> Result<Stored> {
-        let (cx, writer) = (new_cx(), &mut Writer::default());
+        let (cx, writer) = (new_cx(), &mut Writer::new());
         // Whoever reads it back could not tell whether the view has gone stale.
         if let Some(view) = plan.0.views.first() {
             let what = format!("a plan that reads the materialized view {}", view.table());
@@ -83,16 +83,16 @@ impl PlanFormat {
         let known = columns(&cx);
         let ids = (0..known.count() as u32).map(ColumnId);
         let all = ids.map(|id| (known.qualifier(id), known.name(id), known.data_type(id)));
-        Ok(json!({
+        Ok(Stored(json!({
             "version": VERSION,
             "parameters": write_each(query.parameters(), writer)?,
             "columns": all.collect::<Vec<Column>>().write(writer)?,
             "result": query.columns.write(writer)?,
             "order": query.order.write(writer)?,
-            "tables": writer.tables.iter().map(definition).collect::<Result<Stored>>()?,
+            "tables": writer.tables.iter().map(definition).collect::<Result<Json>>()?,
             "expressions": writer.expressions,
             "operators": nodes,
-        }))
+        })))
     }
 
     /// Reads what [`write`](Self::write) gave, and finds its tables and functions in `catalog`. A table
@@ -104,41 +104,41 @@ impl PlanFormat {
     ) -> Result<KeptPlan> {
         let stored = Stored::deserialize(deserializer);
         let stored = stored.map_err(|cause| KeepError::Damaged(cause.to_string()))?;
-        match stored["version"].as_u64() {
+        match stored.0["version"].as_u64() {
             Some(VERSION) => {}
             Some(later) if later > VERSION => return Err(KeepError::LaterVersion(later)),
-            _ => return Err(unexpected("a version", &stored["version"])),
+            _ => return Err(unexpected("a version", &stored.get("version"))),
         }
-        let tables = items(&stored["tables"])?.iter();
-        let tables = tables.map(|table| find_table(catalog, table));
+        let tables = items(&stored.get("tables"))?.into_iter();
+        let tables = tables.map(|table| find_table(catalog, &table));
         let mut reader = Reader {
             catalog,
-            column_count: items(&stored["columns"])?.len(),
+            column_count: items(&stored.get("columns"))?.len(),
             expressions: Vec::new(),
             tables: tables.collect::<Result<_>>()?,
         };
         let cx = new_cx();
-        for (qualifier, name, data_type) in Vec::<Column>::read(&stored["columns"], &reader)? {
+        for (qualifier, name, data_type) in Vec::<Column>::read(&stored.get("columns"), &reader)? {
             match qualifier {
                 Some(qualifier) => columns(&cx).fresh_in(qualifier, name, data_type),
                 None => columns(&cx).fresh(name, data_type),
             };
         }
-        for expression in items(&stored["expressions"])? {
-            let expression = read_expression(expression, &reader)?;
+        for expression in items(&stored.get("expressions"))? {
+            let expression = read_expression(&expression, &reader)?;
             reader.expressions.push(expression);
         }
         let mut plans = Vec::new();
-        for operator in items(&stored["operators"])? {
-            plans.push(self.read_operator(&cx, operator, &reader, &plans)?);
+        for operator in items(&stored.get("operators"))? {
+            plans.push(self.read_operator(&cx, &operator, &reader, &plans)?);
         }
         let root = plans.pop();
         let query = Query::new(
-            root.ok_or_else(|| unexpected("an operator", &stored["operators"]))?,
-            Storable::read(&stored["result"], &reader)?,
-            Storable::read(&stored["order"], &reader)?,
+            root.ok_or_else(|| unexpected("an operator", &stored.get("operators")))?,
+            Storable::read(&stored.get("result"), &reader)?,
+            Storable::read(&stored.get("order"), &reader)?,
         );
-        let parameters: Vec<DataType> = Storable::read(&stored["parameters"], &reader)?;
+        let parameters: Vec<DataType> = Storable::read(&stored.get("parameters"), &reader)?;
         KeptPlan::new(&cx, &query.with_parameters(parameters))
     }
 
@@ -150,13 +150,13 @@ impl PlanFormat {
         earlier: &[Plan],
     ) -> Result<Plan> {
         let damaged = || unexpected("an operator", stored);
-        let [Stored::String(name), fields, inputs] = items(stored)? else {
+        let [Stored(Json::String(name)), fields, inputs] = &items(stored)?[..] else {
             return Err(damaged());
         };
         let unknown = || KeepError::Damaged(format!("the format has no operator {name}"));
         let Codec { class, read, .. } = self.codecs.get(&**name).ok_or_else(unknown)?;
-        let inputs = items(inputs)?.iter();
-        let inputs = inputs.map(|input| entry(earlier, "an earlier operator", input));
+        let inputs = items(inputs)?.into_iter();
+        let inputs = inputs.map(|input| entry(earlier, "an earlier operator", &input));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let fixed = class.inputs().len();
         if inputs.len() != fixed && !(class.is_variadic() && inputs.len() > fixed) {

@@ -53,7 +53,7 @@ operators! {
 
 impl super::Storable for Buffer {
     fn write(&self, _: &mut super::Writer) -> Result<super::Stored> {
-        Ok(super::Stored::Null)
+        Ok(super::Stored(serde_json::Value::Null))
     }
 
     fn read(_: &super::Stored, _: &super::Reader<'_>) -> Result<Self> {

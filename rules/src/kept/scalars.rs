@@ -1,6 +1,6 @@
 //! The stored forms of types, values, expressions and calls.
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::fields::{
     Result, entry, items, read_each, storable_as_parts, storable_by_name, unexpected, write_each,
@@ -40,7 +40,7 @@ storable_as_parts! {
 /// Its name in SQL.
 impl Storable for DataType {
     fn write(&self, _: &mut Writer) -> Result<Stored> {
-        Ok(self.to_string().into())
+        Ok(Stored(self.to_string().into()))
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -54,19 +54,19 @@ impl Storable for DataType {
 impl Storable for Value {
     fn write(&self, writer: &mut Writer) -> Result<Stored> {
         match self {
-            Self::Null => Ok(Stored::Null),
+            Self::Null => Ok(Stored(Json::Null)),
             _ if let Some(elements) = self.as_array() => {
-                Ok(json!({ "array": write_each(elements, writer)? }))
+                Ok(Stored(json!({ "array": write_each(elements, writer)? })))
             }
             _ => (self.data_type(), self.to_string()).write(writer),
         }
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
-        if stored.is_null() {
+        if stored.0.is_null() {
             return Ok(Self::Null);
-        } else if let Some(elements) = stored.get("array") {
-            return Vec::read(elements, reader).map(Self::array);
+        } else if stored.0.get("array").is_some() {
+            return Vec::read(&stored.get("array"), reader).map(Self::array);
         }
         let (data_type, text): (_, String) = Storable::read(stored, reader)?;
         Self::parse(&text, data_type).map_err(|cause| KeepError::Damaged(cause.to_string()))
@@ -93,7 +93,7 @@ fn read_function(stored: &Stored, args: &[Expr], reader: &Reader<'_>) -> Result<
 
 impl Storable for AggregateFunction {
     fn write(&self, _: &mut Writer) -> Result<Stored> {
-        Ok(self.name().into())
+        Ok(Stored(self.name().into()))
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -105,7 +105,7 @@ impl Storable for AggregateFunction {
 
 impl Storable for WindowFunction {
     fn write(&self, _: &mut Writer) -> Result<Stored> {
-        Ok(self.name().into())
+        Ok(Stored(self.name().into()))
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -170,29 +170,29 @@ impl Storable for Conjuncts {
 impl Storable for Expr {
     fn write(&self, writer: &mut Writer) -> Result<Stored> {
         if let Some(&position) = writer.expression_positions.get(self) {
-            return Ok(position.into());
+            return position.write(writer);
         }
         let inputs = stacker::maybe_grow(64 << 10, 1 << 20, || write_each(self.inputs(), writer))?;
         let (kind, detail) = match (self.as_parameter(), self.kind()) {
-            (Some(position), _) => ("Parameter", position.into()),
+            (Some(position), _) => ("Parameter", position.write(writer)?),
             (_, ExprKind::Column(id)) => ("Column", id.write(writer)?),
             (_, ExprKind::Literal(value)) => ("Literal", value.write(writer)?),
             (_, ExprKind::Compare(op)) => ("Compare", op.write(writer)?),
             (_, ExprKind::Is(test)) => ("Is", test.write(writer)?),
             (_, ExprKind::Arithmetic(op)) => ("Arithmetic", op.write(writer)?),
-            (_, ExprKind::Like { ignore_case }) => ("Like", (*ignore_case).into()),
+            (_, ExprKind::Like { ignore_case }) => ("Like", ignore_case.write(writer)?),
             (_, ExprKind::Call(function)) => ("Call", write_function(function, writer)?),
             (_, kind) => {
                 let plain = PLAIN_KINDS.iter().find(|(_, own)| own == kind);
                 let unknown = || KeepError::Unstorable(format!("the expression {self:?}"));
-                (plain.ok_or_else(unknown)?.0, Stored::Null)
+                (plain.ok_or_else(unknown)?.0, Stored(Json::Null))
             }
         };
         let (data_type, position) = (self.data_type().write(writer)?, writer.expressions.len());
-        let stored = json!([kind, detail, inputs, data_type]);
+        let stored = Stored::list([Stored(kind.into()), detail, inputs, data_type]);
         writer.expressions.push(stored);
         writer.expression_positions.insert(self.clone(), position);
-        Ok(position.into())
+        position.write(writer)
     }
 
     fn read(stored: &Stored, reader: &Reader<'_>) -> Result<Self> {
@@ -216,7 +216,7 @@ static PLAIN_KINDS: [(&str, ExprKind); 10] = [
 /// An entry of the list of expressions, whose inputs are earlier ones.
 pub(super) fn read_expression(stored: &Stored, reader: &Reader<'_>) -> Result<Expr> {
     let damaged = || unexpected("an expression", stored);
-    let [Stored::String(kind), detail, inputs, data_type] = items(stored)? else {
+    let [Stored(Json::String(kind)), detail, inputs, data_type] = &items(stored)?[..] else {
         return Err(damaged());
     };
     let inputs: Vec<Expr> = Storable::read(inputs, reader)?;
