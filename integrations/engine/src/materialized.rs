@@ -47,7 +47,7 @@ impl Declaration {
         let mut cx = rules::new_cx();
         let query = ruleplan_sql::bind(&cx, catalog, &self.sql)?;
         let view = MaterializedView::new(table, &mut cx, &query);
-        let view = view.map_err(|error| error.cause().to_owned())?;
+        let view = view.map_err(|error| error.reason().to_owned())?;
         // Writes before now may have come after the declaration.
         if view
             .reads()

@@ -334,7 +334,8 @@ fn an_own_operator_is_kept_if_it_can_be_sent_and_stored_if_it_is_added() {
     let unknown = serde_json::to_string(&counter).unwrap_err();
     assert_eq!(unknown.to_string(), "the operator Counter cannot be stored");
     let format = PlanFormat::default().with_operator::<own::Counter>();
-    let read = format.read(format.write(&counter).unwrap(), &Database::new());
+    let stored = serde_json::to_value(format.write(&counter).unwrap()).unwrap();
+    let read = format.read(stored, &Database::new());
     assert_eq!(text(&read.unwrap()), "Counter up_to=9\n");
 }
 
