@@ -38,9 +38,9 @@ impl LookupScan {
 
 /// For each key by which the partners of a left row can be fetched from the join's right input: a
 /// [`LookupScan`] to put in its place, and all the conditions that a pair must then pass.
-pub fn lookups(cx: &Cx, join: &Node<'_, Join>) -> SmallVec<[(Plan, Conjuncts); 1]> {
+pub fn lookups(cx: &Cx, join: &Node<'_, Join>) -> Vec<(Plan, Conjuncts)> {
     let Some(right) = cx.ask(join.input(1), Fetched) else {
-        return SmallVec::new();
+        return Vec::new();
     };
     let left = cx.ask(join.input(0), OutputColumns);
     let is_given = |column: ColumnId| {

@@ -59,6 +59,7 @@ pub trait JoinGraph<const WORDS: usize> {
     );
 
     /// Offers the ways that an [outline](Way::outline) of this join stands for.
+    #[doc(hidden)]
     fn fill_in(
         &self,
         _inputs: [Subplan<'_, Self::Estimate, WORDS>; 2],
@@ -92,11 +93,13 @@ pub trait JoinGraph<const WORDS: usize> {
 
     /// What each way that reads this set as its right input adds at least to the first number of
     /// [`least_cost_of_rows`](Self::least_cost_of_rows), as for storing it.
+    #[doc(hidden)]
     fn least_extra_on_right(&self, _estimate: &Self::Estimate) -> f64 {
         0.0
     }
 
     /// A like bound for the ways that [probe](Way::probing) `relation` for each row of `left`.
+    #[doc(hidden)]
     fn least_probing_cost(
         &self,
         _left: (RelationSet<WORDS>, f64),
@@ -107,6 +110,7 @@ pub trait JoinGraph<const WORDS: usize> {
     }
 
     /// The floor of the plans that end in this join, in either direction, given those of its inputs.
+    #[doc(hidden)]
     fn floor_of_join(
         &self,
         inputs: [Subplan<'_, Self::Estimate, WORDS>; 2],
@@ -117,17 +121,20 @@ pub trait JoinGraph<const WORDS: usize> {
     }
 
     /// A rough [`floor_of_join`](Self::floor_of_join) from row counts alone, asked of every pair.
+    #[doc(hidden)]
     fn floor_of_rows(&self, inputs: [f64; 2], output: f64, [a, b]: [Floor; 2]) -> Floor {
         Floor::at(self.least_cost_of_rows(inputs, output) + (a.any + b.any))
     }
 
     /// A cost that a set is not below if it gets a trait other than from its last join, given that
     /// no plan for it is below `any`.
+    #[doc(hidden)]
     fn floor_of_enforced(&self, _set: Subplan<'_, Self::Estimate, WORDS>, any: Cost) -> Cost {
         any
     }
 
     /// A cost that a set with this floor is not below when `wanted` is asked of it.
+    #[doc(hidden)]
     fn least_for(&self, floor: Floor, _wanted: Self::Trait) -> Cost {
         floor.any
     }
@@ -184,6 +191,7 @@ impl<T> Way<T> {
     /// Stands for ways of this cost that take long to list, and that need at least as much of their
     /// inputs. [`JoinGraph::fill_in`] is asked for them only if they could win.
     #[inline]
+    #[doc(hidden)]
     pub fn outline(cost: Cost, needs: [Option<T>; 2]) -> Self {
         Self {
             form: Form::Outline,
@@ -195,6 +203,7 @@ impl<T> Way<T> {
 /// Lower bounds on the cost of a set. They only save time.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Floor {
     /// Of any plan.
     pub any: Cost,
