@@ -95,7 +95,8 @@ impl Preview {
 
     /// `input` with what is asked of it, if the plan that starts with `node` reads it. A rule may
     /// have put operators of its own between the two.
-    fn as_read_by(&self, cx: &Cx, node: Plan, input: Plan) -> Option<Plan> {
+    #[doc(hidden)]
+    pub fn as_read_by(&self, cx: &Cx, node: Plan, input: Plan) -> Option<Plan> {
         let inputs = cx.original(node).inputs().iter().copied();
         let direct = inputs.clone().find(|edge| edge.bare() == input.bare());
         direct.or_else(|| {
