@@ -13,6 +13,8 @@ mod text;
 mod times;
 mod trace;
 #[cfg(feature = "why")]
+mod weighing;
+#[cfg(feature = "why")]
 mod why;
 mod why_not;
 

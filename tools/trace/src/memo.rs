@@ -1,6 +1,6 @@
 //! What a memo held when its search ended.
 
-use planner_runtime::{Cost, Cx, MemberView, Memo, Plan, SetView, Traits};
+use planner_runtime::{Cost, Cx, MemberView, Memo, Plan, SetView, SubsetView, Traits};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) struct Member {
@@ -42,15 +42,25 @@ pub(crate) struct Snapshot {
     numbers: FxHashMap<Plan, usize>,
 }
 
+/// The subsets that the best plan reads, each once.
+pub(crate) fn chosen_subsets(memo: &Memo) -> Vec<SubsetView<'_>> {
+    let (mut chosen, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut pending = vec![memo.root()];
+    while let Some(subset) = pending.pop() {
+        if seen.insert(subset.number()) {
+            pending.extend(subset.best().into_iter().flat_map(MemberView::inputs));
+            chosen.push(subset);
+        }
+    }
+    chosen
+}
+
 impl Snapshot {
     pub fn of(cx: &Cx, memo: &Memo, added: &FxHashMap<Plan, usize>) -> Self {
-        let mut chosen = FxHashSet::default();
-        let mut pending = vec![memo.root()];
-        while let Some(subset) = pending.pop() {
-            if chosen.insert(subset.number()) {
-                pending.extend(subset.best().into_iter().flat_map(MemberView::inputs));
-            }
-        }
+        let chosen: FxHashSet<_> = chosen_subsets(memo)
+            .iter()
+            .map(|own| own.number())
+            .collect();
         let member = |member: MemberView<'_>| Member {
             number: member.number(),
             node: member.plan(),

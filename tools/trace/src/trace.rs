@@ -11,7 +11,7 @@ use crate::memo::Snapshot;
 use crate::step::{Application, Change, Rewritten};
 use crate::times::Times;
 #[cfg(feature = "why")]
-use crate::why::Weighing;
+use crate::weighing::Weighing;
 use crate::why_not::refusals::Refusals;
 
 /// Room for 20,000 applications, or fewer where each is deep in its plan.

@@ -9,81 +9,17 @@ mod report;
 
 use std::fmt;
 
-use planner_runtime::{CumulativeCost, Cx, MemberView, Memo, Plan, Preview, RuleSet, StepKind};
-use rules::algebra::Join;
+use planner_runtime::{CumulativeCost, Cx, Plan, Preview, RuleSet, StepKind};
 use rustc_hash::FxHashSet;
 
 pub use order::OrderError;
 
 use crate::Trace;
+use crate::weighing::Weighing;
 use lines::{Actuals, Line};
 use order::Order;
 use orders::Region;
 use report::Report;
-
-/// A choice among join orders.
-pub(crate) struct Weighing {
-    /// With the traits that it was chosen for.
-    chosen: Plan,
-    rejected: Vec<Plan>,
-    /// Whether the best plan has its rows, and whether it has each of its joins too.
-    is_needed: bool,
-    is_kept: bool,
-    /// Its set in the memo.
-    set: Option<Plan>,
-}
-
-impl Weighing {
-    pub fn new(chosen: Plan, rejected: Vec<Plan>) -> Self {
-        Self {
-            chosen,
-            rejected,
-            is_needed: false,
-            is_kept: false,
-            set: None,
-        }
-    }
-
-    /// Notes what a search has made of the order.
-    pub fn settle(&mut self, cx: &Cx, memo: &Memo) {
-        let Some(own) = memo.set(self.chosen.bare()) else {
-            return;
-        };
-        let (mut subsets, mut edges, mut pending) = (
-            FxHashSet::default(),
-            FxHashSet::default(),
-            vec![memo.root()],
-        );
-        let mut asked = Vec::new();
-        while let Some(subset) = pending.pop() {
-            if subsets.insert(subset.number()) {
-                asked.extend((subset.set().number() == own.number()).then(|| subset.traits()));
-                let inputs: Vec<_> = subset
-                    .best()
-                    .into_iter()
-                    .flat_map(MemberView::inputs)
-                    .collect();
-                edges.extend(
-                    inputs
-                        .first()
-                        .map(|left| (subset.set().number(), left.set().number())),
-                );
-                pending.extend(inputs);
-            }
-        }
-        let number = |plan: Plan| memo.set(plan).map(|set| set.number());
-        let is_there = |join: planner_runtime::Node<'_, Join>| {
-            number(join.plan())
-                .zip(number(join.input(0)))
-                .is_some_and(|edge| edges.contains(&edge))
-        };
-        let nodes = cx.post_order(self.chosen);
-        self.set = Some(own.plan());
-        self.is_needed = !asked.is_empty();
-        self.is_kept = asked.contains(&self.chosen.request())
-            && nodes.iter().filter_map(|node| node.get()).all(is_there);
-    }
-}
 
 /// The reasons behind the plan of a [`Trace`], if that is of the standard algebra. It displays as text.
 pub struct Why<'a> {

@@ -7,11 +7,11 @@ use rules::estimate::RowCount;
 use rules::joins::{JoinTree, Joined};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Weighing;
 use super::lines::{Actuals, table_names};
 use super::order::{Order, OrderError};
 use super::pricing::{Priced, Pricer};
 use super::report::{Alternative, JoinOrder, Pair};
+use crate::weighing::Weighing;
 
 /// How many losing orders are shown.
 const RUNNERS_UP: usize = 4;

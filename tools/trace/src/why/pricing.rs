@@ -65,16 +65,6 @@ impl Pricer<'_> {
         }
     }
 
-    /// `input` with what is asked of it, if the plan that starts with `node` reads it.
-    fn as_read_by(&self, node: Plan, input: Plan) -> Option<Plan> {
-        let edges = self.cx.original(node).inputs().iter().copied();
-        let direct = edges.clone().find(|edge| edge.bare() == input.bare());
-        direct.or_else(|| {
-            let mut between = edges.filter(|&edge| self.cx.original(edge).class().is_physical());
-            between.find_map(|edge| self.as_read_by(edge, input))
-        })
-    }
-
     /// Returns the order of `plan`. One that is not read is probed by the join above it.
     fn visit(
         &mut self,
@@ -119,7 +109,7 @@ impl Pricer<'_> {
             inputs.reverse();
         }
         for input in inputs {
-            let (read, mut own_lines) = (self.as_read_by(node, input), Vec::new());
+            let (read, mut own_lines) = (self.preview.as_read_by(cx, node, input), Vec::new());
             let edge = read.unwrap_or(input.requiring(plan.request().convention(cx)));
             let order =
                 cx.descend(|| self.visit(edge, read.is_some(), depth + 1, &mut own_lines, steps))?;
