@@ -1,17 +1,13 @@
 //! One parsed file, and its links to the files that it imports.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::ast::{self, ItemKind};
 use crate::{Diagnostic, Source, syntax};
 
-/// How many syntax trees a thread remembers.
-const MAX_REMEMBERED: usize = 256;
-
 /// A parsed `.rules` file or `rules!` block.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Module {
     pub source: Source,
     pub file: Arc<ast::File>,
@@ -32,26 +28,19 @@ impl Module {
         }
     }
 
-    /// Like [`parse`](Self::parse), for a text that comes again: each macro call of a crate needs
-    /// the trees of all that it imports, and parsing is most of its time.
-    pub fn parse_once(source: Source) -> Self {
-        type Parsed = (Arc<ast::File>, Vec<Diagnostic>);
-        thread_local!(static BY_TEXT: RefCell<HashMap<String, Parsed>> = RefCell::default());
-        let (file, errors) = BY_TEXT.with_borrow_mut(|known| {
-            if known.len() >= MAX_REMEMBERED {
-                known.clear();
+    /// Parses a text only when it has changed. Every macro call of a crate reads all that it imports,
+    /// and a macro runs unoptimized.
+    pub fn parse_cached(source: Source) -> Self {
+        static LATEST: Mutex<BTreeMap<(String, usize), Module>> = Mutex::new(BTreeMap::new());
+        let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+        let place = (source.path().to_owned(), source.line(0));
+        match latest.get(&place) {
+            Some(known) if known.source.text() == source.text() => known.clone(),
+            _ => {
+                let module = Self::parse(source);
+                latest.insert(place, module.clone());
+                module
             }
-            let parsed = known.entry(source.text().to_owned()).or_insert_with(|| {
-                let (file, errors) = syntax::parse(source.text());
-                (Arc::new(file), errors)
-            });
-            parsed.clone()
-        });
-        Module {
-            source,
-            file,
-            links: Vec::new(),
-            errors,
         }
     }
 

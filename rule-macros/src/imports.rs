@@ -66,7 +66,7 @@ pub fn start(input: Group) -> TokenStream {
         Ok(origin) => origin,
         Err(error) => return error.into_compile_error(),
     };
-    let mut module = Module::parse_once(origin.source.clone());
+    let mut module = Module::parse_cached(origin.source.clone());
     // In a cycle, each expansion would wait for the next one's `schema!`.
     if origin
         .caller()
@@ -116,7 +116,7 @@ pub fn resume(state: TokenStream) -> TokenStream {
         let origin = Origin::read(&state.parse()?)?;
         Ok(finish(
             &origin,
-            Module::parse_once(origin.source.clone()),
+            Module::parse_cached(origin.source.clone()),
             all(state)?,
         ))
     };
@@ -133,7 +133,7 @@ fn finish(origin: &Origin, mut root: Module, schemas: Vec<Schema>) -> TokenStrea
                 continue;
             }
             let source = Source::new(&carried.path.value(), &carried.text.value());
-            let mut module = Module::parse_once(source.starting_at_line(carried.first_line));
+            let mut module = Module::parse_cached(source.starting_at_line(carried.first_line));
             module.links = carried
                 .links
                 .iter()

@@ -124,7 +124,7 @@ impl Crates {
                 (Source::new(&shown(&file), &text), file)
             }
         };
-        let mut module = Module::parse_once(source);
+        let mut module = Module::parse_cached(source);
         self.link(&mut module, target, imports);
         imports.loaded.insert(target, imports.modules.len());
         imports.modules.push((module, file));
