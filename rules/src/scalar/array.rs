@@ -94,8 +94,7 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, elements: &[Value]) -> fmt::Resu
         f.write_str(if at == 0 { "" } else { "," })?;
         match element {
             Value::Null => f.write_str("NULL")?,
-            Value::Boolean(value) => f.write_char(if *value { 't' } else { 'f' })?,
-            other => write_element(f, &other.to_string())?,
+            other => write_element(f, &other.output_text())?,
         }
     }
     f.write_char('}')

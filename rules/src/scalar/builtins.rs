@@ -97,14 +97,6 @@ fn text_if_unknown(argument: DataType) -> DataType {
     }
 }
 
-/// The text of a value inside that of a row, or in `concat`. Unlike a cast, it abbreviates a boolean.
-fn output_text(value: &Value) -> String {
-    match value {
-        Value::Boolean(value) => if *value { "t" } else { "f" }.to_owned(),
-        other => other.to_string(),
-    }
-}
-
 /// Only an unchecked call can have arguments that fit no signature.
 fn wrong_arguments() -> EvalError {
     EvalError::other("a function got arguments of the wrong types")

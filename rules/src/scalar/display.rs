@@ -232,6 +232,14 @@ macro_rules! printable {
 printable!(Expr => expr, Conjuncts => conjuncts, AggregateCall => aggregate, WindowCall => window);
 
 impl Value {
+    /// Its text inside that of a row or an array, or in `concat`. Unlike a cast, it abbreviates a boolean.
+    pub(super) fn output_text(&self) -> String {
+        match self {
+            Self::Boolean(value) => if *value { "t" } else { "f" }.to_owned(),
+            other => other.to_string(),
+        }
+    }
+
     /// Prints the value as a SQL literal.
     pub fn as_sql(&self) -> impl Display {
         let escaped = || self.to_string().replace('\'', "''");

@@ -1,6 +1,6 @@
 //! Functions of whole rows, whose values they take as arguments.
 
-use super::{output_text, text_if_unknown};
+use super::text_if_unknown;
 use crate::scalar::{
     Accumulator, CustomAggregate, DataType, EvalError, Function, Signature, Value,
 };
@@ -30,7 +30,7 @@ fn field(value: &Value) -> String {
     if value.is_null() {
         return String::new();
     }
-    let text = output_text(value);
+    let text = value.output_text();
     if text.is_empty() || text.contains(|next| "\"\\(), \t\n\r\x0b\x0c".contains(next)) {
         format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\"\""))
     } else {

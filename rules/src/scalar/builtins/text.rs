@@ -1,6 +1,6 @@
 //! Functions of strings. Positions count characters, from one.
 
-use super::{Body, Computed, generic, int, output_text, overloaded, string};
+use super::{Body, Computed, generic, int, overloaded, string};
 use crate::scalar::DataType::{self, BigInt, Boolean, Integer};
 use crate::scalar::footprint::check_growth;
 use crate::scalar::letter_case::{lower, lowered, upper};
@@ -179,8 +179,9 @@ fn two_with_a_string(args: &[Expr]) -> Option<Signature> {
 }
 
 fn join(args: &[Value], separator: &str) -> Value {
-    let parts = args.iter().filter(|arg| !arg.is_null()).map(output_text);
-    parts.collect::<Vec<_>>().join(separator).into()
+    let parts = args.iter().filter(|arg| !arg.is_null());
+    let parts: Vec<_> = parts.map(Value::output_text).collect();
+    parts.join(separator).into()
 }
 
 fn collect(chars: impl Iterator<Item = char>) -> Value {

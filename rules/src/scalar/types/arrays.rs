@@ -253,8 +253,7 @@ fn join(args: &[Value]) -> Computed {
     check_growth(array.len(), separator.len() + stand_in.len())?;
     let parts = array.iter().filter_map(|element| match element {
         Value::Null => null.first()?.as_text().map(str::to_owned),
-        Value::Boolean(value) => Some(if *value { "t" } else { "f" }.to_owned()),
-        other => Some(other.to_string()),
+        other => Some(other.output_text()),
     });
     Ok(parts.collect::<Vec<_>>().join(separator).into())
 }
