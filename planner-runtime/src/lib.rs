@@ -83,6 +83,7 @@ mod traits;
 mod type_map;
 mod unbound;
 mod variants;
+mod visit;
 
 pub use budget::{Budget, Cancellation, Stop};
 pub use call::IntoPlans;

@@ -178,16 +178,9 @@ fn two_with_a_string(args: &[Expr]) -> Option<Signature> {
     any_types(args).filter(|_| args.len() == 2 && has_string && !has_array)
 }
 
-/// Unlike a cast, `concat` abbreviates a boolean.
 fn join(args: &[Value], separator: &str) -> Value {
-    let parts: Vec<_> = args
-        .iter()
-        .filter(|arg| !arg.is_null())
-        .map(|arg| match arg {
-            Value::Boolean(value) => if *value { "t" } else { "f" }.to_owned(),
-            other => other.to_string(),
-        })
-        .collect();
+    let parts = args.iter().filter(|arg| !arg.is_null());
+    let parts: Vec<_> = parts.map(Value::output_text).collect();
     parts.join(separator).into()
 }
 
