@@ -1,5 +1,8 @@
 //! Why a plan was left as DataFusion made it, or a call failed.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use datafusion::error::DataFusionError;
 
 /// What went wrong. While a query is planned, this is only [reported](crate::Report), and the
@@ -45,4 +48,18 @@ impl From<datafusion::arrow::error::ArrowError> for Error {
     fn from(error: datafusion::arrow::error::ArrowError) -> Self {
         Self::DataFusion(error.into())
     }
+}
+
+/// Turns a panic into an error. Nothing that it could leave half changed outlives the attempt.
+pub(crate) fn guarded<T>(attempt: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| Err(panic_error(&*panic)))
+}
+
+pub(crate) fn panic_error(payload: &(dyn Any + Send)) -> Error {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    Error::Panic(
+        text.or_else(|| payload.downcast_ref().copied())
+            .unwrap_or_default()
+            .to_owned(),
+    )
 }

@@ -7,6 +7,7 @@ mod boundary;
 mod expr;
 mod join;
 mod scan;
+mod stages;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -31,18 +32,23 @@ use rustc_hash::FxHashSet;
 
 use crate::error::{Result, unsupported};
 use crate::host::Host;
-use crate::light::{LIGHT, is_light};
-use crate::scope::PLANNED;
+use crate::physical::light::is_light;
+use crate::scope::{LIGHT, PLANNED};
 use expr::Row;
 
 /// Where the plan will run.
 pub(crate) struct Setting<'a> {
     pub(crate) config: &'a dyn OptimizerConfig,
-    /// The bytes that a query may hold, if there is a limit and the sizes of filtered tables are guesses.
+    /// The bytes that a query may hold, if there is a limit.
     pub(crate) memory_limit: Option<usize>,
+    /// If not, the sizes of filtered tables are guesses.
+    pub(crate) is_measured: bool,
     pub(crate) is_on_cluster: bool,
-    /// Whether the plan may be run as a [light](crate::light) one, if it turns out so.
+    /// Whether the plan may be run as a [light](crate::physical::light) one, if it turns out so.
     pub(crate) may_be_light: bool,
+    /// Whether filters may be marked for [stages](crate::physical::stages). The marks blur
+    /// DataFusion's own estimates, on which a kept join rests.
+    pub(crate) may_stage_filters: bool,
 }
 
 /// The plan that outputs `columns` under the names and types of `schema`. `repeat` gives the plan
@@ -114,7 +120,7 @@ impl Exporter<'_> {
         cx.descend(|| {
             let node = cx.original(plan);
             if let Some(scan) = cx.get::<Scan>(plan) {
-                self.scan(&scan, &[], needed)
+                self.scan(scan, &[], needed)
             } else if let Some(values) = cx.get::<Values>(plan) {
                 self.values(&values)
             } else if let Some(filter) = cx.get::<Filter>(plan) {

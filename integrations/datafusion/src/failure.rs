@@ -3,12 +3,15 @@
 //! Such an expression must see no row that it does not see in DataFusion's own plan. Whatever is
 //! not known here to be safe counts as one, so every function of a user's does.
 
+use std::sync::{Arc, LazyLock};
+
 use datafusion::arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType as Arrow};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result;
+use datafusion::functions::all_default_functions;
 use datafusion::logical_expr::expr::ScalarFunction;
-use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator};
+use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, ScalarUDF};
 
 /// Built-in functions that take any value of their arguments' types.
 #[rustfmt::skip]
@@ -58,11 +61,15 @@ fn is_safe(node: &Expr, schema: &DFSchema) -> Result<bool> {
         | Expr::IsNotTrue(_)
         | Expr::IsNotFalse(_)
         | Expr::IsNotUnknown(_)
-        | Expr::Negative(_)
         | Expr::Between(_)
         | Expr::InList(_)
-        | Expr::Case(_)
-        | Expr::TryCast(_) => true,
+        | Expr::Case(_) => true,
+        Expr::Negative(value) => value.get_type(schema)?.is_numeric(),
+        // It still fails on a date or a time that it cannot print.
+        Expr::TryCast(cast) => {
+            let from = cast.expr.get_type(schema)?;
+            from.is_numeric() || from.is_string()
+        }
         // It runs once, before any row is read.
         Expr::ScalarSubquery(_) => true,
         // The rules themselves give a call that they do not know no other rows.
@@ -72,6 +79,11 @@ fn is_safe(node: &Expr, schema: &DFSchema) -> Result<bool> {
 }
 
 fn is_safe_call(call: &ScalarFunction, schema: &DFSchema) -> Result<bool> {
+    // A user's function may have taken the name of a built-in one.
+    static BUILT_IN: LazyLock<Vec<Arc<ScalarUDF>>> = LazyLock::new(all_default_functions);
+    if !BUILT_IN.contains(&call.func) {
+        return Ok(false);
+    }
     let variables = call.args.iter().filter(|arg| arg.as_literal().is_none());
     let variables = Vec::from_iter(variables);
     Ok(match (call.name(), &variables[..]) {
@@ -117,9 +129,7 @@ fn is_safe_operation(node: &Expr, binary: &BinaryExpr, schema: &DFSchema) -> Res
             whole_digits(node, schema)? + i32::from(scale) + padding
                 <= DECIMAL128_MAX_PRECISION.into()
         }
-        // Its calendar spans half a million years.
-        Arrow::Date32 => constant.is_some(),
-        // They wrap around.
+        // They wrap around. Dates do not, and some systems store infinity as the greatest one.
         other => other.is_integer(),
     })
 }
@@ -137,7 +147,7 @@ fn is_safe_cast(value: &Expr, to: &Arrow, schema: &DFSchema) -> Result<bool> {
         (_, to) if to.is_floating() => from.is_numeric(),
         (Arrow::Boolean, to) => to.is_integer(),
         (Arrow::Date32, to) => matches!(to, Arrow::Int32 | Arrow::Int64 | Arrow::Date64),
-        (Arrow::Int32 | Arrow::Timestamp(..), Arrow::Date32) => true,
+        (Arrow::Int32, Arrow::Date32) => true,
         (_, Arrow::Decimal128(precision, scale)) if is_exact => {
             let may_round_up = i32::from(scale_of(&from) > i32::from(*scale));
             whole_digits(value, schema)? + may_round_up + i32::from(*scale) <= (*precision).into()

@@ -13,6 +13,7 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 
+use crate::nodes::has_node;
 use crate::rule::NAME;
 use crate::scope::is_planned;
 
@@ -46,15 +47,6 @@ pub(crate) fn reveal(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     replace_topmost(plan, is_hidden, |node| {
         hidden_in(&node).cloned().unwrap_or(node)
     })
-}
-
-/// Whether `test` holds for any node, in subqueries too.
-pub(crate) fn has_node(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> Result<bool> {
-    let walk = plan.apply_with_subqueries(|node| match test(node) {
-        true => Ok(TreeNodeRecursion::Stop),
-        false => Ok(TreeNodeRecursion::Continue),
-    });
-    Ok(walk? == TreeNodeRecursion::Stop)
 }
 
 fn replace_topmost(

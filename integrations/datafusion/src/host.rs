@@ -1,33 +1,28 @@
 //! What the planner carries without understanding it, kept for the way back.
 
-use std::hash::Hash;
-
 use datafusion::arrow::datatypes::{DataType as Arrow, Field};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::{Expr as HostExpr, ExprSchemable, LogicalPlan};
-use planner_runtime::Providers;
+use indexmap::IndexSet;
 use rules::ColumnId;
-use rules::algebra::Opaque;
-use rules::estimate::RowCount;
 use rules::scalar::{DataType, Expr};
 use rustc_hash::FxHashMap;
 
-use crate::error::{Result, unsupported};
-use crate::kept::own_bound;
+use crate::error::Result;
 use crate::types::{export_type, import_type};
 
 /// The pieces of one DataFusion plan that opaque types, functions and operators stand for.
 #[derive(Default)]
 pub(crate) struct Host {
-    types: Numbered<(Arrow, Option<String>)>,
-    pub(crate) templates: Numbered<Template>,
+    types: IndexSet<(Arrow, Option<String>)>,
+    pub(crate) templates: IndexSet<Template>,
     pub(crate) nodes: Vec<HostNode>,
     /// The exact type of each column that came from DataFusion.
     pub(crate) column_types: FxHashMap<ColumnId, Arrow>,
     /// For the template of a filter that may fail, its safe conditions, which stand beside it.
     pub(crate) pinned: FxHashMap<u64, Vec<Expr>>,
-    /// For each column of a shared subplan, the class of that and the column's position in it.
+    /// For each column of a shared subplan, the class of that and the column's position in its body.
     pub(crate) shared: FxHashMap<ColumnId, (u64, usize)>,
     /// Whether DataFusion had factored out common parts of expressions, which rules put back.
     pub(crate) has_common_parts: bool,
@@ -40,7 +35,9 @@ impl Host {
         match import_type(field.data_type()) {
             Some(data_type) if extension.is_none() => data_type,
             _ => {
-                let number = self.types.number((field.data_type().clone(), extension));
+                let (number, _) = self
+                    .types
+                    .insert_full((field.data_type().clone(), extension));
                 DataType::Opaque(number as u32)
             }
         }
@@ -48,7 +45,7 @@ impl Host {
 
     pub(crate) fn export_type(&self, data_type: DataType) -> Option<Arrow> {
         match data_type {
-            DataType::Opaque(number) => Some(self.types.get(number.into()).ok()?.0.clone()),
+            DataType::Opaque(number) => Some(self.types.get_index(number as usize)?.0.clone()),
             _ => export_type(data_type),
         }
     }
@@ -75,13 +72,13 @@ pub(crate) struct Template {
 impl Template {
     /// The template of `expr`, and the columns that are its arguments.
     pub(crate) fn of(expr: &HostExpr, schema: &DFSchema) -> Result<(Self, Vec<Column>)> {
-        let mut columns = Numbered::default();
+        let mut columns = IndexSet::new();
         let body = replace_columns(expr.clone(), |column| {
-            Some(column_at(columns.number(column) as usize))
+            Some(column_at(columns.insert_full(column).0))
         })?;
         let type_of = |column: &Column| Ok(HostExpr::from(column.clone()).get_type(schema)?);
-        let parameters = columns.items.iter().map(type_of).collect::<Result<_>>()?;
-        Ok((Self { body, parameters }, columns.items))
+        let parameters = columns.iter().map(type_of).collect::<Result<_>>()?;
+        Ok((Self { body, parameters }, Vec::from_iter(columns)))
     }
 
     /// The expression over `args`, which have the types of the parameters.
@@ -110,57 +107,3 @@ pub(crate) fn replace_columns(
     });
     Ok(replaced?.data)
 }
-
-/// Gives equal items equal numbers.
-pub(crate) struct Numbered<T> {
-    items: Vec<T>,
-    numbers: FxHashMap<T, u64>,
-}
-
-impl<T> Default for Numbered<T> {
-    fn default() -> Self {
-        Self {
-            items: Vec::new(),
-            numbers: FxHashMap::default(),
-        }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Numbered<T> {
-    pub(crate) fn number(&mut self, item: T) -> u64 {
-        *self.numbers.entry(item).or_insert_with_key(|item| {
-            self.items.push(item.clone());
-            self.items.len() as u64 - 1
-        })
-    }
-
-    pub(crate) fn get(&self, number: u64) -> Result<&T> {
-        let item = self.items.get(number as usize);
-        item.map_or_else(
-            || unsupported("an opaque item that DataFusion did not supply"),
-            Ok,
-        )
-    }
-}
-
-/// Estimates the rows of opaque operators from the nodes that they stand for.
-pub(crate) fn providers(providers: &mut Providers) {
-    providers.on::<RowCount, Opaque>(|cx, opaque, _| {
-        let node = cx
-            .context::<Host>()
-            .and_then(|host| host.nodes.get(opaque.handle as usize));
-        let bound = node.and_then(|node| own_bound(&node.plan));
-        let mut inputs = opaque.inputs().iter().map(|&input| cx.ask(input, RowCount));
-        let rows = match node.map(|node| &node.plan) {
-            Some(LogicalPlan::Union(_)) => Some(inputs.sum()),
-            _ => inputs.next(),
-        };
-        rows.into_iter()
-            .chain(bound)
-            .reduce(f64::min)
-            .unwrap_or(UNKNOWN_ROWS)
-    });
-}
-
-/// Joins above such a node are kept, so no build side rests on this.
-const UNKNOWN_ROWS: f64 = 1000.0;

@@ -19,11 +19,13 @@ use rustc_hash::FxHashMap;
 use crate::error::Result;
 use crate::failure::{may_fail, reads_group_result};
 use crate::host::{Host, HostNode};
-use crate::scope::{Scope, Treatment, address};
+use crate::nodes::address;
+use crate::repeats::Repeat;
+use crate::scope::{Scope, Treatment};
 use crate::statistics::QueryStatistics;
-pub(crate) use expr::is_volatile;
+use crate::volatility::{has_volatile_node, is_volatile};
+use crate::{cost, opaque_rows};
 use expr::{Failing, Row};
-pub(crate) use scan::describe_table;
 
 /// A plan, with the id of each column of the DataFusion node that it stands for.
 pub(crate) struct Imported {
@@ -65,34 +67,34 @@ struct Importer<'a> {
 impl Importer<'_> {
     fn plan(&mut self, node: &LogicalPlan) -> Result<Imported> {
         let own = self.node(node)?;
-        let Some(class) = self
-            .scope
-            .repeat(node)
-            .filter(|_| self.body != Some(address(node)))
-        else {
-            return Ok(own);
-        };
-        // Its input serves the estimates. The plan that runs is made once, for all its readers.
-        let columns = self.fresh_columns(node.schema());
-        let places = columns
-            .iter()
-            .enumerate()
-            .map(|(at, &id)| (id, (class, at)));
-        self.host.shared.extend(places);
+        let repeat = self.scope.repeats.class_of(node);
+        Ok(match repeat.filter(|_| self.body != Some(address(node))) {
+            Some(repeat) if repeat.condenses || cost::is_selective(self.cx, own.plan) => {
+                self.share(own, node.schema(), repeat)
+            }
+            _ => own,
+        })
+    }
+
+    /// Its input serves the estimates. The plan that runs is made once, for all its readers.
+    fn share(&mut self, own: Imported, schema: &DFSchema, repeat: &Repeat) -> Imported {
+        let columns = self.fresh_columns(schema);
+        let places = repeat.positions.iter().map(|&at| (repeat.class, at));
+        self.host.shared.extend(columns.iter().copied().zip(places));
         let sources = own
             .columns
             .iter()
             .map(|&id| rules::columns(self.cx).expr(id));
         let items = columns.iter().copied().zip(sources).collect();
         let plan = self.cx.add(Share::new(items, true), [own.plan]);
-        Ok(Imported { plan, columns })
+        Imported { plan, columns }
     }
 
     fn node(&mut self, node: &LogicalPlan) -> Result<Imported> {
         let cx = self.cx;
         cx.descend(|| match (self.scope.treatment(node), node) {
-            (Treatment::Sealed, _) => self.opaque(node, &[]),
-            (Treatment::Opaque, _) => self.opaque(node, &node.inputs()),
+            (Treatment::Sealed, _) => self.opaque(node, Vec::new()),
+            (Treatment::Opaque, _) => self.opaque_over_inputs(node),
             (_, LogicalPlan::TableScan(scan)) => self.scan(scan),
             (_, LogicalPlan::SubqueryAlias(alias)) => self.plan(&alias.input),
             (_, LogicalPlan::Filter(filter)) => {
@@ -103,7 +105,10 @@ impl Importer<'_> {
                     false => self.filter(input, schema, [&filter.predicate]),
                 }
             }
-            (_, LogicalPlan::Projection(projection)) => self.projection(projection),
+            (_, LogicalPlan::Projection(projection)) => {
+                let input = self.plan(&projection.input)?;
+                self.projection(projection, input)
+            }
             (_, LogicalPlan::Join(join)) => self.join(join),
             (_, LogicalPlan::Aggregate(aggregate)) => self.aggregate(aggregate),
             (_, LogicalPlan::Union(union)) => self.union(union),
@@ -117,7 +122,7 @@ impl Importer<'_> {
                 let plan = cx.add(Values::new(columns.clone().into(), rows), []);
                 Ok(Imported { plan, columns })
             }
-            _ => self.opaque(node, &node.inputs()),
+            _ => self.opaque_over_inputs(node),
         })
     }
 
@@ -161,8 +166,7 @@ impl Importer<'_> {
         Ok(Imported { plan, ..input })
     }
 
-    fn projection(&mut self, projection: &host::Projection) -> Result<Imported> {
-        let input = self.plan(&projection.input)?;
+    fn projection(&mut self, projection: &host::Projection, input: Imported) -> Result<Imported> {
         let row = Row::new(projection.input.schema(), &input.columns);
         let mut names = projection.schema.fields().iter().map(|field| field.name());
         self.host.has_common_parts |= names.any(|name| name.starts_with("__common_expr"));
@@ -225,18 +229,24 @@ impl Importer<'_> {
         Ok(Imported { plan, columns })
     }
 
-    fn opaque(&mut self, node: &LogicalPlan, inputs: &[&LogicalPlan]) -> Result<Imported> {
-        let imported = inputs.iter().map(|input| self.plan(input));
-        let (plans, inputs): (Vec<_>, Vec<_>) = imported
-            .map(|input| input.map(|input| (input.plan, input.columns)))
-            .collect::<Result<_>>()?;
+    fn opaque_over_inputs(&mut self, node: &LogicalPlan) -> Result<Imported> {
+        let inputs = node.inputs().into_iter().map(|input| self.plan(input));
+        let inputs = inputs.collect::<Result<_>>()?;
+        self.opaque(node, inputs)
+    }
+
+    fn opaque(&mut self, node: &LogicalPlan, inputs: Vec<Imported>) -> Result<Imported> {
+        let inputs = inputs.into_iter().map(|input| (input.plan, input.columns));
+        let (plans, inputs): (Vec<_>, Vec<_>) = inputs.unzip();
+        let handle = self.host.nodes.len() as u64;
+        opaque_rows::note(self.cx, handle, node);
         let columns = self.fresh_columns(node.schema());
         let operator = Opaque::new(
             node.display().to_string().into(),
-            self.host.nodes.len() as u64,
+            handle,
             inputs.iter().flatten().copied().collect(),
             columns.clone().into(),
-            expr::has_volatile_node(node)?,
+            has_volatile_node(node)?,
         );
         self.host.nodes.push(HostNode {
             plan: node.clone(),

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result};
 use crate::failure::{may_fail, reads_group_result};
-use crate::scope::{Nodes, address, is_join, is_sealed};
+use crate::nodes::{Nodes, address, is_join, is_sealed};
 use crate::statistics::{QueryStatistics, ordered_columns};
 
 pub(crate) struct Kept {
@@ -23,6 +23,10 @@ pub(crate) struct Kept {
 impl Kept {
     pub(crate) fn contains(&self, node: &LogicalPlan) -> bool {
         self.nodes.contains(&address(node))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
     }
 
     pub(crate) fn has_seen(&self, node: &LogicalPlan) -> bool {

@@ -1,8 +1,6 @@
 #![doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 
-mod build_sides;
 mod cost;
-mod direct_tables;
 mod error;
 mod export;
 mod failure;
@@ -10,20 +8,24 @@ mod hiding;
 mod host;
 mod import;
 mod kept;
-mod light;
 mod nesting;
+mod nodes;
+mod opaque_rows;
 mod parts;
 mod pass;
+mod physical;
 mod query_planner;
 mod repeats;
 mod report;
 mod rewrite;
+mod rollup;
 mod rule;
 mod scope;
 mod session;
-mod spool;
 mod statistics;
+mod tables;
 mod types;
+mod volatility;
 mod version {
     include!(concat!(env!("CARGO_MANIFEST_DIR"), "/version.rs"));
 }

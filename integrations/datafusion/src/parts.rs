@@ -8,16 +8,16 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result as HostResult;
 use datafusion::logical_expr::logical_plan::InvariantLevel;
 use datafusion::logical_expr::{LogicalPlan, Subquery};
-use planner_runtime::Outcome;
-use rules::Query;
+use planner_runtime::{Cx, Outcome, Planner};
+use rules::{ColumnId, Query};
 use rustc_hash::FxHashMap;
 
-use crate::error::Result;
+use crate::error::{Result, guarded};
 use crate::export::{Setting, export};
-use crate::hiding::has_node;
-use crate::import::import;
-use crate::pass::guarded;
-use crate::scope::{Scope, Treatment, address, is_sealed};
+use crate::import::{Imported, import};
+use crate::nodes::{address, has_node, is_sealed};
+use crate::physical::light;
+use crate::scope::{Scope, Treatment};
 use crate::statistics::QueryStatistics;
 use crate::{Report, Ruleplan};
 
@@ -83,7 +83,8 @@ impl<'a> Parts<'a> {
         if is_sealed(node) {
             return Ok(node.clone());
         }
-        if self.scope.treatment(node) == Treatment::Converted || self.scope.repeat(node).is_some() {
+        let is_repeat = self.scope.repeats.class_of(node).is_some();
+        if is_repeat || self.scope.treatment(node) == Treatment::Converted {
             return self.part(node, false);
         }
         let mut inputs = node.inputs().into_iter();
@@ -121,28 +122,59 @@ impl<'a> Parts<'a> {
         Ok(result)
     }
 
-    fn optimize(&self, plan: &LogicalPlan, is_repeat_body: bool) -> Result<(LogicalPlan, Outcome)> {
-        let planner = &self.ruleplan.planner;
-        let mut cx = planner.context();
-        let trusts_keys = self.ruleplan.trusts_keys;
-        let known = (self.scope, self.statistics);
-        let (imported, host) = import(&cx, plan, known, trusts_keys, is_repeat_body)?;
-        cx.set_context(host);
-
-        let named = imported
-            .columns
-            .iter()
-            .map(|&id| (id, rules::columns(&cx).name(id)));
-        let query = Query::new(imported.plan, named.collect(), Default::default());
-        let outcome = rules::optimize(planner, &mut cx, &query)?;
-
-        let repeat = |class| {
-            let first = self.scope.repeats.first(class);
-            self.once(first, Role::Repeat, || self.part(first, true))
+    /// The best plan of a light query is seldom worth the time that it takes to rule out others.
+    fn search(&self, plan: &LogicalPlan, is_repeat_body: bool) -> Result<Searched> {
+        let import = |planner: &Planner| {
+            let mut cx = planner.context();
+            let known = (self.scope, self.statistics);
+            let trusts_keys = self.ruleplan.trusts_keys;
+            let (imported, host) = import(&cx, plan, known, trusts_keys, is_repeat_body)?;
+            cx.set_context(host);
+            Result::Ok((cx, imported))
         };
-        let output = (&imported.columns[..], plan.schema());
+        if let (Some(quick), true) = (&self.ruleplan.quick_planner, self.setting.may_be_light) {
+            let searched = Searched::run(quick, import(quick)?)?;
+            if !light::multiplies_rows(&searched.cx, searched.outcome.plan()) {
+                return Ok(searched);
+            }
+        }
+        Searched::run(&self.ruleplan.planner, import(&self.ruleplan.planner)?)
+    }
+
+    fn optimize(&self, plan: &LogicalPlan, is_repeat_body: bool) -> Result<(LogicalPlan, Outcome)> {
+        let Searched {
+            cx,
+            columns,
+            outcome,
+        } = self.search(plan, is_repeat_body)?;
+        let repeat = |class| {
+            let body = self.scope.repeats.body(class);
+            self.once(body, Role::Repeat, || self.part(body, true))
+        };
+        let output = (&columns[..], plan.schema());
         let optimized = export(&cx, outcome.plan(), output, self.setting, &repeat)?;
         optimized.check_invariants(InvariantLevel::Executable)?;
         Ok((optimized, outcome))
+    }
+}
+
+/// The best plan for a part, and the columns that it must output.
+struct Searched {
+    cx: Cx,
+    columns: Vec<ColumnId>,
+    outcome: Outcome,
+}
+
+impl Searched {
+    fn run(planner: &Planner, (mut cx, imported): (Cx, Imported)) -> Result<Self> {
+        let Imported { plan, columns } = imported;
+        let named = columns.iter().map(|&id| (id, rules::columns(&cx).name(id)));
+        let query = Query::new(plan, named.collect(), Default::default());
+        let outcome = rules::optimize(planner, &mut cx, &query)?;
+        Ok(Self {
+            cx,
+            columns,
+            outcome,
+        })
     }
 }

@@ -1,7 +1,5 @@
 //! From a query as DataFusion has optimized it to Ruleplan's plan, or to the reason for none.
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,11 +10,12 @@ use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::OptimizerConfig;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, guarded};
 use crate::export::Setting;
-use crate::hiding::has_node;
+use crate::nodes::{Roots, has_node, has_part, is_join};
 use crate::parts::Parts;
-use crate::scope::{Roots, Scope, has_part, is_join, is_planned, is_premature};
+use crate::physical::light;
+use crate::scope::{Scope, is_planned, is_premature};
 use crate::statistics::StatisticsReader;
 use crate::{Report, Ruleplan, kept, nesting, repeats};
 
@@ -36,7 +35,11 @@ impl Pass {
             _ => None,
         };
         Self {
-            statistics: StatisticsReader::new(runtime, ruleplan.statistics.clone()),
+            statistics: StatisticsReader::new(
+                runtime,
+                ruleplan.statistics.clone(),
+                memory_limit.is_some(),
+            ),
             ruleplan,
             memory_limit,
             is_on_cluster: AtomicBool::new(false),
@@ -95,39 +98,33 @@ impl Pass {
         let is_on_cluster = self.is_on_cluster.load(Ordering::Relaxed);
         let kept = kept::find(&nodes, &statistics, self.ruleplan.trivial_rows)?;
         let can_store = self.may_use_memory();
+        let is_measured = statistics.are_measured;
         let repeats = match can_store && !kept.is_trivial {
-            true => repeats::find(&roots, &nodes, &kept),
+            true => repeats::find(&roots, &nodes, &kept, is_measured),
             false => Default::default(),
         };
         let scope = Scope { kept, repeats };
-        let is_measured = statistics.are_measured();
+        let wants_hash_joins = config.options().optimizer.prefer_hash_join;
+        let table_rows = nodes.scans().filter_map(|scan| statistics.of(scan).rows);
         let setting = Setting {
             config,
-            memory_limit: self.memory_limit.filter(|_| !is_measured),
+            memory_limit: self.memory_limit,
+            is_measured,
             is_on_cluster,
-            may_be_light: can_store && is_measured && scope.is_one_part(&roots, &nodes),
+            may_be_light: can_store
+                && is_measured
+                && wants_hash_joins
+                && table_rows.sum::<f64>() <= light::MOST_ROWS
+                && scope.is_one_part(&roots, &nodes),
+            may_stage_filters: is_measured && !is_on_cluster && scope.kept.is_empty(),
         };
         let parts = Parts::new(&self.ruleplan, &scope, &statistics, &setting);
         let planned = parts.query(plan)?;
-        if setting.is_on_cluster {
+        if is_on_cluster {
             nesting::check(&planned, plan)?;
         }
         let reports = parts.into_reports();
         let is_planned = |report: &Report| matches!(report, Report::Planned(_));
         Ok((reports.iter().any(is_planned).then_some(planned), reports))
     }
-}
-
-/// Turns a panic into an error. Nothing that it could leave half changed outlives the attempt.
-pub(crate) fn guarded<T>(attempt: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| Err(panic_error(&*panic)))
-}
-
-pub(crate) fn panic_error(payload: &(dyn Any + Send)) -> Error {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    Error::Panic(
-        text.or_else(|| payload.downcast_ref().copied())
-            .unwrap_or_default()
-            .to_owned(),
-    )
 }

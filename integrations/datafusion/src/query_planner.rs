@@ -12,10 +12,10 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 
-use crate::light::{self, LIGHT};
 use crate::pass::Pass;
+use crate::physical::{light, spool};
 use crate::rule::NAME;
-use crate::spool;
+use crate::scope::is_light;
 
 pub(crate) struct RuleplanQueryPlanner {
     pub(crate) pass: Arc<Pass>,
@@ -37,7 +37,6 @@ impl QueryPlanner for RuleplanQueryPlanner {
         }
         let spooled = spool::read_shared(plan)?;
         let plan = spooled.as_ref().unwrap_or(plan);
-        let is_light = |node: &LogicalPlan| matches!(node, LogicalPlan::SubqueryAlias(alias) if alias.alias.table() == LIGHT);
         let state = session.as_any().downcast_ref::<SessionState>();
         let adapted = match state {
             Some(state) if is_whole(plan, is_light) => {

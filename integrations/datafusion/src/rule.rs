@@ -11,7 +11,8 @@ use datafusion::logical_expr::registry::FunctionRegistry;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan};
 use datafusion::optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
 
-use crate::hiding::{has_node, reveal};
+use crate::hiding::reveal;
+use crate::nodes::{has_expr, has_node};
 use crate::pass::Pass;
 
 pub(crate) const NAME: &str = "ruleplan";
@@ -85,7 +86,7 @@ fn settles_at_once(node: &LogicalPlan) -> bool {
             _ => true,
         })
     };
-    is_plain_kind && !crate::scope::has_expr(node, |expr| expr.exists(computes).unwrap_or(true))
+    is_plain_kind && !has_expr(node, |expr| expr.exists(computes).unwrap_or(true))
 }
 
 struct WithOptions<'a> {

@@ -1,23 +1,19 @@
 //! Which nodes of a DataFusion plan are converted, and which are left alone.
 
-use std::sync::Arc;
-
 use datafusion::common::JoinType;
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
-use datafusion::logical_expr::expr_rewriter::unnormalize_col;
-use datafusion::logical_expr::{
-    DdlStatement, Expr, LogicalPlan, TableProviderFilterPushDown, TableScan, WriteOp,
-};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 
-use crate::hiding::has_node;
 use crate::kept::Kept;
-use crate::light::LIGHT;
+use crate::nodes::{Nodes, Roots, has_node, has_part, is_join, is_sealed};
 use crate::repeats::Repeats;
+use crate::rollup;
 
 /// The alias over a plan that Ruleplan has made. It survives the way to a Ballista
 /// scheduler, so that no plan is optimized twice.
 pub(crate) const PLANNED: &str = "__ruleplan";
+/// The alias over a [light](crate::physical::light) one.
+pub(crate) const LIGHT: &str = "__ruleplan_light";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Treatment {
@@ -50,39 +46,25 @@ impl Scope<'_> {
     pub(crate) fn is_one_part(&self, roots: &Roots, nodes: &Nodes) -> bool {
         let is_inside = |node: &LogicalPlan| {
             self.kept.size(node).is_some()
-                && self.repeat(node).is_none()
+                && self.repeats.class_of(node).is_none()
                 && (node.inputs().len() < 2 || self.treatment(node) == Treatment::Converted)
         };
-        roots.subqueries.is_empty() && nodes.iter().any(is_join) && nodes.iter().all(is_inside)
-    }
-
-    /// The class of the subplans that are equal to this one, if there are others.
-    pub(crate) fn repeat(&self, node: &LogicalPlan) -> Option<u64> {
-        self.repeats.class_of(node)
+        roots.iter().count() == 1 && nodes.iter().any(is_join) && nodes.iter().all(is_inside)
     }
 }
 
-pub(crate) fn address(node: &LogicalPlan) -> usize {
-    std::ptr::from_ref(node).addr()
-}
-
-pub(crate) fn is_join(node: &LogicalPlan) -> bool {
-    matches!(node, LogicalPlan::Join(_))
-}
-
+/// The names of its columns tell it from a subquery that a user has given the same alias.
 pub(crate) fn is_planned(node: &LogicalPlan) -> bool {
-    matches!(node, LogicalPlan::SubqueryAlias(alias) if [PLANNED, LIGHT].contains(&alias.alias.table()))
+    let LogicalPlan::SubqueryAlias(alias) = node else {
+        return false;
+    };
+    let mut names = alias.schema.fields().iter().map(|field| field.name());
+    [PLANNED, LIGHT].contains(&alias.alias.table()) && names.all(|name| name.contains('#'))
 }
 
-pub(crate) fn is_sealed(node: &LogicalPlan) -> bool {
-    match node {
-        // DELETE and UPDATE read their conditions off the shape of their input.
-        LogicalPlan::Dml(dml) => !matches!(dml.op, WriteOp::Insert(_) | WriteOp::Ctas),
-        // A view is optimized with each query that uses it. A recursive term must read its work
-        // table exactly once, and nothing is known of that table's size.
-        LogicalPlan::Ddl(DdlStatement::CreateView(_)) | LogicalPlan::RecursiveQuery(_) => true,
-        _ => false,
-    }
+pub(crate) fn is_light(node: &LogicalPlan) -> bool {
+    is_planned(node)
+        && matches!(node, LogicalPlan::SubqueryAlias(own) if own.alias.table() == LIGHT)
 }
 
 fn can_convert(node: &LogicalPlan) -> bool {
@@ -93,11 +75,11 @@ fn can_convert(node: &LogicalPlan) -> bool {
         }
         LogicalPlan::Aggregate(aggregate) => {
             let width = aggregate.group_expr.len() + aggregate.aggr_expr.len();
-            let has_sets = aggregate
-                .group_expr
-                .iter()
-                .any(|key| matches!(key, Expr::GroupingSet(_)));
-            !has_sets && width == aggregate.schema.fields().len() && !follows_sort(node)
+            let is_known = match rollup::has_sets(aggregate) {
+                true => rollup::in_phases(aggregate).is_some(),
+                false => width == aggregate.schema.fields().len(),
+            };
+            is_known && !follows_sort(node)
         }
         LogicalPlan::Join(join) => !join.null_aware && join.join_type != JoinType::RightMark,
         LogicalPlan::Union(union) => union.inputs.iter().all(|input| {
@@ -127,98 +109,6 @@ fn follows_sort(mut node: &LogicalPlan) -> bool {
         }
     }
     false
-}
-
-/// A query and its subqueries, apart from those of sealed nodes.
-pub(crate) struct Roots<'a> {
-    query: &'a LogicalPlan,
-    subqueries: Vec<Arc<LogicalPlan>>,
-}
-
-impl<'a> Roots<'a> {
-    pub(crate) fn of(query: &'a LogicalPlan) -> Result<Self> {
-        let mut subqueries = Vec::<Arc<LogicalPlan>>::new();
-        query.apply_with_subqueries(|node| {
-            if let LogicalPlan::Subquery(own) = node {
-                if subqueries
-                    .iter()
-                    .any(|known| Arc::ptr_eq(known, &own.subquery))
-                {
-                    return Ok(TreeNodeRecursion::Jump);
-                }
-                subqueries.push(own.subquery.clone());
-            }
-            Ok(match is_sealed(node) {
-                true => TreeNodeRecursion::Jump,
-                false => TreeNodeRecursion::Continue,
-            })
-        })?;
-        Ok(Self { query, subqueries })
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &LogicalPlan> {
-        std::iter::once(self.query).chain(self.subqueries.iter().map(|own| &**own))
-    }
-
-    pub(crate) fn nodes(&self) -> Nodes<'_> {
-        let (mut nodes, mut next) = (Vec::from_iter(self.iter()), 0);
-        while let Some(&node) = nodes.get(next) {
-            nodes.extend(node.inputs().into_iter().filter(|_| !is_sealed(node)));
-            next += 1;
-        }
-        Nodes(nodes)
-    }
-}
-
-/// The nodes that are not inside sealed ones, each before its inputs.
-pub(crate) struct Nodes<'a>(Vec<&'a LogicalPlan>);
-
-impl<'a> Nodes<'a> {
-    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &'a LogicalPlan> {
-        self.0.iter().copied()
-    }
-
-    pub(crate) fn scans(&self) -> impl Iterator<Item = &'a TableScan> {
-        self.iter().filter_map(|node| match node {
-            LogicalPlan::TableScan(scan) => Some(scan),
-            _ => None,
-        })
-    }
-}
-
-/// The conditions that only the table's provider applies, as it is given them. DataFusion keeps a
-/// filter above the scan for the others.
-pub(crate) fn exact_filters(scan: &TableScan) -> Result<Vec<Expr>> {
-    if scan.filters.is_empty() {
-        return Ok(Vec::new());
-    }
-    let support = scan
-        .source
-        .supports_filters_pushdown(&Vec::from_iter(&scan.filters))?;
-    let exact = scan
-        .filters
-        .iter()
-        .zip(support)
-        .filter(|(_, support)| *support == TableProviderFilterPushDown::Exact);
-    Ok(exact
-        .map(|(filter, _)| unnormalize_col(filter.clone()))
-        .collect())
-}
-
-/// Whether `test` holds for one of the node's own expressions.
-pub(crate) fn has_expr(node: &LogicalPlan, test: impl Fn(&Expr) -> bool) -> bool {
-    let walk = node.apply_expressions(|expr| match test(expr) {
-        true => Ok(TreeNodeRecursion::Stop),
-        false => Ok(TreeNodeRecursion::Continue),
-    });
-    !matches!(walk, Ok(TreeNodeRecursion::Continue))
-}
-
-/// Whether `test` holds for any part of one of them.
-pub(crate) fn has_part(node: &LogicalPlan, test: impl Fn(&Expr) -> bool) -> bool {
-    has_expr(node, |expr| {
-        expr.exists(|part| Ok(test(part))).unwrap_or(true)
-    })
 }
 
 /// Whether it has subqueries that DataFusion has not turned into joins.

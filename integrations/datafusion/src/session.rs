@@ -12,14 +12,13 @@ use rules::joins::JoinOrdering;
 use rules::rewrite::{aggregate, alternative, inference};
 use rules::{lookup, ordered, physical};
 
-use crate::build_sides::KeepBuildSides;
-use crate::direct_tables::UseDirectTables;
 use crate::hiding::Hide;
 use crate::pass::Pass;
+use crate::physical::{Finish, adapt};
 use crate::query_planner::RuleplanQueryPlanner;
 use crate::rule::RuleplanRule;
 use crate::statistics::Saved;
-use crate::{Report, cost, host, rewrite};
+use crate::{Report, cost, opaque_rows, rewrite};
 
 /// For each part of a query. The limit on pairs keeps a run far below it.
 const PLANNING_TIME: Duration = Duration::from_millis(500);
@@ -37,7 +36,7 @@ pub fn planner() -> PlannerBuilder {
         // Shared subplans are found in DataFusion's plan, across its opaque nodes and subqueries.
         .disable("share_repeats")
         .disable("settle_shares")
-        .provider(host::providers)
+        .provider(opaque_rows::providers)
         .provider(cost::hash_join())
         .provider(cost::aggregates)
         .program(|standard| {
@@ -46,10 +45,21 @@ pub fn planner() -> PlannerBuilder {
                 &rewrite::PULL_GROUP_ITEMS_ABOVE_JOIN,
             )
         });
-    NOT_FOR_DATAFUSION
-        .into_iter()
-        .fold(planner, |planner, rule| planner.disable(rule.name()))
+    without(planner, &NOT_FOR_DATAFUSION)
 }
+
+fn without(planner: PlannerBuilder, rules: &[&Rule]) -> PlannerBuilder {
+    let names = rules.iter().map(|rule| rule.name());
+    names.fold(planner, PlannerBuilder::disable)
+}
+
+/// Each asks samples for the groups of many subplans, which takes as long as a light query runs.
+static EARLY_GROUPING: [&Rule; 4] = [
+    &alternative::PUSH_AGGREGATE_THROUGH_JOIN_LEFT,
+    &alternative::PUSH_AGGREGATE_THROUGH_JOIN_RIGHT,
+    &alternative::REDUCE_LEFT_AGGREGATE_BY_SEMI_JOIN,
+    &alternative::REDUCE_RIGHT_AGGREGATE_BY_SEMI_JOIN,
+];
 
 static NOT_FOR_DATAFUSION: [&Rule; 14] = [
     // DataFusion has no index to search.
@@ -84,6 +94,8 @@ type Observer = Arc<dyn Fn(&Report) + Send + Sync>;
 #[must_use]
 pub struct Ruleplan {
     pub(crate) planner: Arc<Planner>,
+    /// Tried first for a query that may be light.
+    pub(crate) quick_planner: Option<Arc<Planner>>,
     pub(crate) statistics: Arc<Saved>,
     pub(crate) trusts_keys: bool,
     pub(crate) trivial_rows: f64,
@@ -92,12 +104,14 @@ pub struct Ruleplan {
 
 impl Default for Ruleplan {
     fn default() -> Self {
-        Self::new(
-            planner()
-                .build()
-                .expect("the standard planner disables only rules that it has"),
-        )
-        .keeping_joins_below(TRIVIAL_ROWS)
+        let built = |builder: PlannerBuilder| {
+            let planner = builder.build();
+            planner.expect("the standard planner disables only rules that it has")
+        };
+        Self {
+            quick_planner: Some(Arc::new(built(without(planner(), &EARLY_GROUPING)))),
+            ..Self::new(built(planner())).keeping_joins_below(TRIVIAL_ROWS)
+        }
     }
 }
 
@@ -112,6 +126,7 @@ impl Ruleplan {
     pub fn new(planner: Planner) -> Self {
         Self {
             planner: Arc::new(planner),
+            quick_planner: None,
             statistics: Arc::default(),
             trusts_keys: false,
             trivial_rows: 0.0,
@@ -167,7 +182,7 @@ pub trait SessionStateBuilderExt {
 
 impl SessionStateBuilderExt for SessionStateBuilder {
     fn with_ruleplan(mut self, ruleplan: Ruleplan) -> Self {
-        KeepBuildSides::install(self.physical_optimizers().get_or_insert_default());
+        adapt(self.physical_optimizers().get_or_insert_default());
         let runtime = self.runtime_env().get_or_insert_default().clone();
         let pass = Arc::new(Pass::new(ruleplan, runtime));
         let standard = &mut self.optimizer().get_or_insert_default().rules;
@@ -180,7 +195,7 @@ impl SessionStateBuilderExt for SessionStateBuilder {
         };
         let earlier = Optimizer::with_rules(earlier);
         self.with_query_planner(Arc::new(planner))
-            .with_physical_optimizer_rule(Arc::new(UseDirectTables(pass.clone())))
+            .with_physical_optimizer_rule(Arc::new(Finish(pass.clone())))
             .with_optimizer_rule(Arc::new(RuleplanRule { pass, earlier }))
     }
 }

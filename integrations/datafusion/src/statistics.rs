@@ -21,8 +21,8 @@ use rustc_hash::FxHashMap;
 
 use crate::error::Result;
 use crate::host::Host;
-use crate::import::describe_table;
-use crate::scope::{Nodes, Roots, exact_filters, is_join};
+use crate::nodes::{Nodes, Roots, is_join};
+use crate::tables::{describe_table, exact_filters, source_address};
 use crate::types::import_value;
 pub use collect::{collect_statistics, save_statistics};
 use listing::Listings;
@@ -64,12 +64,16 @@ impl Saved {
 pub(crate) struct StatisticsReader {
     listings: Listings,
     saved: Arc<Saved>,
+    /// Whether to list even the files of a table with saved statistics, which may be out of date.
+    is_wary: bool,
 }
 
 /// The statistics of the tables that one query scans, by the address of each scan.
 pub(crate) struct QueryStatistics {
     scans: FxHashMap<usize, Arc<TableStatistics>>,
     unknown: TableStatistics,
+    /// Whether every table has a sample, so that the share of rows that a filter keeps is no guess.
+    pub(crate) are_measured: bool,
 }
 
 impl QueryStatistics {
@@ -77,25 +81,16 @@ impl QueryStatistics {
         let own = self.scans.get(&std::ptr::from_ref(scan).addr());
         own.map_or(&self.unknown, |own| own)
     }
-
-    /// Whether every table has a sample, so that the share of rows that a filter keeps is no guess.
-    pub(crate) fn are_measured(&self) -> bool {
-        self.scans.values().all(|table| table.sample.is_some())
-    }
-}
-
-/// The same for all scans of one table, for as long as the plan lives.
-pub(crate) fn source_address(scan: &TableScan) -> usize {
-    match datafusion::datasource::source_as_provider(&scan.source) {
-        Ok(provider) => Arc::as_ptr(&provider).addr(),
-        Err(_) => Arc::as_ptr(&scan.source).addr(),
-    }
 }
 
 impl StatisticsReader {
-    pub(crate) fn new(runtime: Arc<RuntimeEnv>, saved: Arc<Saved>) -> Self {
+    pub(crate) fn new(runtime: Arc<RuntimeEnv>, saved: Arc<Saved>, is_wary: bool) -> Self {
         let listings = Listings::new(runtime);
-        Self { listings, saved }
+        Self {
+            listings,
+            saved,
+            is_wary,
+        }
     }
 
     /// `None` if that would mean waiting for [`list_files`](Self::list_files).
@@ -128,10 +123,12 @@ impl StatisticsReader {
         }
         distinct::estimate(&mut own);
         let categories = categories::Categories::of(nodes)?;
-        let mut by_scan = FxHashMap::default();
+        let (mut by_scan, mut are_measured) = (FxHashMap::default(), true);
         for (scans, mut own) in tables.into_values().zip(own) {
             categories.estimate(&scans[0].source.schema(), &mut own);
-            let merged = Arc::new(merge(&self.saved.of(scans[0]), &own, scans[0].fetch));
+            let saved = Some(self.saved.of(scans[0])).filter(|saved| !has_outgrown(&own, saved));
+            let merged = Arc::new(merge(&saved.unwrap_or_default(), &own, scans[0].fetch));
+            are_measured &= merged.sample.is_some();
             let addresses = scans
                 .into_iter()
                 .map(|scan| std::ptr::from_ref(scan).addr());
@@ -140,6 +137,7 @@ impl StatisticsReader {
         Ok(Some(QueryStatistics {
             scans: by_scan,
             unknown: TableStatistics::default(),
+            are_measured,
         }))
     }
 
@@ -165,8 +163,16 @@ impl StatisticsReader {
 
     /// A scan with a limit reads few of its files, and its size is known without any.
     fn needs_files(&self, scan: &TableScan) -> bool {
-        scan.fetch.is_none() && listing::is_listed(scan) && self.saved.of(scan).rows.is_none()
+        scan.fetch.is_none()
+            && listing::is_listed(scan)
+            && (self.is_wary || self.saved.of(scan).rows.is_none())
     }
+}
+
+/// Whether the table says that it has over twice the rows that were collected under its name.
+fn has_outgrown(own: &Statistics, saved: &TableStatistics) -> bool {
+    let rows = own.num_rows.get_value().zip(saved.rows);
+    saved.sample.is_some() && rows.is_some_and(|(&now, then)| now as f64 > 2.0 * then)
 }
 
 fn merge(saved: &TableStatistics, own: &Statistics, fetch: Option<usize>) -> TableStatistics {

@@ -4,7 +4,11 @@
 pub const MAX_BYTES: usize = 64 << 20;
 
 /// The most messages inside each other. A relation takes two, and a function call three.
-pub const MAX_NESTING: usize = 4_000;
+pub(crate) const MAX_NESTING: usize = 4_000;
+
+/// The most fields that all relations may output together. Time and memory grow with them, and a
+/// few bytes can repeat all those of a wide relation.
+pub(crate) const MAX_FIELDS: usize = 2_000_000;
 
 /// Why there is no output.
 #[derive(Debug, thiserror::Error)]
@@ -19,9 +23,12 @@ pub enum Error {
     /// The input has more than [`MAX_BYTES`].
     #[error("the plan is larger than {} MiB", MAX_BYTES >> 20)]
     TooLarge,
-    /// The input is nested more deeply than [`MAX_NESTING`].
+    /// The input is nested too deeply.
     #[error("the plan is nested more than {MAX_NESTING} messages deep")]
     TooDeep,
+    /// Its relations have too many fields in all.
+    #[error("the relations of the plan output more than {MAX_FIELDS} fields in all")]
+    TooWide,
     /// A field that this release does not know can only be written in the format that it came in.
     #[error("cannot convert the unknown field {0} to the other format")]
     Unconvertible(String),

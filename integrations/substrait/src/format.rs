@@ -33,12 +33,21 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(Message, Format)> {
             let plan = text.and_then(json::read).map(|plan| (plan, Format::Json));
             plan.or_else(|error| as_protobuf().map_err(|_| error))?
         }
-        Some(_) => as_protobuf()?,
+        Some(_) => as_protobuf().map_err(|error| match is_text(text) {
+            true => Error::Malformed("it is text, but not a JSON object".into()),
+            false => error,
+        })?,
     };
     if !plan.has("relations") {
         return Err(Error::Malformed("it has no `relations`".into()));
     }
     Ok((plan, format))
+}
+
+/// As SQL, base64 and protobuf's text format are. The tag of `relations` is a control character.
+fn is_text(bytes: &[u8]) -> bool {
+    let is_printable = |c: char| c.is_ascii_whitespace() || !c.is_control();
+    std::str::from_utf8(bytes).is_ok_and(|text| text.chars().all(is_printable))
 }
 
 pub(crate) fn write(plan: &Message, format: Format) -> Result<Vec<u8>> {

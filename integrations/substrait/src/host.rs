@@ -1,5 +1,6 @@
 //! What the planner carries without understanding it, kept for the way back.
 
+use indexmap::IndexSet;
 use rules::ColumnId;
 use rules::scalar::{Conjuncts, DataType, Expr, ExprKind, Function, Volatility};
 use rustc_hash::FxHashMap;
@@ -7,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::error::Result;
 use crate::functions::Functions;
 use crate::message::Message;
-use crate::types::{Class, Numbered, Type, Types};
+use crate::types::{Class, Type, Types};
 
 /// A column's id, and its type at one place in the plan.
 pub(crate) type Column = (ColumnId, Type);
@@ -16,7 +17,7 @@ pub(crate) type Column = (ColumnId, Type);
 pub(crate) struct Host {
     pub(crate) functions: Functions,
     pub(crate) types: Types,
-    pub(crate) templates: Numbered<Template>,
+    pub(crate) templates: IndexSet<Template>,
     pub(crate) leaves: Vec<Leaf>,
     /// The exact type of each column that came from the plan.
     pub(crate) classes: FxHashMap<ColumnId, Class>,
@@ -33,7 +34,7 @@ impl Host {
         Ok(Self {
             functions: Functions::of(plan)?,
             types: Types::new(extensions.any(|one| one.has("extension_type_variation"))),
-            templates: Numbered::default(),
+            templates: IndexSet::new(),
             leaves: Vec::new(),
             classes: FxHashMap::default(),
             has_inline_keys: false,

@@ -18,7 +18,7 @@ mod statistics;
 mod types;
 mod walk;
 
-pub use error::{Error, MAX_BYTES, MAX_NESTING};
+pub use error::{Error, MAX_BYTES};
 pub use format::Format;
 pub use optimizer::{BuildSide, Optimized, Optimizer};
 pub use planner::planner;

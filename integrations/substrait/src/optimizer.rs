@@ -1,14 +1,15 @@
 //! From the bytes of a plan to those of a better one.
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use planner_runtime::Planner;
 use rules::catalog::Catalog;
 
-use crate::error::Result;
+use crate::error::{MAX_NESTING, Result};
 use crate::format::{self, Format};
 use crate::message::Message;
-use crate::{MAX_NESTING, planner, repeated_names, walk};
+use crate::{planner, repeated_names, walk};
 
 /// The nesting at which the usual protobuf libraries refuse a message.
 const USUAL_NESTING_LIMIT: usize = 100;
@@ -55,6 +56,12 @@ impl Default for Optimizer {
                 .build()
                 .expect("the standard rules are consistent"),
         )
+    }
+}
+
+impl fmt::Debug for Optimizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Optimizer").finish_non_exhaustive()
     }
 }
 

@@ -1,9 +1,7 @@
 //! Substrait's types, and ours for them.
 
-use std::hash::Hash;
-
+use indexmap::IndexSet;
 use rules::scalar::DataType;
-use rustc_hash::FxHashMap;
 
 use crate::message::{Message, Value};
 
@@ -209,7 +207,7 @@ pub(crate) fn schema_of(columns: &[Type], prefix: &str) -> Option<Message> {
 
 /// Maps the types of one plan to ours, and back.
 pub(crate) struct Types {
-    opaque: Numbered<Class>,
+    opaque: IndexSet<Class>,
     /// A variation that the plan declares may compare in its own way, as a collation does.
     declares_variations: bool,
 }
@@ -217,7 +215,7 @@ pub(crate) struct Types {
 impl Types {
     pub(crate) fn new(declares_variations: bool) -> Self {
         Self {
-            opaque: Numbered::default(),
+            opaque: IndexSet::new(),
             declares_variations,
         }
     }
@@ -228,7 +226,7 @@ impl Types {
 
     pub(crate) fn import(&mut self, class: &Class) -> DataType {
         let native = class.native().filter(|_| !self.is_custom(class));
-        native.unwrap_or_else(|| DataType::Opaque(self.opaque.number(class.clone()) as u32))
+        native.unwrap_or_else(|| DataType::Opaque(self.opaque.insert_full(class.clone()).0 as u32))
     }
 
     pub(crate) fn export(&self, data_type: DataType) -> Class {
@@ -248,38 +246,10 @@ impl Types {
             }
             DataType::Opaque(number) => self
                 .opaque
-                .get(number.into())
+                .get_index(number as usize)
                 .cloned()
                 .unwrap_or(Class::Unknown),
             _ => Class::Unknown,
         }
-    }
-}
-
-/// Gives equal items equal numbers.
-pub(crate) struct Numbered<T> {
-    items: Vec<T>,
-    numbers: FxHashMap<T, u64>,
-}
-
-impl<T> Default for Numbered<T> {
-    fn default() -> Self {
-        Self {
-            items: Vec::new(),
-            numbers: FxHashMap::default(),
-        }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Numbered<T> {
-    pub(crate) fn number(&mut self, item: T) -> u64 {
-        *self.numbers.entry(item).or_insert_with_key(|item| {
-            self.items.push(item.clone());
-            self.items.len() as u64 - 1
-        })
-    }
-
-    pub(crate) fn get(&self, number: u64) -> Option<&T> {
-        self.items.get(number as usize)
     }
 }

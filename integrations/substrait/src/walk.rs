@@ -12,7 +12,7 @@ use rules::catalog::Catalog;
 use rules::estimate::RowCount;
 
 use crate::Optimizer;
-use crate::error::{Inexpressible, Refusal, Result, invalid};
+use crate::error::{Error, Inexpressible, MAX_FIELDS, Refusal, Result, invalid};
 use crate::export::Exporter;
 use crate::host::Host;
 use crate::import::{Imported, Importer, is_convertible};
@@ -61,6 +61,8 @@ pub(crate) struct Walk<'a> {
     /// The plan's trees so far, which a reference may read.
     trees: Vec<Part>,
     relations: usize,
+    /// Those of all relations so far.
+    fields: usize,
     /// How many subqueries the walk is in.
     subqueries: usize,
     has_panicked: bool,
@@ -84,6 +86,7 @@ pub(crate) fn optimize(
         statistics: Statistics::new(catalog),
         trees: Vec::new(),
         relations: 0,
+        fields: 0,
         subqueries: 0,
         has_panicked: false,
         notes: Vec::new(),
@@ -132,6 +135,15 @@ impl<'a> Walk<'a> {
     }
 
     fn visit(&mut self, rel: &Message) -> Result<Part> {
+        let part = self.part(rel)?;
+        self.fields += part.columns.as_ref().map_or(0, Vec::len);
+        match self.fields <= MAX_FIELDS {
+            true => Ok(part),
+            false => Err(Error::TooWide),
+        }
+    }
+
+    fn part(&mut self, rel: &Message) -> Result<Part> {
         let Some((kind, body)) = rel.choice() else {
             return match rel.has_only(&[]) {
                 true => invalid("a relation is empty"),

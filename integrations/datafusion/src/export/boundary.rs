@@ -16,7 +16,7 @@ use rules::{ColumnId, ColumnSet};
 
 use super::{Exported, Exporter, Row, projection, with_name};
 use crate::error::Result;
-use crate::spool::SHARED;
+use crate::physical::spool::SHARED;
 
 /// A subplan with a larger result is computed for each reader, which needs no memory.
 const MOST_SHARED_BYTES: f64 = 256e6;

@@ -257,10 +257,10 @@ impl Exporter<'_> {
         args: &[Expr],
         row: &Row,
     ) -> Result<HostExpr> {
-        let Some(handle) = handle else {
+        let Some(template) = handle.and_then(|at| self.host.templates.get_index(at as usize))
+        else {
             return unsupported(format!("the function {name}, which is not DataFusion's"));
         };
-        let template = self.host.templates.get(handle)?;
         let args = args.iter().zip(&template.parameters);
         let args = args.map(|(arg, parameter)| self.expr_as(arg, Some(parameter), row));
         template.apply(&args.collect::<Result<Vec<_>>>()?)

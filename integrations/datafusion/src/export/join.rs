@@ -1,6 +1,7 @@
 //! Joins. Ours build on the right, and DataFusion's on the left.
 
 use datafusion::common::{JoinConstraint, JoinType, NullEquality};
+use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{self as host, LogicalPlan};
 use datafusion::optimizer::OptimizerRule;
 use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
@@ -11,9 +12,9 @@ use rules::estimate::{OriginalShare, RowCount, RowWidth};
 use rules::scalar::Conjuncts;
 
 use super::{Exported, Exporter, Row};
-use crate::build_sides::{Mark, Role};
 use crate::cost;
 use crate::error::{Result, unsupported};
+use crate::physical::build_sides::{Mark, Role};
 
 /// What a hash table takes for each row, besides its values.
 const ENTRY_BYTES: f64 = 32.0;
@@ -84,13 +85,20 @@ impl Exporter<'_> {
             false => Role::Build,
         };
         self.check_memory(build, probe)?;
+        let key = (self.setting.is_measured && !self.is_light)
+            .then(|| cost::sole_key(self.cx, [build, probe], on))
+            .flatten();
         let read = needed.union(on.columns());
         let (build, probe) = (self.plan(build, &read)?, self.plan(probe, &read)?);
         let has_columns = build.columns.iter().any(|&id| read.contains(id));
         let build = self.input(build, &read, Some(role))?;
         let probe = self.input(probe, &read, (!has_columns).then_some(Role::Probe))?;
-        let filter =
-            (!on.is_empty()).then(|| self.condition(&on.to_expr(), &Row::of([&build, &probe])));
+        let row = Row::of([&build, &probe]);
+        let (hashed, tested) = on.partition(|own| key.as_ref().is_none_or(|key| key == own));
+        let [hashed, tested] = [hashed, tested].map(|own| {
+            let exported = (!own.is_empty()).then(|| self.condition(&own.to_expr(), &row));
+            exported.transpose()
+        });
         let columns = match (is_one_sided, builds_left) {
             (true, true) => build.columns,
             (true, false) => probe.columns,
@@ -100,23 +108,24 @@ impl Exporter<'_> {
             build.plan.into(),
             probe.plan.into(),
             Vec::new(),
-            filter.transpose()?,
+            hashed?,
             join_type,
             JoinConstraint::On,
             NullEquality::NullEqualsNothing,
             false,
         )?;
-        let keyed = ExtractEquijoinPredicate::new()
-            .rewrite(LogicalPlan::Join(join), self.setting.config)?;
-        Ok(Exported {
-            plan: keyed.data,
-            columns,
-        })
+        let mut plan = ExtractEquijoinPredicate::new()
+            .rewrite(LogicalPlan::Join(join), self.setting.config)?
+            .data;
+        if let LogicalPlan::Join(join) = &mut plan {
+            join.filter = conjunction(join.filter.take().into_iter().chain(tested?));
+        }
+        Ok(Exported { plan, columns })
     }
 
     /// Under a memory limit, the larger table must not be stored on a guess that few of its rows pass.
     fn check_memory(&self, build: Plan, probe: Plan) -> Result<()> {
-        let Some(limit) = self.setting.memory_limit else {
+        let (Some(limit), false) = (self.setting.memory_limit, self.setting.is_measured) else {
             return Ok(());
         };
         let unfiltered = |plan| self.cx.ask(plan, RowCount) / self.cx.ask(plan, OriginalShare);

@@ -11,7 +11,7 @@ use rules::ColumnSet;
 use rules::algebra::{Filter, Scan};
 use rules::scalar::{Conjuncts, Expr, ExprKind};
 
-use super::{Exported, Exporter, Row};
+use super::{Exported, Exporter, Row, stages};
 use crate::error::{Result, unsupported};
 use crate::version::is_limited;
 
@@ -19,7 +19,7 @@ impl Exporter<'_> {
     pub(super) fn filter(&self, filter: Node<'_, Filter>, needed: &ColumnSet) -> Result<Exported> {
         let conditions = self.in_order(&filter.predicate);
         if let Some(scan) = self.cx.get::<Scan>(filter.input(0)) {
-            return self.scan(&scan, &conditions, needed);
+            return self.scan(scan, &conditions, needed);
         }
         let input = self.plan(filter.input(0), &needed.union(filter.predicate.columns()))?;
         let predicate = self.condition(&Expr::and(conditions), &Row::of([&input]))?;
@@ -48,7 +48,7 @@ impl Exporter<'_> {
     /// The rules may have added conditions, by which the provider can skip files.
     pub(super) fn scan(
         &self,
-        scan: &Scan,
+        scan: Node<'_, Scan>,
         conditions: &[Expr],
         needed: &ColumnSet,
     ) -> Result<Exported> {
@@ -85,10 +85,14 @@ impl Exporter<'_> {
                 }
                 if support != Support::Exact {
                     read = read.union(condition.columns());
-                    remaining.push(exported);
+                    remaining.push((condition, exported));
                 }
             }
         }
+        let remaining = match self.setting.may_stage_filters {
+            true => stages::arrange(self.cx, scan.plan(), remaining, read.len()),
+            false => remaining.into_iter().map(|(_, own)| own).collect(),
+        };
         let result = filtered(reading(own, &read)?, conjunction(remaining))?;
         // Most tables occur once, and their columns can keep their names.
         let is_first = self

@@ -6,16 +6,42 @@ use datafusion::functions_aggregate::min_max::{Max, Min};
 use datafusion::functions_aggregate::sum::Sum;
 use datafusion::logical_expr::{self as host, Expr as HostExpr, ExprSchemable};
 use rules::algebra::Aggregate;
+use rules::rewrite::vocabulary::has_far_fewer_groups;
 use rules::scalar::{AggregateCall, AggregateFunction, CustomAggregate, DataType, Expr};
 
 use super::expr::volatility;
 use super::{Imported, Importer, Row};
 use crate::error::{Result, unsupported};
 use crate::failure::may_fail;
+use crate::rollup;
 
 impl Importer<'_> {
     pub(super) fn aggregate(&mut self, aggregate: &host::Aggregate) -> Result<Imported> {
         let input = self.plan(&aggregate.input)?;
+        match rollup::has_sets(aggregate) {
+            true => self.grouping_sets(aggregate, input),
+            false => self.groups(aggregate, input),
+        }
+    }
+
+    /// They stay opaque. Where the groups by all keys together are few, those are made first.
+    fn grouping_sets(&mut self, aggregate: &host::Aggregate, input: Imported) -> Result<Imported> {
+        if let Some(phases) = rollup::in_phases(aggregate) {
+            let row = Row::new(aggregate.input.schema(), &input.columns);
+            let keys = phases.fine.group_expr.iter().map(|key| self.expr(key, row));
+            let keys: Vec<_> = keys.collect::<Result<_>>()?;
+            let keys = keys.iter().filter_map(Expr::as_column).collect();
+            if has_far_fewer_groups(self.cx, &input.plan, &keys) {
+                let fine = self.groups(&phases.fine, input)?;
+                let sets = self.opaque(&phases.finish.input, vec![fine])?;
+                return self.projection(&phases.finish, sets);
+            }
+        }
+        let node = host::LogicalPlan::Aggregate(aggregate.clone());
+        self.opaque(&node, vec![input])
+    }
+
+    fn groups(&mut self, aggregate: &host::Aggregate, input: Imported) -> Result<Imported> {
         let row = Row::new(aggregate.input.schema(), &input.columns);
         let keys = self.items(
             &aggregate.group_expr,
@@ -93,6 +119,7 @@ impl Importer<'_> {
         let arg = self.expr(arg, row)?;
         let function = match arg.data_type() {
             _ if adds_up => AggregateFunction::Sum,
+            DataType::Double if body.is::<Count>() && !params.distinct => AggregateFunction::Count,
             DataType::Opaque(_) | DataType::Double => return Ok(None),
             _ if body.is::<Count>() => AggregateFunction::Count,
             same if same == result && body.is::<Min>() => AggregateFunction::Min,

@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::failure::may_fail;
 use crate::host::Template;
 use crate::types::{COMPARISONS, import_value};
+use crate::volatility::is_volatile;
 
 /// Parts that are nested deeper stay opaque, so that rules have room to combine expressions.
 const MAX_DEPTH: usize = 32;
@@ -237,7 +238,7 @@ impl Importer<'_> {
             .iter()
             .map(|column| self.column(column, row))
             .collect::<Result<_>>()?;
-        Ok((self.host.templates.number(template), args))
+        Ok((self.host.templates.insert_full(template).0 as u64, args))
     }
 }
 
@@ -274,28 +275,4 @@ pub(super) fn volatility(expr: &HostExpr, is_pinned: bool) -> Volatility {
     } else {
         Volatility::Stable
     }
-}
-
-/// Unlike DataFusion's own test, this covers every kind of function, and subqueries.
-pub(crate) fn is_volatile(expr: &HostExpr) -> bool {
-    let found = expr.exists(|part| {
-        let volatility = match part {
-            HostExpr::ScalarFunction(call) => call.func.signature().volatility,
-            HostExpr::AggregateFunction(call) => call.func.signature().volatility,
-            HostExpr::WindowFunction(call) => call.fun.signature().volatility,
-            HostExpr::HigherOrderFunction(call) => call.func.signature().volatility,
-            HostExpr::ScalarSubquery(scalar) => return has_volatile_node(&scalar.subquery),
-            _ => return Ok(false),
-        };
-        Ok(volatility == host::Volatility::Volatile)
-    });
-    found.unwrap_or(true)
-}
-
-/// A node that we do not know may be volatile too.
-pub(super) fn has_volatile_node(plan: &host::LogicalPlan) -> datafusion::error::Result<bool> {
-    plan.exists(|node| {
-        Ok(matches!(node, host::LogicalPlan::Extension(_))
-            || node.expressions().iter().any(is_volatile))
-    })
 }

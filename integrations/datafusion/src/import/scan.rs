@@ -2,34 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use datafusion::arrow::datatypes::Schema;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Constraint, DFSchema};
 use datafusion::logical_expr::{Expr, TableScan};
 use rules::algebra::{Scan, ScanColumn};
-use rules::catalog::{Table, TableBuilder};
+use rules::catalog::Table;
 
 use super::{Imported, Importer};
 use crate::error::Result;
 use crate::failure::may_fail;
-use crate::host::Host;
-use crate::scope::exact_filters;
-use crate::statistics::source_address;
+use crate::tables::{describe_table, exact_filters, source_address};
 use crate::version::is_limited;
-
-/// A table with the columns of `schema`.
-pub(crate) fn describe_table(name: &str, schema: &Schema, host: &mut Host) -> TableBuilder {
-    schema
-        .fields()
-        .iter()
-        .fold(Table::builder(name), |table, field| {
-            let data_type = host.import_type(field);
-            match field.is_nullable() {
-                true => table.column(field.name(), data_type),
-                false => table.required_column(field.name(), data_type),
-            }
-        })
-}
 
 impl Importer<'_> {
     /// The conditions that DataFusion has handed to the provider stay with the table. A filter

@@ -11,7 +11,7 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use rustc_hash::FxHashSet;
 
-use crate::scope::Nodes;
+use crate::nodes::Nodes;
 
 const FEW_VALUES: usize = 20;
 /// Codes of one letter, such as `N` and `Y`, use few of the letters between their bounds.

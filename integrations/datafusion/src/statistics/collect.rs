@@ -15,10 +15,9 @@ use rules::catalog::{ColumnStatistics, StatisticsFile, Table};
 use rules::scalar::{DataType, Value};
 use tokio::runtime::Handle;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, panic_error};
 use crate::host::Host;
-use crate::import::describe_table;
-use crate::pass::panic_error;
+use crate::tables::describe_table;
 use crate::types::import_value;
 
 /// Measures each table in the session's default schema as `ruleplan analyze` does: counts, bounds,

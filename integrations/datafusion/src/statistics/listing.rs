@@ -25,7 +25,7 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{Expr, TableScan};
 
-use crate::scope::exact_filters;
+use crate::tables::exact_filters;
 
 /// The most files and folders of one table that the optimizer rule looks at.
 const FEW_FILES: usize = 64;

@@ -34,6 +34,9 @@ pub struct Arguments {
     /// A setting for the session with Ruleplan alone, as `NAME=VALUE`.
     #[arg(long)]
     set: Vec<String>,
+    /// A setting for the session without Ruleplan alone.
+    #[arg(long)]
+    set_plain: Vec<String>,
     /// Prints each physical plan with what it did, in place of the times.
     #[arg(long)]
     explain: bool,
@@ -61,8 +64,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         ruleplan = ruleplan.with_statistics(StatisticsFile::parse(&read_to_string(path)?)?);
     }
     let ours = session::with_ruleplan(&plain, ruleplan);
-    for setting in &arguments.set {
-        ours.sql(&format!("SET {setting}")).await?;
+    for (context, settings) in [(&ours, &arguments.set), (&plain, &arguments.set_plain)] {
+        for setting in settings {
+            context.sql(&format!("SET {setting}")).await?;
+        }
     }
     let mut queries = read_queries(&arguments.queries)?;
     let only = &arguments.only;

@@ -22,9 +22,11 @@ mod opaque;
 mod pair;
 mod plans;
 mod providers;
+mod rollup;
 mod safety;
 mod semantics;
 mod sharing;
+mod stages;
 mod statistics;
 mod tpch_queries;
 mod version {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use datafusion::prelude::{SessionConfig, SessionContext};
-use ruleplan_datafusion::Ruleplan;
+use ruleplan_datafusion::{Ruleplan, collect_statistics};
 
 use crate::compare::{Answer, FallBacks, answer};
 use crate::rows::same_rows;
@@ -55,6 +55,12 @@ impl Pair {
             .await
             .unwrap();
         pair
+    }
+
+    /// The same tables, with collected statistics.
+    pub async fn measured(self) -> Self {
+        let collected = collect_statistics(&self.plain).await.unwrap();
+        Self::over(self.plain, Ruleplan::default().with_statistics(collected))
     }
 
     pub async fn execute(&self, statements: &str) {

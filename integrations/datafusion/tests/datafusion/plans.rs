@@ -7,6 +7,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use ruleplan_datafusion::{Ruleplan, collect_statistics};
+use rules::catalog::StatisticsFile;
 
 use crate::pair::{Pair, tpch_folder};
 use crate::safety::physical;
@@ -185,8 +186,7 @@ async fn a_light_query_reads_its_tables_at_once() {
     let sql = "SELECT name, count FROM maker m LEFT JOIN item i ON maker = m.id JOIN sale ON item = i.id OR count = m.id";
     let equal = "SELECT name, count(day) FROM sale JOIN item i ON item = i.id RIGHT JOIN maker m ON maker = m.id GROUP BY 1";
     assert!(!physical(&pair.ours, equal).await.contains("BufferExec"));
-    let collected = collect_statistics(&pair.plain).await.unwrap();
-    let pair = Pair::over(pair.plain, Ruleplan::default().with_statistics(collected));
+    let pair = pair.measured().await;
     pair.planned(sql).await;
     pair.planned(equal).await;
     let plan = physical(&pair.ours, equal).await;
@@ -207,5 +207,49 @@ async fn a_sparse_integer_key_indexes_an_array() {
             join_metric(context, sql, "array_map_created_count").await,
             [arrays]
         );
+    }
+}
+
+#[tokio::test]
+async fn a_light_query_groups_early_only_if_its_joins_multiply_rows() {
+    let pair = Pair::new(Ruleplan::default());
+    pair.execute(
+        "CREATE TABLE many AS SELECT value % 5 AS k FROM generate_series(1, 2000);
+         CREATE TABLE few AS SELECT value AS k FROM generate_series(0, 4)",
+    )
+    .await;
+    let pair = pair.measured().await;
+    for (other, is_early) in [("many", true), ("few", false)] {
+        let sql =
+            format!("SELECT a.k, count(*) FROM many a JOIN {other} b ON a.k = b.k GROUP BY 1");
+        let shape = pair.planned(&sql).await.shape;
+        let mut below = shape.iter().skip_while(|node| !node.ends_with("Join"));
+        assert_eq!(below.any(|node| node == "Aggregate"), is_early, "{shape:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_large_table_is_probed_by_its_most_selective_integer_alone() {
+    let pair = Pair::new(Ruleplan::default());
+    let rows = "SELECT value % 7 AS day, NULLIF(value % 5000, 3) AS id FROM generate_series";
+    pair.execute(&format!(
+        "CREATE TABLE visit AS {rows}(1, 5000); CREATE TABLE alarm AS {rows}(1, 40)"
+    ))
+    .await;
+    // A sample stands for a table of any size.
+    let collected = collect_statistics(&pair.plain).await.unwrap().to_json();
+    let mut grown: serde_json::Value = serde_json::from_str(&collected).unwrap();
+    grown["tables"]["visit"]["rows"] = 5_000_000.into();
+    let grown = StatisticsFile::parse(&grown.to_string()).unwrap();
+    let pair = Pair::over(pair.plain, Ruleplan::default().with_statistics(grown));
+    for kind in ["INNER", "LEFT", "FULL", "LEFT ANTI"] {
+        let sql = format!(
+            "SELECT a.id FROM alarm a {kind} JOIN visit v ON a.day = v.day AND a.id = v.id"
+        );
+        pair.planned(&sql).await;
+        let plan = pair.plan(&sql).await;
+        let (_, join) = plan.split_once("Join: ").unwrap();
+        let (keys, _) = join.lines().next().unwrap().split_once("Filter: ").unwrap();
+        assert!(keys.contains(".id") && !keys.contains("day"), "{plan}");
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::logical_expr::{ColumnarValue, Volatility, create_udf};
 use datafusion::physical_plan::displayable;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use planner_runtime::Stop;
@@ -51,6 +53,49 @@ async fn an_expression_that_may_fail_sees_no_new_rows() {
     for sql in queries {
         assert!(!pair.planned(&sql).await.rows.is_empty(), "{sql}");
     }
+}
+
+#[tokio::test]
+async fn the_greatest_date_and_time_are_not_computed_with_early() {
+    let pair = attributes().await;
+    pair.execute(
+        "CREATE TABLE term AS SELECT attr, CAST(CASE WHEN d = 0 THEN 2147483647 ELSE d END AS INT)::DATE AS day,
+            arrow_cast(CASE WHEN d = 0 THEN 9223372036854775807 ELSE d * 86400 END, 'Timestamp(Second, None)') AS time FROM val",
+    )
+    .await;
+    let conditions = [
+        "item.id::DATE + INTERVAL '1 day' = day + INTERVAL '1 day'",
+        "'1970-01-0' || (item.id + 1) = TRY_CAST(day AS VARCHAR)",
+        "item.id::DATE = time::DATE",
+    ];
+    for on in conditions {
+        let numbers = "term JOIN attr ON term.attr = attr.id AND kind = 'num'";
+        let sql = format!("SELECT item.id FROM {numbers} JOIN item ON {on}");
+        assert_eq!(pair.planned(&sql).await.rows.len(), 2, "{sql}");
+    }
+}
+
+#[tokio::test]
+async fn a_subquery_may_have_the_alias_of_ruleplans_plans() {
+    let pair = attributes().await;
+    for alias in ["__ruleplan", "__ruleplan_light", "__ruleplan_shared"] {
+        let rows = "SELECT * FROM attr WHERE coalesce(id, 1) IN (SELECT id FROM item)";
+        pair.same(&format!("SELECT id FROM ({rows}) {alias}")).await;
+    }
+}
+
+#[tokio::test]
+async fn a_users_function_with_the_name_of_a_built_in_one_may_fail() {
+    let pair = attributes().await;
+    let parse = |args: &[ColumnarValue]| args[0].cast_to(&DataType::Int32, None);
+    let (text, int) = (vec![DataType::Utf8View], DataType::Int32);
+    let function = create_udf("reverse", text, int, Volatility::Immutable, Arc::new(parse));
+    for context in [&pair.plain, &pair.ours] {
+        context.register_udf(function.clone());
+    }
+    let sql = "SELECT item.id FROM val JOIN attr ON val.attr = attr.id AND kind = 'num'
+               JOIN item ON item.id = reverse(v)";
+    assert_eq!(pair.planned(sql).await.rows.len(), 2);
 }
 
 #[tokio::test]
@@ -104,6 +149,18 @@ async fn a_large_table_is_not_built_on_a_guess_about_its_filter() {
     pair.same("SELECT max(id) FROM small JOIN large ON id = n WHERE a + 1 = 1 AND b + 1 = 1 AND c + 1 = 1")
         .await;
     assert!(pair.fall_backs.take()[0].contains("memory limit"));
+}
+
+#[tokio::test]
+async fn nor_on_statistics_that_it_has_outgrown() {
+    let pair = with_little_memory().await;
+    let rows = "SELECT value, value * 0 FROM generate_series(1, 1500000)";
+    pair.execute("CREATE TABLE large (n BIGINT, a BIGINT) AS VALUES (1, 0), (2, 1)")
+        .await;
+    let pair = pair.measured().await;
+    pair.execute(&format!("INSERT INTO large {rows}")).await;
+    pair.same("SELECT max(id) FROM small JOIN large ON id = n WHERE a = 0")
+        .await;
 }
 
 #[tokio::test]

@@ -58,6 +58,35 @@ async fn not_those_that_differ_or_are_volatile() {
 }
 
 #[tokio::test]
+async fn selective_joins_whose_readers_need_different_columns() {
+    let pair = Pair::new(Ruleplan::default());
+    pair.execute(
+        "CREATE TABLE fact AS SELECT value % 100 AS id, value % 7 AS a, value AS b FROM generate_series(1, 2000);
+         CREATE TABLE kind AS SELECT value AS id, value % 50 AS a FROM generate_series(0, 99)",
+    )
+    .await;
+    let twice = |condition: &str, first: &str, second: &str| {
+        format!(
+            "WITH j AS (SELECT f.a AS x, b, k.a AS y FROM fact f JOIN kind k ON f.id = k.id AND {condition})
+             SELECT {first} FROM j GROUP BY 1 UNION ALL SELECT {second} FROM j"
+        )
+    };
+    let narrower = twice("k.id < 3", "x, sum(b)", "NULL, max(b)");
+    assert_eq!(readers(&pair, &narrower).await, 0);
+
+    let pair = pair.measured().await;
+    let queries = [
+        (narrower, 2),
+        (twice("k.id < 3", "y, sum(y)", "min(x), max(y)"), 2),
+        (twice("k.id < 3", "x, sum(b)", "min(y), max(b)"), 0),
+        (twice("k.id > 3", "x, sum(b)", "NULL, max(b)"), 0),
+    ];
+    for (sql, expected) in queries {
+        assert_eq!(readers(&pair, &sql).await, expected, "{sql}");
+    }
+}
+
+#[tokio::test]
 async fn a_plan_can_run_again() {
     let pair = Pair::shop(Ruleplan::default()).await;
     let sql = format!("{TOTALS} SELECT a.item, b.item FROM totals a JOIN totals b ON a.n < b.n");

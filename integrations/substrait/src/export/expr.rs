@@ -87,7 +87,7 @@ impl Exporter<'_> {
             _ if !expr.is_volatile() => return None,
             ExprKind::Call(function) => function
                 .handle()
-                .and_then(|handle| self.host.templates.get(handle)?.pinned_to),
+                .and_then(|handle| self.host.templates.get_index(handle as usize)?.pinned_to),
             _ => None,
         };
         expr.inputs()
@@ -244,7 +244,7 @@ impl Exporter<'_> {
         let template = self
             .host
             .templates
-            .get(handle)
+            .get_index(handle as usize)
             .filter(|one| one.parameters.len() == args.len());
         let Some(template) = template.cloned() else {
             return inexpressible("a function that the plan did not have");

@@ -308,14 +308,12 @@ impl Importer<'_, '_> {
             Ok(reference.moved_to(args.len() - 1))
         })?;
         let pinned_to = (!facts.is_safe).then_some(self.number);
-        Ok((
-            self.host.templates.number(Template {
-                body,
-                parameters,
-                pinned_to,
-            }),
-            args,
-        ))
+        let (handle, _) = self.host.templates.insert_full(Template {
+            body,
+            parameters,
+            pinned_to,
+        });
+        Ok((handle as u64, args))
     }
 }
 

@@ -1,10 +1,12 @@
 //! Bad input gets an error that names the fault.
 
-use ruleplan_substrait::{Error, MAX_BYTES, MAX_NESTING, Optimizer};
+use ruleplan_substrait::{Error, MAX_BYTES, Optimizer};
 use serde_json::json;
 
 use crate::formats::protobuf;
 use crate::plans::*;
+
+const MAX_NESTING: usize = 4_000;
 
 fn error(bytes: impl AsRef<[u8]>) -> String {
     Optimizer::default()
@@ -36,8 +38,10 @@ fn what_is_no_plan() {
             "has `root` after `rel`",
         ),
         (b"\xff\xfe{\0}\0", "UTF-16"),
+        (b"SELECT * FROM t", "it is text, but not a JSON object"),
+        (b"relations { root {} }\n", "it is text, but not a JSON"),
         (
-            b"SELECT * FROM t",
+            b"\x89PNG\r\n",
             "the protobuf of a substrait.Plan is cut off or damaged",
         ),
         (
@@ -162,6 +166,19 @@ fn deep_protobuf_and_huge_input_are_refused() {
     assert_eq!(
         error(vec![0; MAX_BYTES + 1]),
         "the plan is larger than 64 MiB"
+    );
+}
+
+#[test]
+fn a_wide_relation_cannot_be_repeated_without_end() {
+    let reference = |tree: usize| json!({"reference": {"subtreeOrdinal": tree}});
+    let doubled = (0..13).map(|tree| cross(reference(tree), reference(tree)));
+    let repeated = std::iter::repeat_n(reference(13), 200);
+    let trees = [read("t", 1)].into_iter().chain(doubled).chain(repeated);
+    let trees = Vec::from_iter(trees.map(|rel| json!({"rel": rel})));
+    assert_eq!(
+        error(json!({"relations": trees}).to_string()),
+        "the relations of the plan output more than 2000000 fields in all"
     );
 }
 

@@ -13,65 +13,40 @@ use datafusion::config::{ConfigOptions, ExecutionOptions};
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::statistics::{ChildStats, StatisticsArgs, StatisticsContext};
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties,
 };
 
-use crate::build_sides::Mark;
-use crate::pass::Pass;
-use crate::rule::NAME;
-
-type Plan = Arc<dyn ExecutionPlan>;
+use super::Plan;
+use super::build_sides::Mark;
 
 /// The entries of four bytes that one join may take, over all its partitions.
 const MOST_ENTRIES: usize = 16 << 20;
 
 /// Wraps each tree of joins that Ruleplan has made.
-pub(crate) struct UseDirectTables(pub(crate) Arc<Pass>);
-
-impl PhysicalOptimizerRule for UseDirectTables {
-    fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
-        let (own, default) = (&config.execution, ExecutionOptions::default());
-        let usual = default.perfect_hash_join_small_build_threshold;
-        let is_users_choice = own.perfect_hash_join_small_build_threshold != usual
-            || own.perfect_hash_join_min_key_density != default.perfect_hash_join_min_key_density;
-        if is_users_choice || !self.0.may_use_memory() {
-            return Ok(plan);
+pub(super) fn wrap_joins(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+    let (own, default) = (&config.execution, ExecutionOptions::default());
+    let usual = default.perfect_hash_join_small_build_threshold;
+    let is_users_choice = own.perfect_hash_join_small_build_threshold != usual
+        || own.perfect_hash_join_min_key_density != default.perfect_hash_join_min_key_density;
+    if is_users_choice {
+        return Ok(plan);
+    }
+    let wrapped = plan.transform_down(|node| {
+        if node.downcast_ref::<HashJoinExec>().is_none() || Mark::of(&node).is_none() {
+            return Ok(Transformed::no(node));
         }
-        let wrapped = plan.transform_down(|node| {
-            if node.downcast_ref::<HashJoinExec>().is_none() || Mark::of(&node).is_none() {
-                return Ok(Transformed::no(node));
-            }
-            let range = widest_range(&node)?;
-            let node = match range > usual {
-                true => Arc::new(DirectTablesExec { input: node, range }),
-                false => node,
-            };
-            Ok(Transformed::new(
-                node,
-                range > usual,
-                TreeNodeRecursion::Jump,
-            ))
-        });
-        Ok(wrapped?.data)
-    }
-
-    fn name(&self) -> &str {
-        NAME
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
-}
-
-impl fmt::Debug for UseDirectTables {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(NAME)
-    }
+        let range = widest_range(&node)?;
+        let is_wider = range > usual;
+        let node = match is_wider {
+            true => Arc::new(DirectTablesExec { input: node, range }),
+            false => node,
+        };
+        Ok(Transformed::new(node, is_wider, TreeNodeRecursion::Jump))
+    });
+    Ok(wrapped?.data)
 }
 
 fn widest_range(joins: &Plan) -> Result<usize> {

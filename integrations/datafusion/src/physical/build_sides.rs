@@ -7,18 +7,16 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::physical_optimizer::join_selection::JoinSelection;
-use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_optimizer::{
     ConfigOnlyContext, PhysicalOptimizerContext, PhysicalOptimizerRule,
 };
+use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::joins::{
     CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode,
 };
 use datafusion::physical_plan::operator_statistics::StatisticsRegistry;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
-type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
-type Plan = Arc<dyn ExecutionPlan>;
+use super::{Plan, Rule};
 
 /// What an input is to its join. A physical plan has lost its aliases, so the name of one of the
 /// input's columns says so, as in `id#4#shared2`.
@@ -86,15 +84,12 @@ impl Mark {
 
 /// Join selection, for all joins but Ruleplan's.
 #[derive(Debug)]
-pub(crate) struct KeepBuildSides(Rule);
+struct KeepBuildSides(Rule);
 
-impl KeepBuildSides {
-    pub(crate) fn install(optimizer: &mut PhysicalOptimizer) {
-        for rule in &mut optimizer.rules {
-            if rule.name() == JoinSelection::new().name() {
-                *rule = Arc::new(Self(rule.clone()));
-            }
-        }
+pub(super) fn adapt(rule: Rule) -> Rule {
+    match rule.name() == JoinSelection::new().name() {
+        true => Arc::new(KeepBuildSides(rule)),
+        false => rule,
     }
 }
 

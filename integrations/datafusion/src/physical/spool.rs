@@ -29,8 +29,8 @@ use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, TryFutureExt, stream};
 use tokio::sync::OnceCell;
 
-use crate::hiding::has_node;
-use crate::statistics::source_address;
+use crate::nodes::has_node;
+use crate::tables::source_address;
 use crate::version::Projection;
 
 pub(crate) const SHARED: &str = "__ruleplan_shared";
