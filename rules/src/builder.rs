@@ -122,7 +122,7 @@ impl<'a> PlanBuilder<'a> {
             return Err(BuildError::Invalid(message));
         }
         let columns = top.fields.into_iter().map(|field| (field.id, field.name));
-        Ok(Query::new(top.plan, columns.collect(), top.order).built_in(self.cx))
+        Ok(Query::new(top.plan, columns.collect(), top.order).bound_to(self.cx))
     }
 
     /// Qualifies the columns of the top plan with a new name, as `AS` does.

@@ -3,6 +3,7 @@
 //! They guide choices, and no rewrite's result may depend on them. A row count may be a fraction:
 //! rounding it up would make the estimate of a join depend on the order of the joins below it.
 
+mod coded;
 mod filter;
 mod frequencies;
 mod groups;

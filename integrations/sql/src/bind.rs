@@ -116,7 +116,7 @@ pub(crate) fn bind_with(
         }
         let bound = bind_in(cx, &parameters)?;
         let query = Query::new(bound.plan, bound.columns, bound.order);
-        Ok(query.with_parameters(parameters.types).built_in(cx))
+        Ok(query.with_parameters(parameters.types).bound_to(cx))
     })
 }
 

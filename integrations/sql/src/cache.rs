@@ -14,7 +14,6 @@ use rules::scalar::{DataType, EvalError, Expr, Value};
 use rustc_hash::FxHashMap;
 
 use crate::bind::{Parameters, bind_with};
-use crate::scalars::for_each_expr;
 
 /// Values get a plan of their own if they change an estimate by more than this factor.
 const MISFIT: f64 = 4.0;
@@ -222,9 +221,7 @@ impl<'a> PlanRequest<'a> {
         let nodes = cx.post_order(generic.open(&cx)?.plan);
         let guesses = nodes.iter().enumerate().filter(|(_, node)| {
             let mut has_parameter = false;
-            for_each_expr(**node, |expr| {
-                has_parameter |= expr.as_parameter().is_some()
-            });
+            node.visit_scalars(|expr: &Expr| has_parameter |= expr.as_parameter().is_some());
             let is_bounded = || cx.ask(node.plan(), RowBounds).is_at_most(FEW_ROWS as u64);
             has_parameter && node.get::<Scan>().is_none() && !is_bounded()
         });

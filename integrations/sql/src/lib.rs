@@ -18,7 +18,6 @@ mod cache;
 mod error;
 pub mod generate;
 mod name;
-mod scalars;
 mod schema;
 mod sqlite;
 mod syntax;

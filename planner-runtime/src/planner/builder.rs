@@ -142,7 +142,7 @@ impl PlannerBuilder {
             stages.extend(match step {
                 Step::Hep(hep) => Some(index(&hep.rules))
                     .filter(|index| !index.rules.is_empty())
-                    .map(|index| Stage::Hep(hep, index)),
+                    .map(|index| Stage::Hep(hep, Box::new(index))),
                 Step::Volcano(volcano) => {
                     let index = Arc::new(index(&volcano.rules));
                     Some(Stage::Volcano(self.driver.unwrap_or(volcano.driver), index))

@@ -10,7 +10,7 @@ use crate::{Cx, Driver, Error, Event, Hep, Pass, Plan, StepKind, Stop, Traits, h
 const MAX_REPEATS: usize = 1000;
 
 pub(super) enum Stage {
-    Hep(Hep, RuleIndex),
+    Hep(Hep, Box<RuleIndex>),
     Volcano(Driver, Arc<RuleIndex>),
     Pass(Pass),
     Repeat(Vec<Stage>),

@@ -71,7 +71,7 @@ impl Preview {
 
     /// A preview with the same rules, which knows of no alternative yet.
     #[must_use]
-    pub fn blank(&self) -> Self {
+    pub fn with_same_rules(&self) -> Self {
         Self::of_index(Arc::clone(&self.index))
     }
 

@@ -81,7 +81,7 @@ impl Query {
     /// Notes that the plan was built in `cx`, so that [`optimize`](crate::optimize) can refuse any
     /// other context.
     #[must_use]
-    pub fn built_in(self, cx: &Cx) -> Self {
+    pub fn bound_to(self, cx: &Cx) -> Self {
         Self {
             origin: Origin(Some(cx.context_or_default::<Identity>().0)),
             ..self

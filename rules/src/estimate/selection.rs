@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use planner_runtime::Cx;
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
 
+use super::coded::{BATCH, Coded};
 use super::frequencies::against_literal;
 use super::stored::{Filtered, PlanSample};
 use super::tally::Tally;
 use crate::catalog::Sample;
 use crate::catalog::sample::SampleColumn;
-use crate::scalar::{CompareOp, Conjuncts, Expr, ExprKind, IsTest, Value};
+use crate::scalar::{Conjuncts, Expr, Value};
 
 /// Testing stops at so many hits, which put a filter's share within a few percent. Joins take
 /// time in proportion.
@@ -22,10 +22,6 @@ pub(super) const ENOUGH_HITS: usize = 1024;
 const MOST_EVALUATED: usize = 4096;
 /// An expression that fails on so many rows is taken to have no implementation.
 const TRIAL_ROWS: usize = 8;
-/// The rows that are tested at a time.
-const BATCH: usize = 512;
-/// A longer IN list is evaluated like any expression.
-const MOST_RANGES: usize = 8;
 
 pub(super) struct Selection {
     pub sample: Sample,
@@ -45,12 +41,6 @@ type Request = (usize, Conjuncts, usize);
 
 #[derive(Default)]
 struct Selections(RefCell<FxHashMap<Request, Rc<Selection>>>);
-
-/// The codes of a column that pass a condition, as ranges from a start and of a length.
-struct Codes<'a> {
-    column: &'a SampleColumn,
-    ranges: SmallVec<[(u16, u16); 2]>,
-}
 
 /// Any other condition. If it reads one column, what it gave for each code is remembered.
 struct Evaluated<'a> {
@@ -147,7 +137,7 @@ impl PlanSample {
                 .first()
                 .filter(|_| columns.len() == 1)
                 .and_then(|column| self.column(column));
-            match column.and_then(|column| Codes::of(column, condition)) {
+            match Coded::of(self, condition) {
                 Some(codes) => coded.push(codes),
                 None => evaluated.push(Evaluated {
                     condition,
@@ -194,64 +184,5 @@ impl Evaluated<'_> {
             }
             None => test(),
         }
-    }
-}
-
-impl<'a> Codes<'a> {
-    /// `None` unless searching the sorted values tells which pass.
-    fn of(column: &'a SampleColumn, condition: &Expr) -> Option<Self> {
-        let values = &column.values;
-        let equal = |value: &Value| {
-            let start = values.partition_point(|own| own < value);
-            start..start + usize::from(values.get(start) == Some(value))
-        };
-        let nulls = equal(&Value::Null);
-        let ranges: SmallVec<[_; 2]> = match (
-            against_literal(condition),
-            condition.kind(),
-            condition.inputs(),
-        ) {
-            (Some((op, value)), ..) => match (op, equal(value)) {
-                (CompareOp::Eq, equal) => smallvec![equal],
-                (CompareOp::NotEq, equal) => smallvec![0..equal.start, equal.end..nulls.start],
-                (CompareOp::Lt, equal) => smallvec![0..equal.start],
-                (CompareOp::LtEq, equal) => smallvec![0..equal.end],
-                (CompareOp::Gt, equal) => smallvec![equal.end..nulls.start],
-                (CompareOp::GtEq, equal) => smallvec![equal.start..nulls.start],
-            },
-            (_, _, [input, ..]) if input.as_column().is_none() => return None,
-            (_, ExprKind::InList, [_, items @ ..]) if items.len() <= MOST_RANGES => {
-                let values = items
-                    .iter()
-                    .map(|item| item.as_literal().filter(|value| !value.is_null()));
-                values
-                    .map(|value| value.map(equal))
-                    .collect::<Option<_>>()?
-            }
-            (_, ExprKind::Is(IsTest::Null), _) => smallvec![nulls],
-            (_, ExprKind::Is(IsTest::NotNull), _) => smallvec![0..nulls.start],
-            _ => return None,
-        };
-        let ranges = ranges
-            .iter()
-            .map(|range| (range.start as u16, range.len() as u16));
-        Some(Self {
-            column,
-            ranges: ranges.collect(),
-        })
-    }
-
-    /// Clears the flags of those rows from `first` on that fail. These loops become vector code.
-    fn narrow(&self, first: usize, passes: &mut [bool]) {
-        let (codes, mut any) = (&self.column.codes[first..], [false; BATCH]);
-        for &(start, length) in &self.ranges {
-            for (any, code) in any.iter_mut().zip(codes) {
-                *any |= code.wrapping_sub(start) < length;
-            }
-        }
-        passes
-            .iter_mut()
-            .zip(any)
-            .for_each(|(passes, any)| *passes &= any);
     }
 }

@@ -41,7 +41,9 @@ impl Setting {
     /// A preview that knows of no alternative yet.
     pub fn fresh_preview(&self) -> Preview {
         let stand_in = || Preview::of_rules(Pricing::stand_in_rules());
-        self.search.as_ref().map_or_else(stand_in, Preview::blank)
+        self.search
+            .as_ref()
+            .map_or_else(stand_in, Preview::with_same_rules)
     }
 
     /// Whether the formulas of the join methods give the costs that real nodes would.

@@ -83,6 +83,18 @@ fn common_values_and_histograms_serve_without_a_sample() {
 }
 
 #[test]
+fn trees_of_ands_and_ors_are_tested_on_the_sample() {
+    assert_within(
+        1.2,
+        everything,
+        &[
+            "posts where (topic = 0 and score < 3) or (topic in (1, 2) and (score > 1 or seq = 0))",
+            "posts where topic < 2 and (score = 0 or seq > 2) or topic = 3 and score is not null",
+        ],
+    );
+}
+
+#[test]
 fn joins_see_skew_and_correlation() {
     assert_within(
         1.5,

@@ -12,7 +12,6 @@ use sqlparser::ast;
 use super::Binder;
 use super::compare::compare_rows;
 use crate::error::Result;
-use crate::scalars::for_each_expr;
 
 impl<'a> Binder<'a> {
     pub(super) fn case(
@@ -135,6 +134,6 @@ pub(super) fn may_fail(node: AnyNode<'_>) -> bool {
         || node
             .get::<Window>()
             .is_some_and(|window| window.calls.iter().any(|(_, call)| needs_count(call)));
-    for_each_expr(node, |expr| may_fail |= expr.may_fail());
+    node.visit_scalars(|expr: &Expr| may_fail |= expr.may_fail());
     may_fail
 }

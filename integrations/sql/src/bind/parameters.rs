@@ -10,7 +10,6 @@ use rustc_hash::FxHashMap;
 
 use super::Binder;
 use crate::error::{Error, Result, state};
-use crate::scalars::for_each_expr;
 use crate::syntax::{MAX_PARAMETERS, parameter_number};
 
 #[derive(Default)]
@@ -56,7 +55,7 @@ impl Parameters<'_> {
                 let copy = || copies.get(&expr.as_column()?).copied();
                 expr.as_parameter().or_else(copy)
             };
-            for_each_expr(node, |expr| {
+            node.visit_scalars(|expr: &Expr| {
                 if let (ExprKind::Cast, [input]) = (expr.kind(), expr.inputs())
                     && let Some(at) = parameter(input)
                     && let Some(unknown @ DataType::Null) = self.types.get_mut(at)

@@ -37,7 +37,7 @@ pub(super) struct Region<'a> {
 impl<'a> Region<'a> {
     pub fn new(cx: &'a Cx, weighing: &'a Weighing, exact: Preview) -> Option<Self> {
         let tree = JoinTree::at(cx, weighing.chosen.bare())?;
-        let (relations, turning) = (tree.relations(), exact.blank());
+        let (relations, turning) = (tree.relations(), exact.with_same_rules());
         let mut names: Vec<String> = Vec::new();
         for relation in &relations {
             let asked = relation
