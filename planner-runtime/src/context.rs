@@ -17,7 +17,7 @@ use crate::{AnyNode, Cost, Describe, Error, Node, Operator, Plan, Providers, Tra
 
 /// A recursion looks at its stack at one level in so many, and wants so much of it left for those.
 const LEVELS_PER_CHECK: u32 = 4;
-const RED_ZONE: usize = 256 << 10;
+const RED_ZONE: usize = LEVELS_PER_CHECK as usize * (192 << 10);
 const STACK_SEGMENT: usize = 4 << 20;
 
 /// What a planner lends to the contexts that it runs on.

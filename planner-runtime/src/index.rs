@@ -97,9 +97,7 @@ pub(crate) struct RuleIndex {
     scalars: ByClass<RuleRef>,
     pub subset_entries: Vec<Entry>,
     pub enforcers: Vec<(&'static TraitClass, RuleRef)>,
-    pub numbers: Vec<u32>,
-    /// The numbers of the `scalar` rules, in order.
-    pub scalar_numbers: Vec<u32>,
+    pub has_scalars: bool,
     /// Whether some pattern looks at how its inputs are implemented.
     pub sees_physical_inputs: bool,
     /// How many levels the deepest pattern reaches below its root.
@@ -148,16 +146,14 @@ impl RuleIndex {
                 }
             }
         }
-        let scalar_rules = rules.iter().filter(|rule| rule.rule.is_scalar());
         let same_rule = |a: &RuleRef, b: &RuleRef| a.number == b.number;
         Self {
             rules: rules.iter().map(|rule| rule.rule).collect(),
-            numbers: rules.iter().map(|rule| rule.number).collect(),
             roots: ByClass::new(&roots, |a, b| same_rule(&a.rule, &b.rule)),
             entries: ByClass::new(&entries, |a, b| {
                 same_rule(&a.rule, &b.rule) && a.operand == b.operand
             }),
-            scalar_numbers: scalar_rules.map(|rule| rule.number).collect(),
+            has_scalars: !scalars.is_empty(),
             scalars: ByClass::new(&scalars, same_rule),
             sees_physical_inputs: sees_physical_inputs || !subset_entries.is_empty(),
             subset_entries,

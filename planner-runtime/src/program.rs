@@ -124,7 +124,6 @@ type PassFn = dyn Fn(&Cx, Plan) -> Result<Plan, RuleError> + Send + Sync;
 pub struct Pass {
     pub(crate) name: &'static str,
     pub(crate) required: bool,
-    pub(crate) is_pure: bool,
     pub(crate) apply: Arc<PassFn>,
 }
 
@@ -142,7 +141,6 @@ impl Pass {
         Self {
             name,
             required: false,
-            is_pure: false,
             apply: Arc::new(apply),
         }
     }
@@ -157,16 +155,6 @@ impl Pass {
     pub fn required(self) -> Self {
         Self {
             required: true,
-            ..self
-        }
-    }
-
-    /// Declares that the pass changes no state that rules read. A [`Hep`] step after it then does not
-    /// try a rule again where one before it did.
-    #[must_use]
-    pub fn pure(self) -> Self {
-        Self {
-            is_pure: true,
             ..self
         }
     }

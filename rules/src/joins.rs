@@ -68,7 +68,7 @@ impl JoinOrdering {
     }
 
     /// Has the search reach every pair, even those that bounds show to lose. It takes longer, and
-    /// finds a plan of the same cost.
+    /// finds an order of the same cost, though it may settle a tie another way.
     pub fn unbounded(self) -> Self {
         Self {
             skips_pairs: false,

@@ -9,7 +9,7 @@ mod rewrite;
 mod walk;
 
 pub(crate) use convert::check_requests;
-pub(crate) use rewrite::{Rewriter, Tree};
+pub(crate) use rewrite::Tree;
 
 use crate::index::RuleIndex;
 use crate::metadata::Caches;
@@ -47,21 +47,14 @@ pub(crate) fn run(
     };
     loop {
         let before = plan;
-        let (mut rewriter, limits) = (std::mem::take(&mut run.rewriter), (&mut remaining, ceiling));
-        plan = walk::walk(cx, run, (step, index), &mut rewriter, plan, limits)?;
+        plan = walk::walk(cx, run, step, index, plan, (&mut remaining, ceiling))?;
         // Only a search can use what rules equate.
         cx.equivalences.get_mut().truncate(equivalences);
         if cx.arena.watermark().nodes >= ceiling {
             plan = cx.arena.collect(mark, plan);
             cx.caches = Caches::default();
             ceiling = ceiling.max(2 * cx.arena.watermark().nodes);
-            continue;
-        }
-        // A step that was cut short has not tried every rule.
-        if !run.curtailed {
-            run.rewriter = rewriter;
-        }
-        if step.scope == HepScope::Everywhere || plan == before {
+        } else if step.scope == HepScope::Everywhere || plan == before {
             return Ok(plan);
         }
     }

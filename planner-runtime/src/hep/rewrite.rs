@@ -42,18 +42,8 @@ impl Graph for Tree {
 /// What a node becomes, and by which rule; none stands for `scalar` rules.
 pub(super) type Rewrite = (Plan, Option<&'static Rule>);
 
-/// It knows what its `scalar` rules make of each expression, and which rules have left a node alone.
-/// That serves later steps with the same rules.
 #[derive(Default)]
-pub(crate) struct Rewriter {
-    /// The bit of the current step. Only the first eight have one.
-    step: u8,
-    steps: u32,
-    /// By rule, the steps that have it.
-    steps_with: Vec<u8>,
-    /// By node, the steps none of whose rules gave a result there.
-    idle_steps: Vec<u8>,
-    scalar_numbers: Vec<u32>,
+pub(super) struct Rewriter {
     scalars: ScalarCache,
     /// What each payload becomes.
     payloads: Vec<Option<PayloadId>>,
@@ -62,23 +52,9 @@ pub(crate) struct Rewriter {
 }
 
 impl Rewriter {
-    /// Starts on a step with the rules of `index`.
-    pub(super) fn prepare(&mut self, run: &Run<'_>, index: &RuleIndex) {
-        self.step = 1u8.checked_shl(self.steps).unwrap_or(0);
-        self.steps = self.steps.saturating_add(1);
-        self.steps_with.resize(run.fired.len(), 0);
-        for &number in &index.numbers {
-            self.steps_with[number as usize] |= self.step;
-        }
-        if !index.scalar_numbers.is_empty() && index.scalar_numbers != self.scalar_numbers {
-            self.scalar_numbers.clone_from(&index.scalar_numbers);
-            (self.scalars, self.payloads, self.reported) = Default::default();
-        }
-    }
-
     /// The result of the first rule that changes `node` into something `usable`. Expressions come
     /// first, so that patterns see them simplified.
-    pub(super) fn rewrite(
+    pub fn rewrite(
         &mut self,
         run: &mut Run<'_>,
         index: &RuleIndex,
@@ -86,7 +62,7 @@ impl Rewriter {
         usable: impl Fn(Plan) -> bool,
     ) -> Result<Option<Rewrite>, Error> {
         let cx = node.cx;
-        if !index.scalar_numbers.is_empty() {
+        if index.has_scalars {
             let payload = self.simplified(run, index, node)?;
             if payload != node.data.payload {
                 return Ok(Some((
@@ -95,22 +71,14 @@ impl Rewriter {
                 )));
             }
         }
-        let at = node.plan().index();
-        if self.idle_steps.len() <= at {
-            self.idle_steps.resize(2 * at + 256, 0);
-        }
-        let (mut outcome, mut is_idle) = (Ok(None), true);
+        let mut outcome = Ok(None);
         for rule in index.rooted_at(node) {
-            if self.steps_with[rule.number as usize] & self.idle_steps[at] != 0 {
-                continue;
-            }
             let start = (0, Bound::new(0, node.plan()));
             let flow = for_each_match(cx, &Tree, rule.rule.operands(), start, |bound| {
                 let best = match run.apply(cx, rule, bound, Traits::NONE) {
                     Ok(results) if results.is_empty() => return Flow::Continue(()),
                     results => results.map(|results| cheapest(cx, results, &usable)),
                 };
-                is_idle = false;
                 outcome = best.map(|best| best.map(|best| (best.bare(), Some(rule.rule))));
                 match outcome {
                     Ok(None) => Flow::Continue(()),
@@ -121,7 +89,6 @@ impl Rewriter {
                 break;
             }
         }
-        self.idle_steps[at] |= if is_idle { self.step } else { 0 };
         outcome
     }
 

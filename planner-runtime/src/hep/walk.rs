@@ -40,7 +40,7 @@ struct Walk<'a, 'run> {
     ceiling: usize,
     /// For a step on shared subplans, how often each node is used.
     uses: Option<FxHashMap<Plan, usize>>,
-    rewriter: &'a mut Rewriter,
+    rewriter: Rewriter,
     facts: Vec<Facts>,
     path: Vec<Frame<'a>>,
     inputs: Vec<Plan>,
@@ -49,8 +49,8 @@ struct Walk<'a, 'run> {
 pub(super) fn walk(
     cx: &Cx,
     run: &mut Run<'_>,
-    (step, index): (&Hep, &RuleIndex),
-    rewriter: &mut Rewriter,
+    step: &Hep,
+    index: &RuleIndex,
     root: Plan,
     (remaining, ceiling): (&mut usize, usize),
 ) -> Result<Plan, Error> {
@@ -61,7 +61,6 @@ pub(super) fn walk(
         }
         uses
     });
-    rewriter.prepare(run, index);
     Walk {
         cx,
         run,
@@ -70,7 +69,7 @@ pub(super) fn walk(
         remaining,
         ceiling,
         uses,
-        rewriter,
+        rewriter: Rewriter::default(),
         facts: Vec::new(),
         path: Vec::with_capacity(32),
         inputs: Vec::with_capacity(32),

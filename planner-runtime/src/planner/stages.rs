@@ -33,9 +33,6 @@ fn run_pass(cx: &mut Cx, run: &mut Run<'_>, pass: &Pass, plan: Plan) -> Result<P
     let result = (pass.apply)(cx, plan);
     cx.next_search = None;
     run.emit_choices(cx);
-    if !pass.is_pure {
-        run.rewriter = hep::Rewriter::default();
-    }
     let result = result.map_err(failed)?;
     cx.take_fault().map_err(|fault| failed(fault.into()))?;
     Ok(result.bare())
@@ -63,7 +60,6 @@ pub(super) fn run_stages(
                 start(cx, StepKind::Volcano, &index.rules);
                 plan = search::run(cx, run, *driver, index, plan.requiring(required))?;
                 *checked = Some(plan);
-                run.rewriter = hep::Rewriter::default();
             }
             Stage::Pass(pass) => {
                 start(cx, StepKind::Pass(pass.name), &[]);

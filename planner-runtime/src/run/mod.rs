@@ -5,7 +5,6 @@ mod calls;
 use std::fmt::Debug;
 use std::rc::Rc;
 
-use crate::hep::Rewriter;
 use crate::{Budget, Cx, Error, Event, Listener, Plan, Rule, RuleKind, Stop};
 
 /// How many of the latest firings are searched for the rules of a loop.
@@ -31,8 +30,6 @@ pub(crate) struct Run<'a> {
     firing_allowance: u64,
     /// While somebody listens, each rewrite of an expression so far.
     scalar_log: Vec<ScalarRewrite>,
-    /// That of the latest rule-based step.
-    pub rewriter: Rewriter,
 }
 
 impl<'a> Run<'a> {
@@ -50,7 +47,6 @@ impl<'a> Run<'a> {
             firing_limit: u64::MAX,
             firing_allowance: u64::MAX,
             scalar_log: Vec::new(),
-            rewriter: Rewriter::default(),
         }
     }
 

@@ -63,16 +63,10 @@ fn a_group_runs_to_one_fixpoint_and_steps_run_once_each() {
 }
 
 #[test]
-fn a_rule_is_tried_on_a_node_again_only_after_a_pass_that_is_not_pure() {
-    let calls = |between: Pass| {
-        let program = Program::from(hep("see_child"))
-            .then(between)
-            .then(hep("see_child"));
-        let report = run(planner(program), Script::default(), "F(a)");
-        report.outcome().rule_calls()
-    };
-    let pass = || Pass::new("keep", |_: &Cx, plan| plan);
-    assert_eq!((calls(pass()), calls(pass().pure())), (2, 1));
+fn a_later_step_tries_its_rules_again_as_state_may_have_changed() {
+    let program = Program::from(hep("see_child")).then(hep("see_child"));
+    let report = run(planner(program), Script::default(), "F(a)");
+    assert_eq!(report.outcome().rule_calls(), 2);
 }
 
 #[test]

@@ -85,14 +85,14 @@ impl Checker<'_> {
                     function,
                     attribute,
                 } => {
-                    let attribute = attribute.as_ref().map(|given| &given.name);
-                    let attribute = attribute
-                        .filter(|name| self.is_option(name, "attribute", &["required", "pure"]));
+                    let required = attribute.as_ref().is_some_and(|given| {
+                        self.is_option(&given.name, "attribute", &["required"])
+                    });
                     self.refer(function.span, Symbol::Helper(function.text()));
                     phases.push(Phase::Pass {
                         program,
                         function: function.clone(),
-                        attribute: attribute.map(|name| name.text.clone()),
+                        required,
                     });
                 }
                 StepKind::Repeat(body) => {

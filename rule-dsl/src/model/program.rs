@@ -44,8 +44,7 @@ pub enum Phase {
     Pass {
         program: ProgramId,
         function: Path,
-        /// `required` or `pure`.
-        attribute: Option<String>,
+        required: bool,
     },
     Repeat(Vec<Phase>),
 }

@@ -32,12 +32,12 @@ impl Emitter<'_> {
             if let Phase::Pass {
                 program: owner,
                 function,
-                attribute,
+                required,
             } = step
                 && *owner == id
                 && !self.exports.contains(&self.pass_name(id, function))
             {
-                self.pass(id, function, attribute.as_deref());
+                self.pass(id, function, *required);
             }
         }
         self.lazy_static(
@@ -80,18 +80,18 @@ impl Emitter<'_> {
     }
 
     /// A function that makes the pass, since a program in another crate cannot name the user's own.
-    fn pass(&mut self, program: ProgramId, function: &Path, attribute: Option<&str>) {
+    fn pass(&mut self, program: ProgramId, function: &Path, required: bool) {
         let signature = pass_signature(function);
         let call = self.call(function, &signature, quote! { __private::Plans }, None);
         let (name, text) = (self.pass_name(program, function), &function.last().text);
-        let attribute = attribute.into_iter().map(|name| format_ident!("{name}"));
+        let required = required.then(|| quote! { .required() });
         let holder = self.holder();
         self.add_functions(
             "pass",
             function.span,
             quote! {
                 fn #name() -> __rt::Pass {
-                    __rt::Pass::new(#text, |__cx, __plan| #call) #(.#attribute())*
+                    __rt::Pass::new(#text, |__cx, __plan| #call) #required
                 }
             },
         );

@@ -65,11 +65,6 @@ impl<'g, G: JoinGraph<WORDS>, const WORDS: usize> Enumerator<'g, G, WORDS> {
         self.is_exhaustive
     }
 
-    /// Whether it has left out plans that could not win.
-    pub(crate) fn has_skipped(&self) -> bool {
-        self.table.is_bounded()
-    }
-
     /// The pairs of sets that were reached. Each stands for both its directions.
     pub fn pairs(&self) -> u64 {
         self.table.pair_count()

@@ -56,11 +56,11 @@ fn by_formulas<const WORDS: usize>(
     let best = graph.build(&steps)?;
     if cx.is_watched() {
         let preview = graph.at.setting.fresh_preview();
-        let budget = graph.at.setting.limits.pair_budget;
-        let (others, _) = match search.has_skipped() {
-            true => Enumerator::search_with(graph, budget, false).shortlist(PAIRS_FOR_RUNNERS_UP),
-            false => search.shortlist(PAIRS_FOR_RUNNERS_UP),
-        };
+        // A search of its own reaches the plans that lose, and spends no budget of the real one.
+        let space = &graph.at;
+        let own = Graph::new(cx, &space.shape.estimate, &space.setting, space.share);
+        let mut whole = Enumerator::search_with(&own, space.setting.limits.pair_budget, false);
+        let (others, _) = whole.shortlist(PAIRS_FOR_RUNNERS_UP);
         if let Some(root) = list_orders(graph, [steps, others].concat(), &preview) {
             report_runners_up(cx, &preview, root.requiring(traits), best);
         }

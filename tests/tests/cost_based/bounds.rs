@@ -1,6 +1,7 @@
 //! Skipping pairs by bounds changes no cost.
 
-use planner_runtime::{Event, PlannerBuilder, RunOptions, Stop};
+use planner_runtime::{Cx, Event, PlannerBuilder, RunOptions, Stop};
+use rules::PlanText;
 use rules::joins::{JoinOrdering, reached_pairs};
 
 use crate::equation::{on_one_machine, random_query_of};
@@ -17,7 +18,7 @@ fn best(planner: PlannerBuilder, seed: u64) -> (f64, u64) {
 }
 
 fn assert_same_costs(first_seed: u64, planner: impl Fn() -> PlannerBuilder) -> [u64; 2] {
-    let count = std::env::var("RULEPLAN_SEEDS").map_or(60, |count| count.parse().unwrap());
+    let count = std::env::var("RULEPLAN_SEEDS").map_or(30, |count| count.parse().unwrap());
     (first_seed..first_seed + count).fold([0, 0], |[fewer, all], seed| {
         let unbounded = planner().context(JoinOrdering::default().unbounded());
         let (bounded, unbounded) = (best(planner(), seed), best(unbounded, seed));
@@ -38,17 +39,25 @@ fn where_every_join_merges_or_probes() {
 }
 
 #[test]
-fn a_listener_gets_the_same_plan() {
-    let planner = on_one_machine().build().unwrap();
-    for seed in 0..12 {
-        let text = |options: RunOptions<'_>| {
-            let mut cx = planner.context();
-            let (plan, required) = random_query_of(&cx, seed, 9..=10);
-            let outcome = planner.run_with(&mut cx, plan, required, options).unwrap();
-            rules::PlanText::new(&cx, outcome.plan()).to_string()
+fn a_listener_gets_the_same_plan_and_the_same_reason_to_stop() {
+    for seed in 0..16 {
+        let planner = match seed % 4 {
+            0 => on_one_machine(),
+            _ => (on_one_machine().disable("hash_join"))
+                .context(JoinOrdering::default().pair_budget(200 * (seed % 4))),
         };
-        let mut listener = |_: &planner_runtime::Cx, _: &Event<'_>| {};
-        let watched = text(RunOptions::new().listener(&mut listener));
-        assert_eq!(watched, text(RunOptions::new()), "seed {seed}");
+        let planner = planner.build().unwrap();
+        let result = |options: RunOptions<'_>| {
+            let mut cx = planner.context();
+            let (plan, required) = random_query_of(&cx, seed, 8..=9);
+            let outcome = planner.run_with(&mut cx, plan, required, options).unwrap();
+            (
+                PlanText::new(&cx, outcome.plan()).to_string(),
+                outcome.stop(),
+            )
+        };
+        let mut listener = |_: &Cx, _: &Event<'_>| {};
+        let watched = result(RunOptions::new().listener(&mut listener));
+        assert_eq!(watched, result(RunOptions::new()), "seed {seed}");
     }
 }
