@@ -41,7 +41,7 @@ impl PlannerBuilder {
         self
     }
 
-    /// Adds a value that rules and providers can fetch with [`Cx::context`].
+    /// Adds a value that rules and providers can fetch with [`Cx::context`](crate::Cx::context).
     pub fn context<T: Any + Send + Sync>(mut self, value: T) -> Self {
         self.shared
             .contexts

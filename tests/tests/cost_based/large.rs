@@ -71,7 +71,6 @@ fn the_fallback_is_close_to_the_optimum() {
     });
     let mut ratios: Vec<_> = ratios.collect();
     ratios.sort_by(f64::total_cmp);
-    println!("{ratios:.3?}");
     assert!(
         ratios[0] > 1.0 - 1e-9 && ratios[12] < 1.01 && ratios[22] < 1.1,
         "{ratios:?}"
