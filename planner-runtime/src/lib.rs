@@ -139,3 +139,12 @@ pub mod __private {
 fn hash_of(value: &impl std::hash::Hash) -> u64 {
     std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, value)
 }
+
+/// The item at `index`, in a table that grows to have it.
+#[inline]
+fn grown<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
+    if items.len() <= index {
+        items.resize_with(index + 64, T::default);
+    }
+    &mut items[index]
+}

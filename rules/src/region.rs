@@ -12,6 +12,7 @@ use planner_runtime::{Cx, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::algebra::shapes::plain;
 use crate::algebra::{Filter, JoinKind};
 use crate::properties::EqualColumns;
 use crate::scalar::{CompareOp, Conjuncts, Expr};
@@ -218,7 +219,7 @@ fn are_known_equal(cx: &Cx, plan: Plan, a: ColumnId, b: ColumnId) -> bool {
 fn filtered(cx: &Cx, plan: Plan, more: Conjuncts) -> Plan {
     let filter = cx
         .node(plan)
-        .and_then(reader::exactly::<Filter>)
+        .and_then(|node| plain::<Filter>(cx, node.plan()))
         .filter(|filter| !filter.predicate.is_volatile());
     match filter {
         Some(filter) => cx.add(Filter::new(filter.predicate.and(&more)), [filter.input(0)]),

@@ -11,7 +11,7 @@ use crate::matcher::{Bound, Flow, Graph, for_each_match};
 use crate::rule::Operand;
 use crate::run::Run;
 use crate::scalar::ScalarCache;
-use crate::{AnyNode, CumulativeCost, Cx, Error, Plan, Rule, ScalarRewriter, Traits};
+use crate::{AnyNode, CumulativeCost, Cx, Error, Plan, Rule, ScalarRewriter, Traits, grown};
 
 /// A plan outside the memo: each input is one node, and matches start at the root.
 pub(crate) struct Tree;
@@ -112,10 +112,7 @@ impl Rewriter {
             cx.arena.payload(before).dyn_rewrite_scalars(rewriter)
         })?;
         let after = changed.map_or(before, |payload| cx.arena.intern_boxed(cx, payload));
-        if self.payloads.len() <= before.index() {
-            self.payloads.resize(2 * before.index() + 64, None);
-        }
-        self.payloads[before.index()] = Some(after);
+        *grown(&mut self.payloads, before.index()) = Some(after);
         if earlier < run.scalars_reported() {
             self.reported
                 .insert(before, earlier..run.scalars_reported());

@@ -5,12 +5,12 @@ use std::hash::Hasher;
 
 use rustc_hash::FxHasher;
 
-use super::{Task, grown};
+use super::Task;
 use crate::id_table::IdTable;
 use crate::index::{Entry, RuleIndex, RuleRef};
 use crate::matcher::{Bound, Flow, for_each_match};
 use crate::memo::{MemberId, SetId};
-use crate::{Cx, Memo, Rule, Traits};
+use crate::{Cx, Memo, Rule, Traits, grown};
 
 const FIRST_MATCHES: usize = 128;
 

@@ -104,14 +104,6 @@ pub(crate) fn run(
     memo.extract(cx, run)
 }
 
-#[inline]
-fn grown<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
-    if items.len() <= index {
-        items.resize_with(index + 64, T::default);
-    }
-    &mut items[index]
-}
-
 impl Search<'_, '_> {
     fn perform(&mut self, task: Task) -> Result<(), Error> {
         self.watch_budget();

@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::{Drive, Ending, MatchId, Search, Task, grown};
+use super::{Drive, Ending, MatchId, Search, Task};
 use crate::memo::{MemberId, SetId, SubsetId};
-use crate::{Cost, Error, Memo, RuleKind};
+use crate::{Cost, Error, Memo, RuleKind, grown};
 
 /// Bounding each input of a wider node by all the others would take quadratic time.
 const MAX_BOUNDED_INPUTS: usize = 8;

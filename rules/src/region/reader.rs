@@ -3,6 +3,7 @@
 use planner_runtime::{AnyNode, Cx, Metadata, Node, Operator, Plan};
 
 use super::{Attachment, MAX_RELATIONS, Region, Relation};
+use crate::algebra::shapes::plain;
 use crate::algebra::{Filter, Join, JoinKind, OutputColumns, Project};
 use crate::properties::rejects_nulls;
 use crate::scalar::{Conjuncts, Expr};
@@ -29,10 +30,6 @@ pub(super) fn read<'a>(
     Some((reader.region, reader.conditions))
 }
 
-pub(super) fn exactly<T: Operator>(node: AnyNode<'_>) -> Option<Node<'_, T>> {
-    (node.class() == T::class()).then(|| node.get())?
-}
-
 /// The operators in the region whose top is the plan; none if it is not in a region.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct RegionSize;
@@ -42,11 +39,11 @@ impl Metadata for RegionSize {
 
     fn fallback(&self, cx: &Cx, plan: Plan) -> usize {
         let node = cx.original(plan);
-        match (movable(node).is_some(), node.inputs()) {
+        match (movable(cx, plan).is_some(), node.inputs()) {
             (true, _) => Some(size_below(cx, node) + 1)
                 .filter(|&size| size < MAX_RELATIONS)
                 .unwrap_or(1),
-            (false, [_]) if may_dissolve(node) => match size_below(cx, node) {
+            (false, [_]) if may_dissolve(cx, plan) => match size_below(cx, node) {
                 size if size == 0 || size + 1 >= MAX_RELATIONS => 0,
                 size => size + 1,
             },
@@ -62,19 +59,19 @@ fn size_below(cx: &Cx, node: AnyNode<'_>) -> usize {
         .sum()
 }
 
-fn movable(node: AnyNode<'_>) -> Option<Node<'_, Join>> {
-    exactly::<Join>(node).filter(|join| join.kind != JoinKind::Full && !join.on.is_volatile())
+fn movable(cx: &Cx, plan: Plan) -> Option<Node<'_, Join>> {
+    plain::<Join>(cx, plan).filter(|join| join.kind != JoinKind::Full && !join.on.is_volatile())
 }
 
-fn may_dissolve(node: AnyNode<'_>) -> bool {
+fn may_dissolve(cx: &Cx, plan: Plan) -> bool {
     let only_drops = |project: Node<'_, Project>| {
         project
             .items
             .iter()
             .all(|(id, expr)| expr.as_column() == Some(*id))
     };
-    exactly::<Filter>(node).is_some_and(|filter| !filter.predicate.is_volatile())
-        || exactly(node).is_some_and(only_drops)
+    plain::<Filter>(cx, plan).is_some_and(|filter| !filter.predicate.is_volatile())
+        || plain(cx, plan).is_some_and(only_drops)
 }
 
 /// The preserved input of a join, then the other, with its kind in that order.
@@ -97,9 +94,9 @@ impl<'a> Reader<'a, '_> {
         let (cx, node) = (self.cx, self.cx.original(plan));
         if cx.ask(plan, RegionSize) == 0 {
             self.add_relation(plan);
-        } else if let Some(join) = movable(node) {
+        } else if let Some(join) = movable(cx, plan) {
             cx.descend(|| self.read_join(join));
-        } else if may_dissolve(node) {
+        } else if may_dissolve(cx, plan) {
             cx.descend(|| self.read(node.inputs()[0]));
             match node.get::<Filter>() {
                 Some(filter) => self.conditions.extend(&filter.fields().predicate),
@@ -138,8 +135,7 @@ impl<'a> Reader<'a, '_> {
         may_unnest: bool,
     ) {
         let cx = self.cx;
-        if let Some(inner) =
-            movable(cx.original(right)).filter(|_| may_unnest && kind == JoinKind::Left)
+        if let Some(inner) = movable(cx, right).filter(|_| may_unnest && kind == JoinKind::Left)
             && let (preserved, padded, JoinKind::Left) = oriented(inner)
             && on.columns().is_disjoint(&cx.ask(padded, OutputColumns))
             && rejects_nulls(&inner.on, &cx.ask(preserved, OutputColumns))

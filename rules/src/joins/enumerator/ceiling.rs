@@ -59,6 +59,6 @@ impl<G: JoinGraph<WORDS>, const WORDS: usize> Table<'_, G, WORDS> {
             return true;
         }
         let outside = self.at.entries[id as usize].outside;
-        self.has_pairs(id) && self.least_for_any(id).value() + outside <= self.at.ceiling
+        self.has_pairs(id) && self.least_of_set(id).any.value() + outside <= self.at.ceiling
     }
 }

@@ -57,19 +57,16 @@ impl<G: JoinGraph<WORDS>, const WORDS: usize> Table<'_, G, WORDS> {
         let Some(wanted) = wanted else {
             return self.cost(id);
         };
-        let floor = match self.at.has_lower_bounds {
-            true => Floor::at(self.cost(id)),
-            false => self.floor(id),
-        };
+        let floor = self.least_of_set(id);
         self.graph.least_for(floor, wanted)
     }
 
     /// What a set costs at least, whatever is asked of it, if it is read whole.
     #[inline]
-    pub fn least_for_any(&mut self, id: EntryId) -> Cost {
+    pub fn least_of_set(&mut self, id: EntryId) -> Floor {
         match self.at.has_lower_bounds {
-            true => self.cost(id),
-            false => self.floor(id).any,
+            true => Floor::at(self.cost(id)),
+            false => self.floor(id),
         }
     }
 
