@@ -5,9 +5,6 @@ use quote::{format_ident, quote};
 use rule_dsl::__private::model::*;
 
 use super::Emitter;
-
-use super::names::plain;
-use super::refusal::refuse;
 use super::site::purpose;
 use super::value::last_uses;
 
@@ -15,7 +12,6 @@ pub struct Body<'b, 'a> {
     pub(super) emitter: &'b Emitter<'a>,
     pub(super) rule: &'b Declared<Rule>,
     pub(super) case: &'b Case,
-
     /// The uses at which a local can be moved.
     pub(super) moves: Vec<&'b Value>,
     /// Gives up the current alternative, or item of a loop.
@@ -269,144 +265,6 @@ impl<'b, 'a> Body<'b, 'a> {
         {
             Some(check) => quote! { (__edit.drops(#check) || __edit.negates(#check) != (#holds)) },
             None => quote! { (#holds) },
-        }
-    }
-
-    /// Runs `steps` on each expression in some fields of `node`, and makes the node with what they give.
-    fn within(
-        &mut self,
-        node: VarId,
-        fields: &[FieldId],
-        is_condition: bool,
-        steps: &'b [Step],
-    ) -> TokenStream {
-        let missed = steps.iter().find_map(Step::checked_span);
-        let missed = missed
-            .and_then(|span| self.clause_at(span))
-            .map(|clause| refuse(clause, []));
-        self.fail = quote! { return __Ok(__None) };
-        let root = self.root_class(steps);
-        let (node, body) = (self.var(node), self.steps(steps));
-        let fields = fields
-            .iter()
-            .map(|&field| plain(&self.emitter.model[field].name));
-        quote! {
-            #missed
-            let __changed = __rt::ScalarRewriter::with_rule(__cx, #is_condition, #root, &mut |__subject| { #body __Ok(__None) }, |__rewriter| {
-                let mut __changed = __None;
-                #(if let __Some(__value) = (&__private::FieldProbe(&#node.fields().#fields)).rewrite_field(__rewriter) {
-                    __changed.get_or_insert_with(|| __private::Draft::of(&#node)).#fields = __value;
-                })*
-                __changed
-            })?;
-            if let __Some(__operator) = __changed {
-                __call.push(__private::Draft::finish(__operator, #node.inputs().iter().copied()));
-            }
-        }
-    }
-
-    /// The class that `steps` first demand of their subject. Other expressions are spared the call,
-    /// unless a listener is to hear why they fail.
-    fn root_class(&self, steps: &[Step]) -> TokenStream {
-        if let [Step::Subject(subject), Step::View { var, of, .. }, ..] = steps
-            && let Role::View(class) = self.role(*var)
-            && of == subject
-        {
-            let class = self.emitter.identity(&self.emitter.model[class]);
-            return quote! { (!__call.is_watched()).then_some(&#class) };
-        }
-        quote! { __None }
-    }
-
-    fn bind_operand(&self, var: VarId, number: usize) -> TokenStream {
-        let (name, fail) = (self.var(var), &self.fail);
-        let (own, merged) = (&self.case.operands[number], &self.rule.operands[number]);
-        let mut code = match self.role(var) {
-            Role::Node(class) => {
-                let (class, preserved) = (
-                    self.emitter.type_of(&self.emitter.model[class]),
-                    merged.preserved,
-                );
-                match merged.classes.len() {
-                    1 => quote! { let #name = __call.node::<#class>(#number); },
-                    _ => {
-                        quote! { let __Some(#name) = __call.try_node::<#class>(#number, #preserved) else { #fail }; }
-                    }
-                }
-            }
-            _ => quote! { let #name = __call.plan(#number); },
-        };
-        code.extend(
-            (own.arity != merged.arity).then(|| self.check_arity(self.inputs(var), own.arity)),
-        );
-        if let Some((parent, position)) = own.parent.filter(|_| own.parent != merged.parent) {
-            let (before, after) = (
-                quote! { __call.position(#number) },
-                quote! { __call.any(#parent).inputs().len() - 1 - __call.position(#number) },
-            );
-            let fits = match position {
-                Position::At(at) => quote! { #before == #at },
-                Position::FromEnd(back) => quote! { #after == #back },
-                Position::Between {
-                    before: least,
-                    after: left,
-                } => quote! { #before >= #least && #after >= #left },
-            };
-            code.extend(quote! { if !(#fits) { #fail } });
-        }
-        code
-    }
-
-    pub(super) fn check_arity(
-        &self,
-        inputs: TokenStream,
-        Arity { least, open }: Arity,
-    ) -> TokenStream {
-        let (fail, misfit) = (
-            &self.fail,
-            if open {
-                quote! { < }
-            } else {
-                quote! { != }
-            },
-        );
-        quote! { if #inputs.len() #misfit #least { #fail } }
-    }
-
-    pub(super) fn inputs(&self, of: VarId) -> TokenStream {
-        match (self.var(of), self.role(of)) {
-            (var, Role::Node(_)) => quote! { #var.inputs() },
-            (var, Role::Elements) => quote! { #var },
-            (var, _) => quote! { __rt::Scalar::inputs(#var) },
-        }
-    }
-
-    pub(super) fn plan_of(&self, var: VarId) -> TokenStream {
-        match (self.var(var), self.role(var)) {
-            (var, Role::Node(_)) => quote! { #var.plan() },
-            (var, _) => quote! { #var },
-        }
-    }
-
-    fn offset(&self, of: VarId, offset: Offset) -> TokenStream {
-        match offset {
-            Offset::Start(at) => quote! { #at },
-            Offset::End(back) => {
-                let inputs = self.inputs(of);
-                quote! { #inputs.len() - #back }
-            }
-            Offset::After(position, more) => {
-                let position = self.var(position);
-                quote! { #position + #more }
-            }
-        }
-    }
-
-    pub(super) fn field(&self, of: VarId, field: FieldId) -> TokenStream {
-        let (var, field) = (self.var(of), plain(&self.emitter.model[field].name));
-        match self.role(of) {
-            Role::Node(_) => quote! { (&#var.fields().#field) },
-            _ => quote! { (&#var.#field) },
         }
     }
 

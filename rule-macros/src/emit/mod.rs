@@ -8,6 +8,7 @@ mod infix;
 mod list;
 mod names;
 mod numbers;
+mod operand;
 mod program;
 mod refusal;
 mod rule;
@@ -15,6 +16,7 @@ mod site;
 mod test;
 mod types;
 mod value;
+mod within;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};

@@ -6,6 +6,10 @@
 //! The estimate depends on the set alone: relations are ordered by their statistics, not by the query.
 
 mod join;
+mod member;
+mod sampled;
+mod slots;
+mod topology;
 
 use std::cell::RefCell;
 
@@ -13,58 +17,18 @@ use planner_runtime::{Cx, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::frequencies::Frequencies;
 use super::magnitude::MAX_ROWS;
-use super::profile::ProfileOf;
-use super::stored::Filtered;
 use super::tally::Tally;
-use super::{RowCount, heard};
 use crate::algebra::OutputColumns;
 use crate::properties::UniqueKeys;
 use crate::{ColumnId, ColumnSet};
-use join::{Joiner, Sampled};
+use join::Joiner;
+use member::Member;
+use sampled::Sampled;
+use topology::{Bits, bits};
 
 /// The most relations whose samples are joined. It keeps the work polynomial.
 const MOST_JOINED: u32 = 6;
-
-/// Members, or classes of equal columns, as bits.
-type Bits = u64;
-
-/// The positions of the bits that are set, ascending.
-fn bits(mut set: Bits) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let first = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(first)
-    })
-}
-
-fn bits_descending(set: Bits) -> impl Iterator<Item = usize> {
-    bits(set.reverse_bits()).map(|at| Bits::BITS as usize - 1 - at)
-}
-
-/// A relation with a sample, or with common values in a column that joins it.
-struct Member {
-    /// Its position in the region.
-    relation: usize,
-    plan: Plan,
-    rows: f64,
-    classes: Bits,
-    /// By ascending class.
-    keys: SmallVec<[Key; 3]>,
-    sampled: Option<Sampled>,
-    neighbours: Bits,
-    /// The members for whose rows it has one partner at most.
-    unique_for: Bits,
-}
-
-struct Key {
-    class: usize,
-    column: ColumnId,
-    domain: f64,
-    /// If it has common values.
-    frequencies: Option<Frequencies>,
-}
 
 #[derive(Clone, Copy)]
 struct Size {
@@ -242,61 +206,6 @@ impl Observed {
         )
     }
 
-    fn connected_to_first(&self, set: Bits) -> Bits {
-        let (mut reached, mut pending) = (0, set & set.wrapping_neg());
-        while pending != 0 {
-            let next = pending.trailing_zeros();
-            reached |= 1 << next;
-            pending = (pending | self.members[next as usize].neighbours & set) & !reached;
-        }
-        reached
-    }
-
-    /// The last member whose classes with the others all lie in one of them, and the first such.
-    /// A set without a cycle has one that is not its first.
-    fn ear(&self, set: Bits) -> Option<(usize, usize)> {
-        let (mut once, mut twice) = (0, 0);
-        for classes in bits(set).map(|at| self.members[at].classes) {
-            (once, twice) = (once | classes, twice | once & classes);
-        }
-        bits_descending(set & (set - 1)).find_map(|ear| {
-            let shared = self.members[ear].classes & twice;
-            let mut others = bits(set & self.members[ear].neighbours);
-            Some((
-                ear,
-                others.find(|&other| shared & !self.members[other].classes == 0)?,
-            ))
-        })
-    }
-
-    /// For a cycle: the last member that the others do not need to stay connected, and its closest
-    /// neighbour.
-    fn weak_link(&self, set: Bits) -> Option<(usize, usize)> {
-        let last = bits_descending(set).find(|&at| self.is_connected(set & !(1 << at)))?;
-        let shared = |&other: &usize| {
-            (self.members[other].classes & self.members[last].classes).count_ones()
-        };
-        Some((
-            last,
-            bits(set & self.members[last].neighbours).max_by_key(shared)?,
-        ))
-    }
-
-    fn is_connected(&self, set: Bits) -> bool {
-        self.connected_to_first(set) == set
-    }
-
-    /// Each member but the first with its parent, leaves first. `None` if there is a cycle.
-    fn join_tree(&self, mut set: Bits) -> Option<SmallVec<[(usize, usize); 8]>> {
-        let mut edges = SmallVec::new();
-        while set.count_ones() > 1 {
-            let edge = self.ear(set)?;
-            set &= !(1 << edge.0);
-            edges.push(edge);
-        }
-        Some(edges)
-    }
-
     /// Of a connected set.
     fn size(&self, set: Bits, formula: Formula<'_>) -> Size {
         if let Some(&known) = self.sizes.borrow().get(&set) {
@@ -369,65 +278,5 @@ impl Observed {
             partners /= least.map_or(1.0, |least| least.max(key.domain));
         }
         partners
-    }
-}
-
-impl Member {
-    fn new<C: AsRef<[(usize, ColumnId)]>>(
-        cx: &Cx,
-        relation: usize,
-        plan: Plan,
-        classes: &[C],
-        most_rows: usize,
-    ) -> Option<Self> {
-        let filtered = Filtered::of(cx, plan);
-        let sample = filtered.sample(cx);
-        let columns = classes.iter().enumerate().filter_map(|(class, columns)| {
-            Some((
-                class,
-                columns.as_ref().iter().find(|own| own.0 == relation)?.1,
-            ))
-        });
-        let is_known =
-            |(_, column)| sample.is_some() || filtered.common_values(cx, column).is_some();
-        let is_overruled =
-            |(_, column)| heard::distinct_count(cx, plan, &ColumnSet::single(column)).is_some();
-        if !columns.clone().any(is_known) || columns.clone().any(is_overruled) {
-            return None;
-        }
-        let key = |(class, column)| Key {
-            class,
-            column,
-            domain: cx.ask(plan, ProfileOf(column)).domain,
-            frequencies: filtered
-                .common_values(cx, column)
-                .map(|_| Frequencies::of(cx, filtered.source, column)),
-        };
-        let (keys, rows): (SmallVec<[_; 3]>, _) =
-            (columns.map(key).collect(), cx.ask(plan, RowCount));
-        if keys.len() > 1
-            && heard::distinct_count(cx, plan, &keys.iter().map(|key| key.column).collect())
-                .is_some()
-        {
-            return None;
-        }
-        Some(Self {
-            sampled: sample.and_then(|sample| {
-                Sampled::new(sample.rows_of(cx, &filtered, most_rows), sample, &keys)
-            }),
-            classes: keys.iter().fold(0, |set, key| set | 1 << key.class),
-            relation,
-            plan,
-            rows,
-            keys,
-            neighbours: 0,
-            unique_for: 0,
-        })
-    }
-
-    fn keys_in(&self, classes: Bits) -> impl Iterator<Item = &Key> {
-        self.keys
-            .iter()
-            .filter(move |key| classes >> key.class & 1 == 1)
     }
 }

@@ -7,62 +7,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Bits, Key, Member, bits};
-use crate::catalog::sample::{Odds, SampleRows};
-use crate::estimate::selection::Selection;
-use crate::estimate::stored::PlanSample;
+use super::member::Member;
+use super::sampled::sampled;
+use super::slots::Slots;
+use super::topology::{Bits, bits};
 use crate::estimate::tally::{Tally, sum};
 
 /// Results for subtrees are forgotten when they have more rows than this.
 const MOST_KEPT_ROWS: usize = 1 << 21;
-
-/// The sampled rows of a relation that enter joins.
-pub(super) struct Sampled {
-    sample: PlanSample,
-    selection: Rc<Selection>,
-    /// The class that the sample was drawn by, as a bit, or 0.
-    drawn_by: Bits,
-}
-
-impl Sampled {
-    /// `None` if the sample lacks a key, or has no rows left to tell anything.
-    pub fn new(selection: Rc<Selection>, sample: PlanSample, keys: &[Key]) -> Option<Self> {
-        let drawn_by = keys
-            .iter()
-            .find(|key| sample.is_key(key.column))
-            .map_or(0, |key| 1 << key.class);
-        let has_keys = keys.iter().all(|key| sample.column(key.column).is_some());
-        (has_keys && !selection.rows.is_empty()).then_some(Self {
-            sample,
-            selection,
-            drawn_by,
-        })
-    }
-
-    pub fn threshold(&self) -> f32 {
-        self.selection.threshold
-    }
-
-    pub fn tally(&self) -> Tally {
-        self.selection.tally
-    }
-
-    fn rows(&self) -> &[u16] {
-        &self.selection.rows
-    }
-
-    fn odds(&self, place: usize) -> Odds {
-        self.stored().odds[usize::from(self.rows()[place])]
-    }
-
-    fn stored(&self) -> &SampleRows {
-        &self.selection.sample.0
-    }
-
-    fn rank(&self, place: u16) -> f32 {
-        self.stored().ranks[usize::from(self.selection.rows[usize::from(place)])]
-    }
-}
 
 /// Some rows of a member, by their places among those that enter, with what each counts for.
 #[derive(Default)]
@@ -77,46 +29,6 @@ impl Weighted {
             .iter()
             .zip(&self.weights)
             .map(|(&place, &weight)| (usize::from(place), weight))
-    }
-}
-
-/// Numbers the values of a key, for all members that have it. Slot 0 stands for NULL.
-struct Slots {
-    /// A hash table with open addressing, of slots. It has room for every value.
-    table: Vec<u32>,
-    /// By slot.
-    hashes: Vec<u32>,
-    by_member: FxHashMap<usize, Rc<Vec<u32>>>,
-}
-
-impl Slots {
-    fn new(most_values: usize) -> Self {
-        let mut hashes = Vec::with_capacity(most_values + 1);
-        hashes.push(0);
-        Self {
-            table: vec![0; 2 * most_values + 1],
-            hashes,
-            by_member: FxHashMap::default(),
-        }
-    }
-
-    /// Replaces each hash by its slot.
-    fn number(&mut self, hashes: &mut [u32]) {
-        let (table, mut last) = (&mut self.table[..], (0, 0));
-        for hash in hashes {
-            if *hash != last.0 {
-                let mut at = ((u64::from(*hash) * table.len() as u64) >> 32) as usize;
-                while table[at] != 0 && self.hashes[table[at] as usize] != *hash {
-                    at = if at + 1 == table.len() { 0 } else { at + 1 };
-                }
-                if table[at] == 0 && *hash != 0 {
-                    table[at] = self.hashes.len() as u32;
-                    self.hashes.push(*hash);
-                }
-                last = (*hash, table[at]);
-            }
-            *hash = last.1;
-        }
     }
 }
 
@@ -142,14 +54,6 @@ pub(super) struct Joiner {
     sums: Vec<f64>,
     /// Results are made here and then copied, as most are far shorter than their input.
     scratch: Weighted,
-}
-
-/// Only for members that were checked to have a sample.
-fn sampled(members: &[Member], at: usize) -> &Sampled {
-    members[at]
-        .sampled
-        .as_ref()
-        .expect("every joined member has a sample")
 }
 
 impl Joiner {
@@ -342,48 +246,12 @@ impl Joiner {
     /// For the rows of two members, the slots of the key that they share.
     fn slots_between(&mut self, members: &[Member], pair: [usize; 2]) -> [Rc<Vec<u32>>; 2] {
         let key = members[pair[0]].classes & members[pair[1]].classes;
-        let slots = self.slots.entry(key).or_insert_with(|| {
-            let with_key = members.iter().filter(|member| member.classes & key == key);
-            let values = with_key.filter_map(|member| {
-                let own = member.sampled.as_ref()?;
-                let cells = member
-                    .keys_in(key)
-                    .filter_map(|key| own.sample.column(key.column));
-                Some(
-                    cells
-                        .fold(1_usize, |most, cells| {
-                            most.saturating_mul(cells.values.len())
-                        })
-                        .min(own.rows().len()),
-                )
-            });
-            Slots::new(values.sum())
-        });
-        let found = pair.map(|member| {
-            if let Some(known) = slots.by_member.get(&member) {
-                return Rc::clone(known);
-            }
-            let own = sampled(members, member);
-            // A hash is odd, or else 0 for a key with a NULL.
-            let mut found = vec![1_u32; own.rows().len()];
-            for cells in members[member]
-                .keys_in(key)
-                .filter_map(|key| own.sample.column(key.column))
-            {
-                for (hash, &row) in found.iter_mut().zip(own.rows()) {
-                    let part = cells.hashes[usize::from(cells.codes[usize::from(row)])];
-                    let is_present = u32::from(*hash != 0) & u32::from(part != 0);
-                    *hash =
-                        ((hash.rotate_left(5).wrapping_mul(0x9e37_79b1) ^ part) | 1) * is_present;
-                }
-            }
-            slots.number(&mut found);
-            let found = Rc::new(found);
-            slots.by_member.insert(member, Rc::clone(&found));
-            found
-        });
-        self.sums
-            .resize(self.sums.len().max(slots.hashes.len()), 0.0);
+        let slots = self
+            .slots
+            .entry(key)
+            .or_insert_with(|| Slots::new(members, key));
+        let found = pair.map(|member| slots.of_rows(members, member));
+        self.sums.resize(self.sums.len().max(slots.count()), 0.0);
         found
     }
 
