@@ -3,10 +3,12 @@
 use std::any::Any;
 use std::fmt::{self, Debug};
 use std::hash::Hash;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Cx, ScalarRewriter, TraitClass, Traits};
+
+/// Past the end of every table.
+const NO_INDEX: usize = usize::MAX;
 
 /// What is known of an operator without an instance of it. Classes are statics, equal by address.
 pub struct Class {
@@ -19,7 +21,7 @@ pub struct Class {
     is_physical: bool,
     adds_fields: bool,
     transparent: bool,
-    index: OnceLock<usize>,
+    index: AtomicUsize,
 }
 
 /// Construction, for the code that `rule-macros` generates.
@@ -37,7 +39,7 @@ impl Class {
             is_physical: false,
             adds_fields: false,
             transparent: false,
-            index: OnceLock::new(),
+            index: AtomicUsize::new(NO_INDEX),
         }
     }
 
@@ -159,18 +161,20 @@ impl Class {
 
     /// A dense number for table look-ups. It depends on the order of first use in the process, so
     /// nothing may be ordered by it.
-    #[inline]
     pub(crate) fn index(&self) -> usize {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
-        *self
-            .index
-            .get_or_init(|| NEXT.fetch_add(1, Ordering::Relaxed))
+        if self.known_index() == NO_INDEX {
+            let (new, order) = (NEXT.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
+            // If another thread was quicker, its number stands.
+            let _ = self.index.compare_exchange(NO_INDEX, new, order, order);
+        }
+        self.known_index()
     }
 
-    /// One bit of 64, which other classes may share.
+    /// For reading a table. A class that has no number yet is in none.
     #[inline]
-    pub(crate) fn bit(&self) -> u64 {
-        1 << (self.index() % 64)
+    pub(crate) fn known_index(&self) -> usize {
+        self.index.load(Ordering::Relaxed)
     }
 }
 

@@ -39,6 +39,18 @@ impl IdTable {
             .insert_unique(widen(half), (half, id), |entry| widen(entry.0));
     }
 
+    /// For ids that count the values: the id of this one, and whether it is new. One copy serves
+    /// every type of value.
+    #[inline(never)]
+    pub fn number(&mut self, hash: u64, same: &dyn Fn(u32) -> bool) -> (usize, bool) {
+        if let Some(id) = self.find(hash, same) {
+            return (id as usize, false);
+        }
+        let id = self.0.len();
+        self.insert(hash, id as u32);
+        (id, true)
+    }
+
     pub fn retain_below(&mut self, end: usize) {
         self.0.retain(|entry| (entry.1 as usize) < end);
     }

@@ -25,16 +25,19 @@ impl Root {
                 child.parent == 0 && child.place == Place::At(position) && !child.classes.is_empty()
             };
             let child = operands[1..].iter().find(is_there);
-            child.map_or(u64::MAX, |child| bits(child.classes.iter().copied()))
+            child.map_or(u64::MAX, |child| {
+                bits(child.classes.iter().map(|class| class.index()))
+            })
         };
         let inputs = [0, 1].map(named_at);
         Self { rule, inputs }
     }
 }
 
+/// One bit of 64 for each class, which others may share.
 #[inline]
-fn bits(classes: impl Iterator<Item = &'static Class>) -> u64 {
-    classes.fold(0, |bits, class| bits | class.bit())
+fn bits(indexes: impl Iterator<Item = usize>) -> u64 {
+    indexes.fold(0, |bits, index| bits | 1 << (index % 64))
 }
 
 /// An operand at which a match can start.
@@ -85,7 +88,7 @@ impl<T: Copy> ByClass<T> {
             .lineage()
             .take_while(|named| named.is_physical() == class.is_physical());
         visible
-            .find_map(|named| self.0.get(named.index())?.as_deref())
+            .find_map(|named| self.0.get(named.known_index())?.as_deref())
             .unwrap_or(&[])
     }
 }
@@ -166,15 +169,17 @@ impl RuleIndex {
     /// are left out here.
     #[inline]
     pub fn rooted_at(&self, node: AnyNode<'_>) -> impl Iterator<Item = RuleRef> {
+        let roots = self.roots.get(node.class());
+        let inputs = if roots.is_empty() { &[] } else { node.inputs() };
         let classes_at = |position: usize| {
-            let input = node.inputs().get(position);
-            let input = input.and_then(|&input| node.cx.node(input));
-            input.map_or(u64::MAX, |input| bits(input.class().lineage()))
+            let input = inputs.get(position).and_then(|&input| node.cx.node(input));
+            input.map_or(u64::MAX, |input| {
+                bits(input.class().lineage().map(Class::known_index))
+            })
         };
         let (first, second) = (classes_at(0), classes_at(1));
         let fits = move |root: &&Root| root.inputs[0] & first != 0 && root.inputs[1] & second != 0;
-        let roots = self.roots.get(node.class()).iter();
-        roots.filter(fits).map(|root| root.rule)
+        roots.iter().filter(fits).map(|root| root.rule)
     }
 
     /// The operands that may bind a node of `class`.

@@ -22,7 +22,7 @@ use planner_runtime::{Cx, Plan};
 
 use crate::algebra::OutputColumns;
 use crate::properties::rejects_nulls;
-use crate::scalar::Conjuncts;
+use crate::scalar::{Conjuncts, Expr};
 
 rule_macros::include_rules!("joins.rules");
 
@@ -102,11 +102,13 @@ fn regroup(
     c: &Plan,
 ) -> Option<(Conjuncts, Conjuncts)> {
     let (a, c) = (cx.ask(*a, OutputColumns), cx.ask(*c, OutputColumns));
-    let (lower, kept) = outer.partition(|condition| condition.columns().is_disjoint(&a));
-    let connects = lower
-        .iter()
-        .any(|condition| !condition.columns().is_subset(&c) && condition.columns().intersects(&c));
-    (connects && !inner.is_volatile() && !outer.is_volatile()).then(|| (lower, inner.and(&kept)))
+    let can_sink = |condition: &Expr| condition.columns().is_disjoint(&a);
+    let mut sinking = outer.iter().filter(|own| can_sink(own)).map(Expr::columns);
+    let connects = sinking.any(|read| read.intersects(&c) && !read.is_subset(&c));
+    (connects && !inner.is_volatile() && !outer.is_volatile()).then(|| {
+        let (lower, kept) = outer.partition(can_sink);
+        (lower, inner.and(&kept))
+    })
 }
 
 /// Whether `conditions` read no column of `plan`, and give the same answer each time.

@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use planner_runtime::{
-    AnyNode, Cx, Delivers, Metadata, Node, Operator, Plan, Providers, Stream, Streaming, Traits,
-};
+use planner_runtime::{Cx, Delivers, Metadata, Node, Plan, Providers, Stream, Streaming, Traits};
 use smallvec::SmallVec;
 
+use crate::algebra::shapes::plain;
 use crate::algebra::{ColumnList, Filter, Join, OutputColumns, Scan};
 use crate::catalog::Index;
 use crate::cost::{OwnWork, Work};
@@ -90,18 +89,13 @@ impl Metadata for Fetched {
 }
 
 pub(crate) fn register(providers: &mut Providers) {
-    // A subclass may mean something else.
-    fn is_plain<T: Operator>(node: AnyNode<'_>) -> bool {
-        node.class() == T::class()
-    }
     providers
-        .on::<Fetched, Scan>(|cx, scan, _| {
-            is_plain::<Scan>(scan.erased()).then(|| by_key(cx, &scan))?
-        })
+        .on::<Fetched, Scan>(|cx, scan, _| by_key(cx, &*plain(cx, scan.plan())?))
         .on::<Fetched, Filter>(|cx, filter, _| {
             // A row may be fetched many times, and must fare the same each time.
-            let can_wait = is_plain::<Filter>(filter.erased()) && !filter.predicate.is_volatile();
-            let mut below = cx.ask(filter.input(0), Fetched).filter(|_| can_wait)?;
+            let filter =
+                plain::<Filter>(cx, filter.plan()).filter(|own| !own.predicate.is_volatile())?;
+            let mut below = cx.ask(filter.input(0), Fetched)?;
             below.filter = below.filter.and(&filter.predicate);
             Some(below)
         })

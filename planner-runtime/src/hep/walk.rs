@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::rewrite::{Rewrite, Rewriter};
+use crate::arena::Inputs;
 use crate::index::RuleIndex;
 use crate::program::HepScope;
 use crate::run::Run;
-use crate::{AnyNode, Cx, Error, Event, Hep, MatchOrder, Plan};
+use crate::{AnyNode, Cx, Error, Event, Hep, MatchOrder, Plan, Rule};
 
 /// A node with more inputs waits for all of them in any order, because rebuilding it after each
 /// would take quadratic time.
@@ -16,9 +17,18 @@ const NARROW: usize = 8;
 struct Facts {
     /// What the subplan is when the walk has finished with it.
     settled: Option<Plan>,
-    /// What the rules make of the node, once they were tried.
-    tried: Option<Option<Rewrite>>,
+    tried: Tried,
     on_path: bool,
+}
+
+/// What the rules make of a node.
+#[derive(Clone, Copy, Default)]
+enum Tried {
+    #[default]
+    NotYet,
+    InVain,
+    /// The place in `Walk::rewrites`.
+    Rewritten(u32),
 }
 
 struct Frame<'a> {
@@ -42,6 +52,7 @@ struct Walk<'a, 'run> {
     uses: Option<FxHashMap<Plan, usize>>,
     rewriter: Rewriter,
     facts: Vec<Facts>,
+    rewrites: Vec<(Plan, &'static Rule)>,
     path: Vec<Frame<'a>>,
     inputs: Vec<Plan>,
 }
@@ -71,6 +82,7 @@ pub(super) fn walk(
         uses,
         rewriter: Rewriter::default(),
         facts: Vec::new(),
+        rewrites: Vec::new(),
         path: Vec::with_capacity(32),
         inputs: Vec::with_capacity(32),
     }
@@ -155,18 +167,13 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// The node of `frame` over the inputs that it has finished, up to `end` in `self.inputs`.
+    #[inline]
     fn current(&self, frame: &Frame<'_>, end: usize) -> Plan {
         let (old, new) = (frame.node.inputs(), &self.inputs[frame.base..end]);
         if old.iter().zip(new).all(|(old, new)| old.bare() == *new) {
             return frame.node.plan();
         }
-        let finished = old
-            .iter()
-            .zip(new)
-            .map(|(old, new)| new.requiring(old.request()));
-        frame
-            .node
-            .with_inputs(finished.chain(old[new.len()..].iter().copied()))
+        with_first_inputs(frame.node, new)
     }
 
     /// Restarts the top frame over its new inputs, if there are any.
@@ -230,15 +237,26 @@ impl<'a> Walk<'a, '_> {
         // Putting an ancestor below itself would never end.
         let usable = |result: Plan| !facts.get(result.index()).is_some_and(|facts| facts.on_path);
         match tried {
-            Some(None) => return Ok(None),
-            Some(Some((after, Some(rule)))) if usable(after) && self.run.admits(self.cx, rule) => {
-                self.run.count_firing(self.cx, rule)?;
-                return Ok(Some((after, Some(rule))));
+            Tried::NotYet => {}
+            Tried::InVain => return Ok(None),
+            Tried::Rewritten(place) => {
+                let (after, rule) = self.rewrites[place as usize];
+                if usable(after) && self.run.admits(self.cx, rule) {
+                    self.run.count_firing(self.cx, rule)?;
+                    return Ok(Some((after, Some(rule))));
+                }
             }
-            _ => {}
         }
         let rewrite = self.rewriter.rewrite(self.run, self.index, node, usable)?;
-        self.facts(node.plan()).tried = Some(rewrite);
+        self.facts(node.plan()).tried = match rewrite {
+            None => Tried::InVain,
+            // The rewriter remembers what `scalar` rules make of a payload.
+            Some((_, None)) => Tried::NotYet,
+            Some((after, Some(rule))) => {
+                self.rewrites.push((after, rule));
+                Tried::Rewritten(self.rewrites.len() as u32 - 1)
+            }
+        };
         Ok(rewrite)
     }
 
@@ -263,4 +281,13 @@ impl<'a> Walk<'a, '_> {
         };
         self.path.windows(2).map(step).collect()
     }
+}
+
+#[inline(never)]
+fn with_first_inputs(node: AnyNode<'_>, first: &[Plan]) -> Plan {
+    let mut inputs = Inputs::from_slice(node.inputs());
+    for (input, new) in inputs.iter_mut().zip(first) {
+        *input = new.requiring(input.request());
+    }
+    node.cx.add_interned(node.data.payload, inputs)
 }

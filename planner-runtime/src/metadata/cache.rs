@@ -3,9 +3,13 @@
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
 
-use super::ledger::{FIRST_ENTRIES, Found, Ledger, Subject};
+use super::ledger::Ledger;
+use crate::id_table::IdTable;
 use crate::type_map::TypeMap;
 use crate::{AnyNode, Class, Cx, Metadata, Plan, Scope, hash_of};
+
+/// It spares a small query most growth.
+const FIRST_ANSWERS: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Caches {
@@ -14,37 +18,31 @@ pub(crate) struct Caches {
     cycles: Cell<u64>,
 }
 
+/// What is known of one kind.
 struct Slot<K: Metadata> {
     ledger: Ledger,
-    /// By place.
-    answers: RefCell<Vec<(K, Option<K::Answer>)>>,
+    answers: Vec<K::Answer>,
+    /// For a kind with an argument, each node and argument that was asked about.
+    questions: Vec<(u32, K)>,
+    question_ids: IdTable,
 }
 
 impl<K: Metadata> Slot<K> {
+    /// Numbers the questions. Without an argument, the node is the number.
     #[inline(always)]
-    fn find(&self, subject: Subject, kind: &K) -> Found {
+    fn question(&mut self, node: u32, kind: &K) -> usize {
         if size_of::<K>() == 0 {
-            return self.ledger.find(subject);
+            return node as usize;
         }
-        let is_same = |place| self.answers.borrow()[place as usize].0 == *kind;
-        let hash = hash_of(&(subject.node, kind));
-        self.ledger.find_by(subject, hash, &is_same)
-    }
-
-    #[inline(always)]
-    fn fill(&self, place: u32, owner: u32, node: AnyNode<'_>, kind: &K) -> K::Answer {
-        let mut answers = self.answers.borrow_mut();
-        if answers.len() == place as usize {
-            answers.push((kind.clone(), None));
+        let (hash, questions) = (hash_of(&(node, kind)), &self.questions);
+        let is_same =
+            |id: u32| matches!(&questions[id as usize], (at, own) if *at == node && own == kind);
+        let (id, is_new) = self.question_ids.number(hash, &is_same);
+        if is_new {
+            self.questions.reserve(FIRST_ANSWERS.saturating_sub(id));
+            self.questions.push((node, kind.clone()));
         }
-        drop(answers);
-        let cycles = &node.cx.caches.cycles;
-        let before = cycles.get();
-        let answer = compute(node, kind);
-        // What was computed while a cycle was cut depends on who asked first.
-        (self.ledger).settle(place, (cycles.get() == before).then_some(owner));
-        self.answers.borrow_mut()[place as usize].1 = Some(answer.clone());
-        answer
+        id
     }
 }
 
@@ -52,6 +50,15 @@ impl<K: Metadata> Slot<K> {
 fn compute<K: Metadata>(node: AnyNode<'_>, kind: &K) -> K::Answer {
     let cx = node.cx;
     cx.descend(|| cx.shared.providers.answer(node, kind))
+}
+
+/// The node that a question is filed under, and the owner for which its answer must hold.
+#[inline(always)]
+fn subject<K: Metadata>(node: AnyNode<'_>) -> (u32, u32) {
+    match K::SCOPE {
+        Scope::Planner => (0, 0),
+        Scope::Node | Scope::Set => (node.plan().index() as u32, node.data.owner.get()),
+    }
 }
 
 impl Cx {
@@ -66,20 +73,48 @@ impl Cx {
         if !K::CACHED {
             return compute(node, &kind);
         }
-        let subject = match K::SCOPE {
-            Scope::Planner => Subject { node: 0, owner: 0 },
-            _ => Subject {
-                node: node.plan().index() as u32,
-                owner: node.data.owner.get(),
-            },
-        };
-        let slot: &Slot<K> = self.caches.slots.get().unwrap_or_else(|| self.add_slot());
-        match slot.find(subject, &kind) {
-            Found::Answer(place) => slot.answers.borrow()[place as usize].1.clone(),
-            Found::Nothing(place) => return slot.fill(place, subject.owner, node, &kind),
-            Found::Circle => None,
+        let (index, owner) = subject::<K>(node);
+        let slot: &RefCell<Slot<K>> = self.caches.slots.get().unwrap_or_else(|| self.add_slot());
+        let question = slot.borrow_mut().question(index, &kind);
+        let known = slot.borrow();
+        if let Some(place) = known.ledger.find(question, owner) {
+            return known.answers[place].clone();
         }
-        .unwrap_or_else(|| self.cut_cycle(node, &kind))
+        drop(known);
+        self.work_out(slot, question, node.plan(), kind)
+    }
+
+    #[inline(never)]
+    fn work_out<K: Metadata>(
+        &self,
+        slot: &RefCell<Slot<K>>,
+        question: usize,
+        plan: Plan,
+        kind: K,
+    ) -> K::Answer {
+        let (node, cycles) = (self.view(plan.index()), &self.caches.cycles);
+        let ((_, owner), cycles_before) = (subject::<K>(node), cycles.get());
+        if !slot.borrow_mut().ledger.open(question) {
+            return self.cut_cycle(node, &kind);
+        }
+        let answer = compute(node, &kind);
+        let Slot {
+            ledger, answers, ..
+        } = &mut *slot.borrow_mut();
+        // What was computed while a cycle was cut depends on who asked first.
+        if cycles.get() != cycles_before {
+            ledger.abandon(question);
+            return answer;
+        }
+        let (place, kept) = (
+            ledger.settle(question, owner, answers.len()),
+            answer.clone(),
+        );
+        match answers.get_mut(place) {
+            Some(stale) => *stale = kept,
+            None => answers.push(kept),
+        }
+        answer
     }
 
     #[cold]
@@ -89,12 +124,15 @@ impl Cx {
         kind.fallback(self, node.plan())
     }
 
+    #[cold]
     #[inline(never)]
-    fn add_slot<K: Metadata>(&self) -> &Slot<K> {
-        self.caches.slots.insert(Slot::<K> {
+    fn add_slot<K: Metadata>(&self) -> &RefCell<Slot<K>> {
+        self.caches.slots.insert(RefCell::new(Slot::<K> {
             ledger: Ledger::default(),
-            answers: RefCell::new(Vec::with_capacity(FIRST_ENTRIES)),
-        })
+            answers: Vec::with_capacity(FIRST_ANSWERS),
+            questions: Vec::new(),
+            question_ids: IdTable::default(),
+        }))
     }
 
     #[inline]
@@ -122,17 +160,14 @@ impl Cx {
     /// Whether some provider of `K` applies to `class`.
     #[inline]
     pub(crate) fn provides<K: Metadata>(&self, class: &'static Class) -> bool {
-        self.shared
-            .providers
-            .first_asked(TypeId::of::<K>(), class)
-            .is_some()
+        self.shared.providers.first_asked::<K>(class).is_some()
     }
 
     /// Whether `K`, asked about `class`, goes first to a provider that was not
     /// [registered as](crate::Providers::register_as) one of `Author`.
     #[inline]
     pub fn is_replaced<K: Metadata, Author: Any>(&self, class: &'static Class) -> bool {
-        let first = self.shared.providers.first_asked(TypeId::of::<K>(), class);
+        let first = self.shared.providers.first_asked::<K>(class);
         first.is_some_and(|(_, first)| first.author != Some(TypeId::of::<Author>()))
     }
 }

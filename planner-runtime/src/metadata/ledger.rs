@@ -3,117 +3,59 @@
 //! Nodes never change and a set answers through the first plan that was put in it, so an answer
 //! goes stale only when a node joins another set. Each entry notes the owner it was computed under.
 
-use std::cell::RefCell;
+/// It spares a small query most growth.
+const FIRST_ENTRIES: usize = 128;
 
-use crate::id_table::IdTable;
+/// In place of an owner. No node has such an index.
+const UNKNOWN: u32 = u32::MAX;
+const ASKING: u32 = u32::MAX - 1;
 
-/// They spare a small query all growth.
-const FIRST_NODES: usize = 256;
-pub(super) const FIRST_ENTRIES: usize = 32;
-
-const NO_ENTRY: u32 = u32::MAX;
-
-/// Whom a question is about.
 #[derive(Clone, Copy)]
-pub(super) struct Subject {
-    pub node: u32,
-    pub owner: u32,
+struct Entry {
+    owner: u32,
+    /// Among the answers. It is past their end until there is one.
+    place: u32,
 }
 
-/// What is found for a question. The numbers are places among the answers.
-#[derive(Clone, Copy)]
-pub(super) enum Found {
-    Answer(u32),
-    /// It is now noted as being asked. A new place is the next one.
-    Nothing(u32),
-    /// It depends on itself.
-    Circle,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Unknown,
-    Asking,
-    Known { owner: u32 },
-}
-
+/// By question. Like a [`Table`](super::table::Table) it is not generic, so all kinds share its code.
 #[derive(Default)]
-struct Entries {
-    /// For a kind without an argument.
-    by_node: Vec<u32>,
-    by_hash: IdTable,
-    states: Vec<(u32, State)>,
-}
+pub(super) struct Ledger(Vec<Entry>);
 
-impl Entries {
+impl Ledger {
+    /// The place of the answer, if it holds under `owner`.
     #[inline]
-    fn check(&mut self, place: u32, Subject { node, owner }: Subject) -> Found {
-        let Some((_, state)) = self.states.get_mut(place as usize) else {
-            return self.add(node);
-        };
-        match *state {
-            State::Known { owner: then } if then == owner => Found::Answer(place),
-            State::Asking => Found::Circle,
-            _ => {
-                *state = State::Asking;
-                Found::Nothing(place)
-            }
-        }
+    pub fn find(&self, question: usize, owner: u32) -> Option<usize> {
+        let entry = self.0.get(question)?;
+        (entry.owner == owner).then_some(entry.place as usize)
     }
 
-    #[inline(never)]
-    fn add(&mut self, node: u32) -> Found {
-        if self.states.is_empty() {
-            self.states = Vec::with_capacity(FIRST_ENTRIES);
+    /// Notes that the question is being asked, and says whether it was not already.
+    #[inline]
+    pub fn open(&mut self, question: usize) -> bool {
+        if self.0.len() <= question {
+            self.make_room_for(question);
         }
-        self.states.push((node, State::Asking));
-        Found::Nothing(self.states.len() as u32 - 1)
+        std::mem::replace(&mut self.0[question].owner, ASKING) != ASKING
+    }
+
+    /// Ends a question without an answer to keep.
+    #[cold]
+    pub fn abandon(&mut self, question: usize) {
+        self.0[question].owner = UNKNOWN;
+    }
+
+    /// Ends a question, and gives the place for its answer: that of a stale one, or else `next`.
+    #[inline]
+    pub fn settle(&mut self, question: usize, owner: u32, next: usize) -> usize {
+        let entry = &mut self.0[question];
+        (entry.owner, entry.place) = (owner, entry.place.min(next as u32));
+        entry.place as usize
     }
 
     #[cold]
-    fn make_room_for(&mut self, node: usize) {
-        let length = (node + 1).next_power_of_two().max(FIRST_NODES);
-        self.by_node.resize(length, NO_ENTRY);
-    }
-}
-
-/// Like a [`Table`](super::table::Table), it is not generic, so that all kinds share its code.
-#[derive(Default)]
-pub(super) struct Ledger(RefCell<Entries>);
-
-impl Ledger {
-    /// For a kind without an argument.
-    #[inline(never)]
-    pub fn find(&self, subject: Subject) -> Found {
-        let (entries, node) = (&mut *self.0.borrow_mut(), subject.node as usize);
-        if entries.by_node.len() <= node {
-            entries.make_room_for(node);
-        }
-        let place = &mut entries.by_node[node];
-        if *place == NO_ENTRY {
-            *place = entries.states.len() as u32;
-        }
-        let place = *place;
-        entries.check(place, subject)
-    }
-
-    /// For a kind with an argument. `is_same` says whether a place has the question with this `hash`.
-    #[inline(never)]
-    pub fn find_by(&self, subject: Subject, hash: u64, is_same: &dyn Fn(u32) -> bool) -> Found {
-        let entries = &mut *self.0.borrow_mut();
-        let is_same = |place| entries.states[place as usize].0 == subject.node && is_same(place);
-        let place = entries.by_hash.find(hash, is_same).unwrap_or_else(|| {
-            let place = entries.states.len() as u32;
-            entries.by_hash.insert(hash, place);
-            place
-        });
-        entries.check(place, subject)
-    }
-
-    /// Notes that a question is no longer being asked, and for which owner its answer holds, if any.
-    #[inline(never)]
-    pub fn settle(&self, place: u32, owner: Option<u32>) {
-        let state = owner.map_or(State::Unknown, |owner| State::Known { owner });
-        self.0.borrow_mut().states[place as usize].1 = state;
+    fn make_room_for(&mut self, question: usize) {
+        let length = (question + 1).next_power_of_two().max(FIRST_ENTRIES);
+        let (owner, place) = (UNKNOWN, u32::MAX);
+        self.0.resize(length, Entry { owner, place });
     }
 }

@@ -4,9 +4,7 @@ use std::any::{Any, TypeId};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::table::{Answerer, Table};
+use super::table::{Answerer, Table, Tables};
 use crate::{AnyNode, Class, Cx, Metadata, Node, Operator};
 
 type Function<K> = dyn Fn(&Cx, AnyNode<'_>, &Ask<'_, K>) -> <K as Metadata>::Answer + Send + Sync;
@@ -75,7 +73,8 @@ impl<F: FnOnce(&mut Providers)> Provider for F {
 /// one that it hides through [`Ask::delegate`].
 #[derive(Clone, Default)]
 pub struct Providers {
-    tables: FxHashMap<TypeId, Table>,
+    /// Shared, as each new context starts with a copy.
+    tables: Arc<Tables>,
     author: Option<TypeId>,
     pub(crate) expected_rules: Vec<&'static str>,
 }
@@ -135,27 +134,22 @@ impl Providers {
         class: Option<&'static Class>,
         function: Arc<dyn Any + Send + Sync>,
     ) -> &mut Self {
-        let table = self.tables.entry(kind).or_default();
+        let table = Arc::make_mut(&mut self.tables).get_or_add(kind);
         table.add(class, function, self.author);
         self
     }
 
-    #[inline(never)]
-    pub(super) fn first_asked(
+    #[inline(always)]
+    pub(super) fn first_asked<K: Metadata>(
         &self,
-        kind: TypeId,
         class: &'static Class,
     ) -> Option<(&Table, &Answerer)> {
-        let table = self.tables.get(&kind)?;
+        let table = self.tables.get(TypeId::of::<K>())?;
         Some((table, table.first(Some(class))?))
     }
 
     #[inline(always)]
     pub(super) fn answer<K: Metadata>(&self, node: AnyNode<'_>, kind: &K) -> K::Answer {
-        answer_by(
-            self.first_asked(TypeId::of::<K>(), node.class()),
-            node,
-            kind,
-        )
+        answer_by(self.first_asked::<K>(node.class()), node, kind)
     }
 }

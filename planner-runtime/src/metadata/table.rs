@@ -6,7 +6,9 @@
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-use crate::Class;
+use crate::{Class, hash_of};
+
+const BUCKETS: usize = 128;
 
 #[derive(Clone)]
 pub(super) struct Answerer {
@@ -17,6 +19,34 @@ pub(super) struct Answerer {
     class: Option<&'static Class>,
     /// The one for the same class that this hides.
     earlier: Option<u32>,
+}
+
+/// The table of each kind. The compiler knows a kind's bucket, which a hash map would look for.
+#[derive(Clone, Default)]
+pub(super) struct Tables(Vec<Vec<(TypeId, Table)>>);
+
+impl Tables {
+    #[inline(always)]
+    fn bucket(kind: TypeId) -> usize {
+        hash_of(&kind) as usize % BUCKETS
+    }
+
+    #[inline(always)]
+    pub fn get(&self, kind: TypeId) -> Option<&Table> {
+        let mut bucket = self.0.get(Self::bucket(kind))?.iter();
+        bucket.find_map(|(own, table)| (*own == kind).then_some(table))
+    }
+
+    pub fn get_or_add(&mut self, kind: TypeId) -> &mut Table {
+        self.0.resize_with(BUCKETS, Vec::new);
+        let bucket = &mut self.0[Self::bucket(kind)];
+        let at = bucket.iter().position(|(own, _)| *own == kind);
+        let at = at.unwrap_or_else(|| {
+            bucket.push((kind, Table::default()));
+            bucket.len() - 1
+        });
+        &mut bucket[at].1
+    }
 }
 
 #[derive(Clone, Default)]
@@ -52,10 +82,10 @@ impl Table {
     }
 
     /// The answerer for the nearest of `class` and its ancestors that has one, or else for any class.
-    #[inline]
+    #[inline(never)]
     pub fn first(&self, class: Option<&'static Class>) -> Option<&Answerer> {
         let mut lineage = std::iter::successors(class, |class| class.parent());
-        let own = lineage.find_map(|class| *self.by_class.get(class.index())?);
+        let own = lineage.find_map(|class| *self.by_class.get(class.known_index())?);
         self.answerers.get(own.or(self.for_any)? as usize)
     }
 

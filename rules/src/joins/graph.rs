@@ -1,6 +1,6 @@
 //! A region of the standard algebra as a join graph.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use planner_runtime::{Cost, Cx, Operator, Plan, RowShare};
@@ -70,7 +70,7 @@ pub(super) struct Space<const WORDS: usize> {
     /// The relations whose costs differ from plan to plan, and so are counted.
     costed: RelationSet<WORDS>,
     /// Only where the formulas have lower bounds, and all the rows are read.
-    least: Option<LeastCosts>,
+    least: OnceCell<Option<LeastCosts>>,
     /// One real node for each set, where a provider wants to be asked.
     nodes: RefCell<FxHashMap<RelationSet<WORDS>, Plan>>,
 }
@@ -109,12 +109,10 @@ impl<'a, const WORDS: usize> Graph<'a, WORDS> {
             orders,
             probes,
             share,
-            least: None,
+            least: OnceCell::new(),
             nodes: RefCell::default(),
         };
-        let mut graph = Self { cx, at };
-        graph.at.least = LeastCosts::of(&graph);
-        graph
+        Self { cx, at }
     }
 
     pub fn relation(&self, relation: usize) -> Plan {
@@ -349,7 +347,8 @@ impl<const WORDS: usize> JoinGraph<WORDS> for Graph<'_, WORDS> {
 
     #[inline]
     fn least_outside(&self, (set, estimate): Input<'_, WORDS>) -> Option<f64> {
-        Some(self.at.least.as_ref()?.outside(set, estimate.summary.rows))
+        let least = self.at.least.get_or_init(|| LeastCosts::of(self));
+        Some(least.as_ref()?.outside(set, estimate.summary.rows))
     }
 
     fn most_for_a_trait(&self, (_, estimate): Input<'_, WORDS>) -> Cost {
