@@ -1,5 +1,7 @@
 //! Predicates, as lists of conditions that must all hold.
 
+mod prefix;
+
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -9,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Expr, Value};
 use crate::{ColumnId, ColumnSet};
+use prefix::Prefix;
 
 /// Up to this length, searching a list is quicker than hashing it.
 const SHORT: usize = 16;
@@ -37,7 +40,9 @@ struct Shared {
     hash: u64,
     columns: ColumnSet,
     is_volatile: bool,
+    /// Empty if there is a `prefix`.
     items: Items,
+    prefix: Option<Box<Prefix>>,
 }
 
 impl Conjuncts {
@@ -72,40 +77,31 @@ impl Conjuncts {
 
     /// The conditions of both, these first.
     pub fn and(&self, other: &Self) -> Self {
-        match (self.is_empty(), other.is_empty()) {
-            (true, _) => other.clone(),
-            (_, true) => self.clone(),
-            _ if self.len().min(other.len()) > SHORT => self.iter().chain(other).cloned().collect(),
-            _ => {
-                let is_new = |new: &&Expr| {
-                    let hash = new.fingerprint();
-                    !self
-                        .iter()
-                        .any(|own| own.fingerprint() == hash && own == *new)
-                };
-                let mut items = match self.len() + other.len() {
-                    ..=INLINE => self.iter().cloned().collect(),
-                    length => {
-                        // A `Vec` fills faster.
-                        let mut items = Vec::with_capacity(length);
-                        items.extend_from_slice(self);
-                        Items::from_vec(items)
-                    }
-                };
-                other
-                    .iter()
-                    .filter(is_new)
-                    .for_each(|new| items.push(new.clone()));
-                Self(Some(Arc::new(Shared {
-                    hash: self
-                        .fingerprint()
-                        .wrapping_add(hash_of(&items[self.len()..])),
-                    columns: self.columns().union(other.columns()),
-                    is_volatile: self.is_volatile() || other.is_volatile(),
-                    items,
-                })))
+        let (Some(own), Some(_)) = (&self.0, &other.0) else {
+            return if self.0.is_none() { other } else { self }.clone();
+        };
+        let (mut hash, mut items) = (own.hash, Items::new());
+        let mut add = |new: &Expr| hash = hash.wrapping_add(term(new));
+        let prefix = match &own.prefix {
+            Some(prefix) => Some(prefix.extended(other, add)),
+            None if own.items.len() > SHORT => Some(Prefix::of(&own.items).extended(other, add)),
+            None => {
+                items.reserve_exact(own.items.len() + other.len());
+                own.items.iter().for_each(|item| items.push(item.clone()));
+                for new in other.iter().filter(|new| !own.items.contains(new)) {
+                    add(new);
+                    items.push(new.clone());
+                }
+                None
             }
-        }
+        };
+        Self(Some(Arc::new(Shared {
+            hash,
+            columns: own.columns.union(other.columns()),
+            is_volatile: own.is_volatile || other.is_volatile(),
+            items,
+            prefix: prefix.map(Box::new),
+        })))
     }
 
     /// The conditions that pass the test, and those that do not.
@@ -155,13 +151,14 @@ impl Conjuncts {
         if items.is_empty() {
             return Self::empty();
         }
-        let hash = hash_of(&items);
+        let hash = items.iter().map(term).fold(0, u64::wrapping_add);
         let columns = ColumnSet::union_of(items.iter().map(Expr::columns));
         Self(Some(Arc::new(Shared {
             hash,
             columns,
             is_volatile: items.iter().any(Expr::is_volatile),
             items,
+            prefix: None,
         })))
     }
 
@@ -170,14 +167,11 @@ impl Conjuncts {
     }
 }
 
-/// A sum, which ignores the order. Each term is scrambled, or `a = b, c = d` would collide with
-/// `a = d, c = b`: the fingerprints are nearly linear in their inputs.
-fn hash_of(items: &[Expr]) -> u64 {
-    let terms = items.iter().map(|item| {
-        let hash = item.fingerprint();
-        hash.wrapping_mul(hash.rotate_left(32) | 1)
-    });
-    terms.fold(0, u64::wrapping_add)
+/// The hash is a sum, which ignores the order. Each term is scrambled, or `a = b, c = d` would
+/// collide with `a = d, c = b`: the fingerprints are nearly linear in their inputs.
+fn term(item: &Expr) -> u64 {
+    let hash = item.fingerprint();
+    hash.wrapping_mul(hash.rotate_left(32) | 1)
 }
 
 impl FromIterator<Expr> for Conjuncts {
@@ -213,7 +207,8 @@ impl Deref for Conjuncts {
 
     #[inline]
     fn deref(&self) -> &[Expr] {
-        self.0.as_ref().map_or(&[], |shared| &shared.items)
+        let Some(shared) = &self.0 else { return &[] };
+        (shared.prefix.as_ref()).map_or(&shared.items, |prefix| prefix.items())
     }
 }
 

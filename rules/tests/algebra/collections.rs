@@ -64,3 +64,40 @@ fn conjuncts_ignore_order_and_repeats_at_any_length() {
         assert_ne!(forward, flags[1..].iter().cloned().collect());
     }
 }
+
+#[test]
+fn conjuncts_that_grow_from_one_list_stay_apart() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let flag = |id| Expr::column(ColumnId(id), DataType::Boolean);
+    let mut lists = vec![(Conjuncts::empty(), Vec::new())];
+    for _ in 0..600 {
+        // Most go on from the latest list, and some branch off an earlier one or join two.
+        let from = match random.u8(..8) {
+            0 => random.usize(..lists.len()),
+            _ => lists.len() - 1,
+        };
+        let (more, ids) = match random.u8(..8) {
+            0 => lists[random.usize(..lists.len())].clone(),
+            _ => {
+                let id = random.u32(..300);
+                (flag(id).into(), vec![id])
+            }
+        };
+        let (list, mut model) = (lists[from].0.and(&more), lists[from].1.clone());
+        for id in ids {
+            if !model.contains(&id) {
+                model.push(id);
+            }
+        }
+        lists.push((list, model));
+    }
+    assert!(lists.iter().filter(|(_, model)| model.len() > 40).count() > 100);
+    for (list, model) in lists {
+        let plain: Conjuncts = model.into_iter().map(flag).collect();
+        assert_eq!((&list[..], list.columns()), (&plain[..], plain.columns()));
+        assert_eq!(
+            FxBuildHasher.hash_one(&list),
+            FxBuildHasher.hash_one(&plain)
+        );
+    }
+}
