@@ -105,18 +105,7 @@ impl<'a> Binder<'a> {
                     self.level().scope.end()
                 };
                 let bound = self.seeing(start, |binder| binder.query(subquery))?;
-                let fields = self.fields(&bound);
-                self.add_item(
-                    Range {
-                        fields,
-                        ..Range::default()
-                    },
-                    alias.as_ref(),
-                )?;
-                Ok(Rows {
-                    plan: bound.plan,
-                    order: bound.order,
-                })
+                self.query_item(bound, Range::default(), alias.as_ref())
             }
             TableFactor::NestedJoin {
                 table_with_joins,
@@ -222,10 +211,29 @@ impl<'a> Binder<'a> {
                 _ => return Err(name.error("this kind of relation is not supported")),
             },
         };
+        self.query_item(bound, range, alias)
+    }
+
+    /// Makes a query an item. Columns that have the same values become separate ones, since a
+    /// grouping set may have one of them and lack the other.
+    fn query_item(
+        &mut self,
+        mut bound: Bound,
+        mut range: Range,
+        alias: Option<&ast::TableAlias>,
+    ) -> Result<Rows> {
+        let (mut seen, mut copies) = (ColumnSet::new(), Vec::new());
+        for (id, name) in &mut bound.columns {
+            if !seen.insert(*id) {
+                let source = self.columns.expr(*id);
+                *id = self.columns.fresh(name.clone(), source.data_type());
+                copies.push((*id, source));
+            }
+        }
         range.fields = self.fields(&bound);
         self.add_item(range, alias)?;
         Ok(Rows {
-            plan: bound.plan,
+            plan: self.extend(bound.plan, &copies),
             order: bound.order,
         })
     }

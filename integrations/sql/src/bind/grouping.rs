@@ -193,10 +193,12 @@ impl<'a> Binder<'a> {
         let (columns, row) = (self.columns, self.outputs(input));
         let level = self.level();
         let grouping = std::mem::take(&mut level.grouping);
+        let sets = grouping.sets.iter().flat_map(|(sets, _)| sets);
+        let is_in_all = |key: &&GroupingKey| sets.clone().all(|set| set.contains(key.output));
         let keys: ColumnSet = grouping
             .keys
             .iter()
-            .filter(|_| grouping.sets.is_none())
+            .filter(is_in_all)
             .map(|key| key.input)
             .collect();
         let is_determined =
@@ -219,9 +221,13 @@ impl<'a> Binder<'a> {
         let correlated = ColumnSet::union_of(correlated.map(|read| read.expr.columns()));
         let mut groups = Groups {
             columns,
+            keys: if grouping.sets.is_none() {
+                keys
+            } else {
+                ColumnSet::new()
+            },
             grouping,
             row,
-            keys,
             determined,
         };
         correlated
@@ -264,7 +270,7 @@ pub(super) struct Groups<'a> {
     row: ColumnSet,
     /// Those that keep their ids as keys.
     keys: ColumnSet,
-    /// Those that may become keys, as their table's primary key is one.
+    /// Those that may become keys, as their table's primary key is one in every set.
     determined: ColumnSet,
 }
 
@@ -278,7 +284,18 @@ impl<'a> Groups<'a> {
     }
 
     pub fn expr(&mut self, expr: &Expr) -> Result<Expr> {
-        let expr = self.with_keys(expr);
+        let mut expr = self.with_keys(expr);
+        if let Some((sets, _)) = &mut self.grouping.sets {
+            for input in &expr.columns().intersection(&self.determined) {
+                let output = self.columns.fresh_copy(input);
+                sets.iter_mut().for_each(|set| set.extend([output]));
+                self.grouping.keys.push(GroupingKey { output, input });
+                self.grouping
+                    .outputs
+                    .insert(self.columns.expr(input), output);
+            }
+            expr = self.with_keys(&expr);
+        }
         expr.columns()
             .iter()
             .try_for_each(|id| self.require_key(id))?;
@@ -308,7 +325,7 @@ impl<'a> Groups<'a> {
         if !self.row.contains(id) || self.keys.contains(id) {
             return Ok(());
         }
-        if self.determined.contains(id) {
+        if self.determined.contains(id) && self.grouping.sets.is_none() {
             self.keys.insert(id);
             self.grouping.keys.push(GroupingKey {
                 output: id,

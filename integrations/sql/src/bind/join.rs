@@ -270,9 +270,12 @@ fn take_field(fields: &mut Vec<Field>, name: &Name, side: &str) -> Result<Field>
 fn merge(kind: JoinKind, left: Expr, right: Expr) -> Result<(Expr, Expr)> {
     let equal = check::compare(CompareOp::Eq, left.clone(), right.clone())?;
     let data_type = check::common_type(&[left.clone(), right.clone()])?;
+    let is_right_ready = left.data_type() != data_type && right.data_type() == data_type;
     let merged = match kind {
         JoinKind::Full => check::coalesce(vec![left, right])?,
         JoinKind::Right => check::coerce(right, data_type)?,
+        // Either will do, and PostgreSQL takes the one that needs no cast.
+        JoinKind::Inner if is_right_ready => right,
         _ => check::coerce(left, data_type)?,
     };
     Ok((equal, merged))
