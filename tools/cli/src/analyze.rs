@@ -41,7 +41,7 @@ pub(crate) fn run(args: &Args, out: &mut impl Write) -> Result<(), Failure> {
     if written.is_empty() {
         // The location is not shown, as it may hold a password.
         return Err(Failure::input(
-            "generated data has its statistics built in, and a server keeps its own",
+            "nothing to analyze: generated data has its statistics built in, and a server keeps its own",
         ));
     }
     Ok(written

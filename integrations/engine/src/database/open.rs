@@ -136,12 +136,13 @@ fn open_model(
     functions: &Functions,
     schemes: &Schemes,
 ) -> Result<Database> {
-    let model: Model = serde_json::from_str(&read_text(path)?).map_err(|cause| {
-        let cause = without_addresses(&cause.to_string());
-        Error::in_file(
-            path,
-            format_args!("{cause} (a .json file must be a model; rows in JSON cannot be read)"),
-        )
+    let text = read_text(path)?;
+    let model: Model = serde_json::from_str(&text).map_err(|cause| {
+        let hint = match text.contains("\"schemas\"") {
+            true => "",
+            false => " (a .json file must be a model; rows in JSON cannot be read)",
+        };
+        Error::in_file(path, without_addresses(&cause.to_string()) + hint)
     })?;
     let mut database = Database::new();
     for ModelSchema { name, source, null } in &model.schemas {

@@ -3,6 +3,7 @@
 mod header;
 mod infer;
 mod records;
+mod spelling;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -53,17 +54,44 @@ pub(super) fn read(
         .iter()
         .filter_map(|&at| Some((cells[at]?, columns[at].clone())))
         .collect();
+    let mut marks = vec![DecimalMarks::default(); wanted.len()];
     let mut next_row = move || -> Result<Option<Row>> {
         if !records.advance()? {
             return Ok(None);
         }
         let mut row = Row::with_capacity(wanted.len());
-        for (cell, column) in &wanted {
+        for ((cell, column), marks) in wanted.iter().zip(&mut marks) {
+            marks.check(&records, *cell, column)?;
             row.push(value(&records, *cell, column, is_declared)?);
         }
         Ok(Some(row))
     };
     Ok(Box::new(std::iter::from_fn(move || next_row().transpose())))
+}
+
+/// The marks that a column's numbers have had so far.
+#[derive(Clone, Copy, Default)]
+struct DecimalMarks {
+    has_comma: bool,
+    has_doubtful_point: bool,
+}
+
+impl DecimalMarks {
+    /// Beside `2,5`, the point of `1.234` probably sets off the thousands.
+    fn check(&mut self, records: &Records, cell: usize, column: &TableColumn) -> Result<()> {
+        if !records.has_decimal_commas() || !column.data_type.is_numeric() {
+            return Ok(());
+        }
+        let text = records.text(cell, &column.name)?.trim();
+        self.has_comma |= text.contains(',');
+        self.has_doubtful_point |= text.split_once('.').is_some_and(might_group);
+        let cause = "the column has decimal commas, and points that may set off thousands; write \
+                     numbers as 1234.5";
+        match self.has_comma && self.has_doubtful_point {
+            true => Err(records.fault_in(cell, &column.name, cause)),
+            false => Ok(()),
+        }
+    }
 }
 
 fn value(records: &Records, cell: usize, column: &TableColumn, is_declared: bool) -> Result<Value> {
@@ -89,10 +117,10 @@ fn value(records: &Records, cell: usize, column: &TableColumn, is_declared: bool
         data_type => parse(text, data_type, records.has_decimal_commas()),
     };
     parsed.map_err(|cause| match &cause {
-        _ if infer::is_placeholder(text.trim()) => fault(&format_args!(
+        _ if spelling::is_placeholder(text.trim()) => fault(&format_args!(
             "{cause}; if it stands for NULL, say so with --null"
         )),
-        EvalError::Syntax { .. } => fault(&format_args!("{cause}{}", spelling(column))),
+        EvalError::Syntax { .. } => fault(&format_args!("{cause}{}", advice(column))),
         _ => fault(&cause),
     })
 }
@@ -130,7 +158,7 @@ fn might_group((whole, fraction): (&str, &str)) -> bool {
         && matches!(whole.parse::<i16>().map(i16::unsigned_abs), Ok(1..1000))
 }
 
-fn spelling(column: &TableColumn) -> &'static str {
+fn advice(column: &TableColumn) -> &'static str {
     match column.data_type {
         DataType::Date => "; write dates as 2024-01-31",
         DataType::Timestamp => "; write times as 2024-01-31 13:45:00",

@@ -136,6 +136,9 @@ fn no_tables(folder: &Path, others: &[PathBuf]) -> Error {
     if !found.is_empty() {
         message += &format!("; its {} files are not read as tables", found.join(", "));
     }
+    if let Some(model) = others.iter().find(|path| path.ends_with("model.json")) {
+        message += &format!("; did you mean {}?", model.display());
+    }
     Error::in_file(folder, message)
 }
 

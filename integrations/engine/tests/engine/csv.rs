@@ -165,10 +165,58 @@ fn local_spellings_are_read_or_refused_but_never_taken_for_strings() {
             "line 3, column 2 (x): \"N/A\" is not a valid BIGINT",
         ),
         ("n,x\n1,01/02/2024\n", "write dates as 2024-01-31"),
+        ("n,x\n1,1/31/24\n2,12/1/23\n", "write dates as 2024-01-31"),
+        ("n,x\n1,1/31/24 8:00\n", "write times as"),
+        (
+            "n,x\n1,31 January 2024\n2,1 SEPT 2024\n",
+            "line 3, column 2",
+        ),
+        (
+            "n,x\n1,31-Jan-24\n2,1-Feb-24\n",
+            "write dates as 2024-01-31",
+        ),
+        ("n,x\n1,2024-01-31\n2,2024-02-30\n", "line 3, column 2"),
+        ("n,x\n1,2024-01-31\n2,0000-00-00\n", "say so with --null"),
+        ("n,x\n1,9%\n2,10%\n", "write numbers as 1234.5"),
+        ("n,x\n1,9\n2,\u{2212}5\n", "write numbers as 1234.5"),
+        ("n,x\n1,9\n2,-\n", "say so with --null"),
+        ("n,x\n1,9\n2,(10)\n", "write whole numbers as 1234"),
+        ("n,x\n1,9.5\n2,1 234.5\n", "write numbers as 1234.5"),
+        ("n;x\n1;1.234\n2;2,50\n", "may set off thousands"),
+        ("n;x\n1;2,50\n2;1.234\n", "may set off thousands"),
     ] {
         assert_fails(query(None, csv, max), message);
         assert_eq!(query(None, csv, "select min(n) from t").unwrap(), "1");
     }
+}
+
+#[test]
+fn codes_that_only_resemble_numbers_or_dates_are_strings() {
+    for code in [
+        "1.2.10",
+        "12-34-56",
+        "1234-56-78",
+        "030 123 456",
+        "(10)",
+        "-",
+        "3 Marks 20",
+    ] {
+        let csv = format!("n,x\n1,{code}\n");
+        assert_eq!(query(None, &csv, "select x || '' from t").unwrap(), code);
+    }
+    let points = "n;x\n1;1.234\n2;2.5\n";
+    assert_eq!(
+        query(None, points, "select sum(x) from t").unwrap(),
+        "3.734"
+    );
+}
+
+#[test]
+fn a_title_of_several_cells_is_named_as_the_cause() {
+    assert_fails(
+        query(None, "\nSales, 2024\nid,name,born\n1,Ada,\n", ALL),
+        "line 3: the row has 3 cells, but the header has 2; line 2 was taken for the header",
+    );
 }
 
 #[test]

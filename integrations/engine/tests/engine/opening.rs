@@ -38,6 +38,19 @@ fn other_formats_are_named() {
 }
 
 #[test]
+fn a_model_is_pointed_to_and_its_faults_are_its_own() {
+    let folder = folder(&[("model.json", r#"{"schemas": [],}"#)]);
+    let fault = |file| {
+        Database::open(folder.path().join(file))
+            .err()
+            .unwrap()
+            .to_string()
+    };
+    assert!(fault("").ends_with("model.json?"), "{}", fault(""));
+    assert!(fault("model.json").ends_with("trailing comma at line 1 column 16"));
+}
+
+#[test]
 fn a_null_marker_can_be_stated() {
     let model = r#"{"schemas": [{"name": "r", "source": "t.csv", "null": "NA"}]}"#;
     let folder = folder(&[

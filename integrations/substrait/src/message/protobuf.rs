@@ -125,6 +125,13 @@ fn write_reversed(message: &Message, of: &MessageType, out: &mut Vec<u8>) -> Res
     for unknown in message.0.unknown.iter().rev() {
         match unknown {
             Unknown::Protobuf { with_tag, .. } => out.extend(with_tag.iter().rev()),
+            // The name may be known, and only an enum's value not.
+            Unknown::Json { key, text } if text.starts_with('"') => {
+                return Err(Error::Unconvertible(format!(
+                    "`{key}: {text:.40}` of a {}",
+                    of.name
+                )));
+            }
             Unknown::Json { key, .. } => {
                 return Err(Error::Unconvertible(format!("`{key}` of a {}", of.name)));
             }

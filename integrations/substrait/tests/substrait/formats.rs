@@ -95,6 +95,13 @@ fn an_unknown_field_stays_in_its_format() {
 }
 
 #[test]
+fn an_unknown_value_of_an_enum_is_shown() {
+    let text = r#"{"relations": [{"rel": {"join": {"type": "inner"}}}]}"#;
+    let error = converted(text.as_bytes(), Format::Protobuf).unwrap_err();
+    assert!(error.to_string().contains(r#"`type: "inner"`"#), "{error}");
+}
+
+#[test]
 fn protobuf_that_starts_like_json_is_read() {
     let mut plan = plan(product(), 4);
     plan["extensionUris"] = json!([{"uri": "u".repeat(121)}]);

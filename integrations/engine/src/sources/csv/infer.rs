@@ -2,30 +2,27 @@
 
 use ruleplan_sql::__private::UNTYPED;
 use rules::catalog::Table;
-use rules::scalar::{DataType, Value};
+use rules::scalar::DataType;
 
 use super::records::Records;
+use super::spelling::{is_one_of, is_undecided, type_of};
 use super::{CsvFile, header};
 use crate::error::{Error, Result};
 
-/// What people and spreadsheets write for a missing value. It says nothing of its column's type.
-const PLACEHOLDERS: [&str; 9] = [
-    "\\n", "<na>", "n/a", "na", "nan", "null", "#n/a", "#div/0!", "#value!",
-];
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
 /// What the cells of a column have in common.
 #[derive(Clone, Copy)]
 struct Cells {
     data_type: DataType,
-    has_placeholder: bool,
+    has_undecided: bool,
     has_year: bool,
 }
 
 impl Cells {
     const NONE: Self = Self {
         data_type: DataType::Null,
-        has_placeholder: false,
+        has_undecided: false,
         has_year: false,
     };
 
@@ -36,7 +33,7 @@ impl Cells {
         let found = match records.text(cell, "") {
             Ok(text) if records.is_null(text) || records.is_null(text.trim()) => return,
             Ok(text) => {
-                self.has_placeholder |= is_placeholder(text.trim());
+                self.has_undecided |= is_undecided(text.trim());
                 self.has_year |= is_year(text.trim());
                 type_of(text)
             }
@@ -48,7 +45,7 @@ impl Cells {
     /// A column without any value keeps the type of NULL, which can be compared with anything.
     fn column_type(self) -> DataType {
         match self.data_type {
-            DataType::Null if self.has_placeholder => DataType::TEXT,
+            DataType::Null if self.has_undecided => DataType::TEXT,
             known => known,
         }
     }
@@ -155,104 +152,4 @@ fn is_data(labels: &[String], columns: &[Cells]) -> bool {
 
 fn is_year(cell: &str) -> bool {
     cell.len() == 4 && matches!(cell.parse(), Ok(1800..2200))
-}
-
-pub(super) fn is_placeholder(cell: &str) -> bool {
-    is_one_of(&PLACEHOLDERS, cell)
-}
-
-fn is_one_of(words: &[&str], cell: &str) -> bool {
-    words.iter().any(|word| word.eq_ignore_ascii_case(cell))
-}
-
-fn type_of(cell: &str) -> DataType {
-    let cell = cell.trim();
-    if cell.is_empty() || is_placeholder(cell) {
-        return DataType::Null;
-    }
-    if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
-        return DataType::Boolean;
-    }
-    if is_one_of(&["inf", "infinity"], cell.trim_start_matches(['+', '-'])) {
-        return DataType::Double;
-    }
-    if let Some(meant) = in_local_spelling(cell) {
-        return meant;
-    }
-    let all_digits = cell.bytes().all(|byte| byte.is_ascii_digit());
-    // A leading zero, or more digits than a decimal has, marks a code rather than a number.
-    let is_code = all_digits && (cell.len() > 28 || (cell.len() > 1 && cell.starts_with('0')));
-    let candidates: &[DataType] = match cell {
-        _ if is_code || cell.contains('_') || !cell.contains(|c: char| c.is_ascii_digit()) => &[],
-        _ if cell.contains(':') => &[DataType::Timestamp],
-        _ if cell.contains(['e', 'E']) => &[DataType::Double, DataType::Date],
-        _ => &[DataType::BigInt, DataType::DECIMAL, DataType::Date],
-    };
-    candidates
-        .iter()
-        .copied()
-        .find(|candidate| Value::parse(cell, *candidate).is_ok())
-        .or_else(|| long_fraction(cell))
-        .unwrap_or(DataType::TEXT)
-}
-
-/// The type of a fraction that no decimal holds. Where a double would lose digits too, the queries
-/// that use it fail.
-fn long_fraction(cell: &str) -> Option<DataType> {
-    cell.parse::<f64>().ok().filter(|_| cell.contains('.'))?;
-    let digits = cell
-        .trim_matches(['-', '+', '0', '.'])
-        .replace('.', "")
-        .len();
-    Some(if digits <= 17 {
-        DataType::Double
-    } else {
-        DataType::DECIMAL
-    })
-}
-
-/// The type of `31/01/2024`, `1.234,5` or `$5`. A query that uses such a column then gets its values or
-/// is told how to spell them, where as strings they would sort and compare wrongly in silence.
-fn in_local_spelling(cell: &str) -> Option<DataType> {
-    let groups = |text: &str, marks: &[char]| -> Option<Vec<usize>> {
-        let digits = |group: &str| {
-            group
-                .bytes()
-                .all(|byte| byte.is_ascii_digit())
-                .then_some(group.len())
-        };
-        text.split(marks).map(digits).collect()
-    };
-    let (day, time) = cell.split_once(' ').unwrap_or((cell, ""));
-    match groups(day, &['/', '.', '-']).as_deref() {
-        Some([1 | 2, 1 | 2, 4]) if time.is_empty() => return Some(DataType::Date),
-        Some([1 | 2, 1 | 2, 4]) if time.contains(':') => return Some(DataType::Timestamp),
-        _ => {}
-    }
-    let number = cell.strip_prefix('-').unwrap_or(cell);
-    if is_formatted(number) {
-        return Some(DataType::DECIMAL);
-    }
-    let [(1..), thousands @ .., (1..)] = &groups(number, &[',', '.'])?[..] else {
-        return None;
-    };
-    (number.contains(',') && thousands.iter().all(|digits| *digits == 3))
-        .then_some(DataType::DECIMAL)
-}
-
-/// Whether a number has a currency sign, no-break spaces between its thousands, or wide digits.
-fn is_formatted(number: &str) -> bool {
-    let is_digit = |c: char| matches!(c, '0'..='9' | '０'..='９');
-    let is_mark = |c: char| {
-        matches!(
-            c,
-            '$' | '€' | '£' | '¥' | '\u{a0}' | '\u{202f}' | '０'..='９'
-        )
-    };
-    let is_punctuation = |c: char| matches!(c, '.' | ',' | '．' | ' ');
-    number.contains(is_mark)
-        && number.contains(is_digit)
-        && number
-            .chars()
-            .all(|c| is_digit(c) || is_mark(c) || is_punctuation(c))
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Chain, Read};
 use std::path::PathBuf;
 
-use csv::{ByteRecord, Reader, ReaderBuilder};
+use csv::{ByteRecord, Position, Reader, ReaderBuilder};
 
 use super::CsvFile;
 use crate::error::{Error, Result};
@@ -22,6 +22,7 @@ pub(super) struct Records {
     null: Option<String>,
     /// The number of cells in the header, without empty ones at its end.
     width: usize,
+    header: Option<Position>,
     keeps_empty_rows: bool,
 }
 
@@ -41,6 +42,7 @@ impl Records {
             delimiter,
             null: null.map(Into::into),
             width: 0,
+            header: None,
             keeps_empty_rows: false,
         })
     }
@@ -88,7 +90,7 @@ impl Records {
     }
 
     pub fn take_as_header(&mut self) -> Result<()> {
-        self.width = self.filled_width();
+        (self.width, self.header) = (self.filled_width(), self.record.position().cloned());
         (0..self.width).try_for_each(|cell| self.text(cell, "header").map(drop))
     }
 
@@ -115,8 +117,12 @@ impl Records {
             }
             if self.len() < self.width || filled > self.width {
                 let (cells, width) = (self.len(), self.width);
+                let (plural, line) = (
+                    if cells == 1 { "" } else { "s" },
+                    self.line(self.header.as_ref()),
+                );
                 return Err(self.fault(format_args!(
-                    "the row has {cells} cells, but the header has {width}"
+                    "the row has {cells} cell{plural}, but the header has {width}; line {line} was taken for the header"
                 )));
             }
             return Ok(true);
@@ -129,7 +135,10 @@ impl Records {
     }
 
     pub fn fault(&self, cause: impl Display) -> Error {
-        Error::in_file(&self.path, format_args!("line {}: {cause}", self.line()))
+        Error::in_file(
+            &self.path,
+            format_args!("line {}: {cause}", self.line(self.record.position())),
+        )
     }
 
     pub fn fault_in(&self, cell: usize, name: &str, cause: impl Display) -> Error {
@@ -137,7 +146,7 @@ impl Records {
             &self.path,
             format_args!(
                 "line {}, column {} ({name}): {cause}",
-                self.line(),
+                self.line(self.record.position()),
                 cell + 1
             ),
         )
@@ -159,10 +168,10 @@ impl Records {
         self.reader.position().line() - line_before > own_breaks as u64 + 1
     }
 
-    /// The line on which the current record starts. The csv crate's position is from before the
+    /// The line on which a record starts. The csv crate's position is from before the
     /// line breaks that it skipped to get there.
-    fn line(&self) -> u64 {
-        let Some(position) = self.record.position() else {
+    fn line(&self, position: Option<&Position>) -> u64 {
+        let Some(position) = position else {
             return 1;
         };
         let skipped = || -> std::io::Result<usize> {
