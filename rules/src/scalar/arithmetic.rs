@@ -2,11 +2,13 @@
 
 use chrono::{Months, NaiveDateTime, TimeDelta};
 use rust_decimal::Decimal;
+use rust_decimal::prelude::ToPrimitive;
 
 use super::ArithmeticOp::{self, Add, Divide, Multiply, Remainder, Subtract};
 use super::interval::MICROS_PER_DAY;
-use super::parse::interval_from_fractions;
 use super::{DataType, EvalError, Interval, Value, cast};
+
+const SECONDS_PER_DAY: f64 = 86_400.0;
 
 impl ArithmeticOp {
     /// Computes `left op right`, for an expression of the type `result`.
@@ -85,10 +87,21 @@ impl ArithmeticOp {
         (value.is_finite() || !a.is_finite() || !b.is_finite()).then_some(value)
     }
 
+    /// A fraction of a month goes to the days, and one of a day to the time. PostgreSQL rounds the
+    /// former to millionths of a day, which makes a third of a month ten days exactly.
     fn scale(self, span: Interval, by: f64) -> Option<Interval> {
         let part = |count: f64| self.doubles(count, by);
         let (months, days) = (part(span.months.into())?, part(span.days.into())?);
-        interval_from_fractions(months, days, part(span.micros as f64)?)
+        let to_millionths = |count: f64| (count * 1e6).round_ties_even() / 1e6;
+        let days_of_month = to_millionths(months.fract() * 30.0);
+        let seconds = to_millionths((days.fract() + days_of_month.fract()) * SECONDS_PER_DAY);
+        let carried = (seconds / SECONDS_PER_DAY).trunc();
+        let micros = part(span.micros as f64)? + (seconds - carried * SECONDS_PER_DAY) * 1e6;
+        Some(Interval::new(
+            months.to_i32()?,
+            (days.trunc() + days_of_month.trunc() + carried).to_i32()?,
+            micros.round_ties_even().to_i64()?,
+        ))
     }
 }
 

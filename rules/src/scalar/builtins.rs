@@ -27,12 +27,9 @@ type Body = fn(&[Value], DataType) -> Computed;
 pub(super) fn all() -> impl Iterator<Item = Function> {
     let choices = [
         generic("greatest", one_type, |args, _| {
-            Ok(args
-                .iter()
-                .filter(|arg| !arg.is_null())
-                .max()
-                .cloned()
-                .into())
+            // Of equal values the first, as in PostgreSQL.
+            let known = args.iter().filter(|arg| !arg.is_null());
+            Ok(known.rev().max().cloned().into())
         }),
         generic("least", one_type, |args, _| {
             Ok(args.iter().min().cloned().into())

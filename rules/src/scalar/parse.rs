@@ -9,7 +9,6 @@ use rust_decimal::Decimal;
 
 use super::{DataType, DecimalSize, EvalError, Value, array, cast};
 use interval::interval;
-pub(super) use interval::interval_from_fractions;
 use time::Written;
 
 impl Value {

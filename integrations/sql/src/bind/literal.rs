@@ -64,7 +64,7 @@ pub(super) fn interval(interval: &ast::Interval) -> Result<Expr> {
     let ast::Interval {
         value: count,
         leading_field,
-        leading_precision: _,
+        leading_precision,
         last_field,
         fractional_seconds_precision,
     } = interval;
@@ -80,8 +80,9 @@ pub(super) fn interval(interval: &ast::Interval) -> Result<Expr> {
         (ast::Value::SingleQuotedString(text), None) => text.clone(),
         (ast::Value::SingleQuotedString(count) | ast::Value::Number(count, false), Some(unit)) => {
             let is_whole = count.trim().parse::<i64>().is_ok();
-            if !(is_whole || *unit == DateTimeField::Second && count.trim().parse::<f64>().is_ok())
-            {
+            // After SECOND, a precision would round the fraction.
+            let takes_fraction = *unit == DateTimeField::Second && leading_precision.is_none();
+            if !(is_whole || takes_fraction && count.trim().parse::<f64>().is_ok()) {
                 return Err(unsupported());
             }
             format!("{count} {unit}")

@@ -36,6 +36,17 @@ pub(super) struct Output {
     distinct_on: Vec<usize>,
 }
 
+impl Output {
+    /// Whether it has `DISTINCT ON` and an order, and neither reads any of `columns`.
+    pub fn picks_first_without(&self, columns: &ColumnSet) -> bool {
+        let ordered = self.order.iter().map(|(position, _)| position);
+        let mut keys = ordered.chain(&self.distinct_on);
+        !self.distinct_on.is_empty()
+            && !self.order.is_empty()
+            && keys.all(|&key| self.exprs[key].columns().is_disjoint(columns))
+    }
+}
+
 fn direction(key: &ast::OrderByExpr) -> Result<Direction> {
     let ast::OrderByExpr {
         expr: _,

@@ -8,7 +8,7 @@ use sqlparser::tokenizer::Span;
 use super::from::Rows;
 use super::order::Tail;
 use super::select_list::Item;
-use super::steps::Condition;
+use super::steps::{Condition, Step};
 use super::{Binder, Bound, Clause};
 use crate::error::{Result, refuse};
 
@@ -136,6 +136,13 @@ impl<'a> Binder<'a> {
             plan = self.run_windows(plan, windows.fed_in(self.keys_of(&order)))?;
             order = SortOrder::empty();
         }
+        // PostgreSQL would call them after DISTINCT ON, unless the order needs their rows.
+        let expanded = Step::expanded_columns(self.cx, &steps);
+        let what = "a table function in the select list, with DISTINCT ON and an ORDER BY that does not read it";
+        refuse([(
+            !expanded.is_empty() && output.picks_first_without(&expanded),
+            what,
+        )])?;
         plan = self.run_steps(plan, steps)?;
         Ok(self.finish(Rows { plan, order }, items, &output, tail))
     }

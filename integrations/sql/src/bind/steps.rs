@@ -52,6 +52,12 @@ impl Step {
         }
     }
 
+    /// The columns that table functions add.
+    pub fn expanded_columns(cx: &Cx, steps: &[Self]) -> ColumnSet {
+        let expansions = steps.iter().filter(|step| matches!(step, Self::Expand(_)));
+        expansions.fold(ColumnSet::new(), |all, step| all.union(&step.adds(cx)))
+    }
+
     fn adds(&self, cx: &Cx) -> ColumnSet {
         match self {
             Self::Compute(id, _)

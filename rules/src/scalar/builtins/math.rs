@@ -22,7 +22,7 @@ const TWO_NUMBERS: &[&[DataType]] = &[
     &[DECIMAL; 3],
     &[Double; 3],
 ];
-/// PostgreSQL takes an integer as a double here. A decimal loses no digits, and divides alike.
+/// PostgreSQL takes an integer as a double here. A decimal loses no digits.
 const FRACTION: &[&[DataType]] = &[&[DECIMAL; 2], &[Double; 2]];
 const TO_PLACES: &[&[DataType]] = &[
     &[DECIMAL; 2],
@@ -42,7 +42,7 @@ pub(super) fn all() -> Vec<Function> {
             either(
                 args,
                 |value| value.signum(),
-                |value| if value == 0.0 { 0.0 } else { value.signum() },
+                |value| f64::from(value > 0.0) - f64::from(value < 0.0),
             )
         })
         .never_failing(),

@@ -40,7 +40,9 @@ impl Sum {
             "millennium" | "millennia" | "millenniums" => self.add(count * 1000.0, "year")?,
             "century" | "centuries" => self.add(count * 100.0, "year")?,
             "decade" | "decades" => self.add(count * 10.0, "year")?,
-            "y" | "yr" | "yrs" | "year" | "years" => self.months += (count * 12.0).round(),
+            "y" | "yr" | "yrs" | "year" | "years" => {
+                self.months += (count * 12.0).round_ties_even()
+            }
             "quarter" | "quarters" => self.months += count * 3.0,
             "mon" | "mons" | "month" | "months" => self.months += count,
             "w" | "week" | "weeks" => self.days += count * 7.0,
@@ -157,12 +159,8 @@ fn split_sign(word: &str) -> (f64, &str) {
 }
 
 /// Hands a fraction of a month down to the days, and of a day to the microseconds.
-pub(in crate::scalar) fn interval_from_fractions(
-    months: f64,
-    days: f64,
-    micros: f64,
-) -> Option<Interval> {
-    // Rounding first keeps a third of three months from being just under a month.
+fn interval_from_fractions(months: f64, days: f64, micros: f64) -> Option<Interval> {
+    // Rounding first keeps `0.7 mon 0.3 mon` from being just under a month.
     let settle = |count: f64| count.trunc() + (count.fract() * 1e12).round() / 1e12;
     let months = settle(months);
     let days = settle(days + months.fract() * 30.0);
