@@ -5,7 +5,7 @@ use rules::catalog::Table;
 use rules::scalar::DataType;
 
 use super::records::Records;
-use super::spelling::{is_one_of, is_undecided, type_of};
+use super::spelling::{is_one_of, type_of};
 use super::{CsvFile, header};
 use crate::error::{Error, Result};
 
@@ -33,9 +33,10 @@ impl Cells {
         let found = match records.text(cell, "") {
             Ok(text) if records.is_null(text) || records.is_null(text.trim()) => return,
             Ok(text) => {
-                self.has_undecided |= is_undecided(text.trim());
+                let found = type_of(text);
+                self.has_undecided |= found == DataType::Null && !text.trim().is_empty();
                 self.has_year |= is_year(text.trim());
-                type_of(text)
+                found
             }
             Err(_) => DataType::TEXT,
         };

@@ -1,5 +1,6 @@
 //! What the spelling of one cell says of its column's type.
 
+use chrono::Month;
 use rules::scalar::{DataType, Value};
 
 /// What people and programs write for a missing value.
@@ -17,28 +18,14 @@ const PLACEHOLDERS: [&str; 12] = [
     "0000-00-00",
     "0000-00-00 00:00:00",
 ];
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
 
 pub(super) fn is_placeholder(cell: &str) -> bool {
     is_one_of(&PLACEHOLDERS, cell)
 }
 
-/// Whether the cell may be a number or a date as well as a code, as `(10)`, `1 234` and `2024-02-30`
-/// may. The other cells of its column decide.
-pub(super) fn is_undecided(cell: &str) -> bool {
+/// Whether a cell that no type reads may be a number or a date as well as a code, as `(10)`, `1 234`
+/// and `2024-02-30` may. The other cells of its column decide.
+fn is_undecided(cell: &str) -> bool {
     let in_brackets = cell
         .strip_prefix('(')
         .and_then(|rest| rest.strip_suffix(')'));
@@ -50,7 +37,7 @@ pub(super) fn is_undecided(cell: &str) -> bool {
     let is_no_date = matches!(
         groups(cell, &['-', '.']).as_deref(),
         Some([4, 2, 2] | [2, 2, 2])
-    ) && Value::parse(cell, DataType::Date).is_err();
+    );
     is_placeholder(cell) || is_debit || is_spaced || is_no_date
 }
 
@@ -75,7 +62,7 @@ pub(super) fn is_one_of(words: &[&str], cell: &str) -> bool {
 /// The type of NULL stands for any.
 pub(super) fn type_of(cell: &str) -> DataType {
     let cell = cell.trim();
-    if cell.is_empty() || is_undecided(cell) {
+    if cell.is_empty() {
         return DataType::Null;
     }
     if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
@@ -102,6 +89,7 @@ pub(super) fn type_of(cell: &str) -> DataType {
         .find(|candidate| Value::parse(cell, *candidate).is_ok())
         .or_else(|| long_fraction(cell))
         .or_else(|| has_named_month(cell).then_some(DataType::Date))
+        .or_else(|| is_undecided(cell).then_some(DataType::Null))
         .unwrap_or(DataType::TEXT)
 }
 
@@ -148,12 +136,9 @@ fn in_local_spelling(cell: &str) -> Option<DataType> {
 /// Whether it is like `31-Jan-24` or `1 Sept 2024`.
 fn has_named_month(cell: &str) -> bool {
     let is_month = |name: &str| {
-        let starts = |month: &&str| {
-            month
-                .get(..name.len())
-                .is_some_and(|start| start.eq_ignore_ascii_case(name))
-        };
-        name.len() >= 3 && MONTHS.iter().any(starts)
+        let month = name.get(..3).and_then(|short| short.parse::<Month>().ok());
+        let start = month.and_then(|month| month.name().get(..name.len()));
+        start.is_some_and(|start| start.eq_ignore_ascii_case(name))
     };
     let digits = |number| groups(number, &[]).map(|lengths| lengths[0]);
     let parts: Vec<_> = cell.splitn(3, [' ', '-', '/']).collect();
